@@ -1,0 +1,72 @@
+"""The command line: parse, wire, call. Commands import what they need when they run, to start quickly."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ralph import __version__
+from ralph.errors import EXIT_CODES, Halt, RalphError
+from ralph.text import plain
+
+# Each group of `ralph --help`, with its commands as "module.function".
+_COMMANDS = {
+    "Plan": ["setup.init", "setup.doctor"],
+    "Run": ["run.run", "loop.loop", "check.verify", "check.prompt", "evolve.evolve", "demo.demo"],
+    "Watch and steer": ["show.status", "show.log", "show.report", "steer.note", "steer.stop", "clean.clean"],
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ralph {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Run coding agents through a PRD, and believe only what the checks prove.
+
+    Start with `ralph demo`, or in your project with `ralph prd init "IDEA"` and then `ralph run`.
+    """
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        name="ralph",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for names in _COMMANDS.values():
+        for module, function in (name.split(".") for name in names):
+            if os.path.exists(f"{os.path.dirname(__file__)}/{module}.py"):  # TEMPORARY
+                app.command()(getattr(import_module(f"ralph.cli.{module}"), function))
+    if os.path.exists(f"{os.path.dirname(__file__)}/prd.py"):  # TEMPORARY
+        app.add_typer(import_module("ralph.cli.prd").app, name="prd")
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="ralph")
+    except RalphError as error:
+        _fail(str(error), error.exit_code)
+    except Halt as halt:
+        _fail(halt.detail, EXIT_CODES[halt.reason])
+    except OSError as error:
+        _fail(f"{error.filename or 'ralph'}: {error.strerror or error}.", 2)
+
+
+def _fail(message: str, exit_code: int) -> None:
+    from ralph.system.secrets import Secrets
+
+    print(f"error: {Secrets(os.environ).mask(plain(message))}", file=sys.stderr)
+    sys.exit(exit_code)

@@ -1,0 +1,99 @@
+"""Where things are: the repository, its settings, the PRD and the files beside it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ralph.errors import RalphError
+from ralph.system.git import Git
+from ralph.system.journal import Journal
+
+if TYPE_CHECKING:
+    from ralph.config import Config
+
+PRD_FOLDERS = (".", "scripts/ralph", ".ralph", "ralph", "plans", "tasks")
+
+
+@dataclass(frozen=True)
+class Project:
+    """`root` is the repository's top, or outside a repository the folder that ralph was started in."""
+
+    root: Path
+    repository: Git | None
+    named_prd: Path | None = None
+
+    @staticmethod
+    def find(cwd: Path, prd: Path | None = None) -> "Project":
+        cwd = cwd.resolve()
+        named = (cwd / prd).resolve() if prd else None
+        git = Git.find(cwd) or (Git.find(named.parent) if named and named.parent.is_dir() else None)
+        return Project(git.root if git else cwd, git, named)
+
+    @property
+    def git(self) -> Git:
+        if self.repository is None:
+            raise RalphError(f"{self.root} is not in a git repository. Run `git init` there first.")
+        return self.repository
+
+    @property
+    def config_path(self) -> Path:
+        return self.root / "ralph.toml"
+
+    @cached_property
+    def config(self) -> "Config":
+        from ralph.config_file import load_config
+
+        return load_config(self.config_path)
+
+    @cached_property
+    def prd_path(self) -> Path:
+        """The PRD, or where a new one belongs if there is none."""
+        from ralph.config_file import prd_setting
+
+        if self.named_prd:
+            return self.named_prd
+        if setting := prd_setting(self.config_path):
+            return (self.root / setting).resolve()
+        candidates = (self.root / folder / "prd.json" for folder in PRD_FOLDERS)
+        found = list(dict.fromkeys(path.resolve() for path in candidates if path.is_file()))
+        if len(found) > 1:
+            names = ", ".join(map(self.name, found))
+            raise RalphError(
+                f"There are several PRDs: {names}. Choose with --prd, or set `prd` in ralph.toml."
+            )
+        return found[0] if found else self.root / "prd.json"
+
+    @property
+    def progress_path(self) -> Path:
+        return self.prd_path.with_name("progress.txt")
+
+    @property
+    def guardrails_path(self) -> Path:
+        return self.prd_path.with_name("guardrails.md")
+
+    @property
+    def steps_path(self) -> Path:
+        """The browser steps that agents wrote, by story id."""
+        return self.prd_path.with_name("browser-steps.json")
+
+    @property
+    def archive_dir(self) -> Path:
+        return self.prd_path.with_name("archive")
+
+    @property
+    def journal(self) -> Journal:
+        return Journal(self.git.common_dir / "ralph")
+
+    @property
+    def state_dir(self) -> Path:
+        """What belongs to this checkout alone, such as the lock and the inbox."""
+        return self.git.git_dir / "ralph"
+
+    def feature(self, branch_name: str | None) -> str:
+        """The name under which the journal keeps the runs of this PRD."""
+        return f"{self.name(self.prd_path)}:{branch_name or ''}"
+
+    def name(self, path: Path) -> str:
+        """The path as git and the user know it."""
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)

@@ -1,0 +1,1 @@
+"""The outside world, one module each: git, processes, files, secrets, the sandbox."""

@@ -1,0 +1,73 @@
+"""Reading and writing files so that a crash or a full disk leaves them whole."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import tempfile
+from pathlib import Path
+
+
+def read(path: Path) -> bytes | None:
+    """The file's bytes, or None if there is no such file."""
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+def encoding_of(data: bytes) -> str:
+    """UTF-8, or the UTF-16 or UTF-32 that Windows tools write. Decoding with it keeps a byte order mark."""
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        width = len("a".encode(encoding))
+        first = data[:width].decode(encoding, errors="replace")
+        if first == "\ufeff" or (len(data) >= width and first.isascii() and first != "\0"):
+            return encoding
+    return "utf-8"
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    return data.decode(encoding_of(data), errors).removeprefix("\ufeff")
+
+
+def write(path: Path, data: bytes | None) -> None:
+    """Replace the file in one step, keeping its mode. None removes it."""
+    if data is None:
+        remove(path)
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".ralph-{secrets.token_hex(4)}.tmp")
+    try:
+        draft.write_bytes(data)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
+
+
+def bundled(name: str) -> Path:
+    """A folder that ships with ralph: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    beside = package.parent / name
+    inside = package / "_bundled" / name
+    return inside if inside.is_dir() else beside
+
+
+def cache_dir() -> Path:
+    """ralph's folder in the user's cache, or in the temporary folder where that cannot be written."""
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ralph"
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        folder = Path(tempfile.mkdtemp(prefix="ralph-cache-"))
+    return folder.resolve()

@@ -1,0 +1,84 @@
+"""The journal: every run's events as JSON lines, with each attempt's logs beside it."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ralph import events
+from ralph.errors import RalphError
+from ralph.events import Emit, Event
+from ralph.state import RunState
+from ralph.system.secrets import Secrets
+
+PROMPT, OUTPUT, DIFF = "prompt.md", "agent.log", "diff.patch"
+"""The files in an attempt's log folder."""
+
+
+class Journal:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.path = home / "journal.jsonl"
+
+    def events(self, feature: str | None = None) -> Iterator[Event]:
+        """One feature's events, or all. A line that a crash tore is passed over."""
+        if not self.path.exists():
+            return
+        runs = set()
+        with self.path.open("rb") as lines:
+            for line in lines:
+                try:
+                    record = json.loads(line)
+                    if record["version"] > events.FORMAT:
+                        raise RalphError(f"{self.path} was written by a newer ralph. Upgrade ralph to go on.")
+                    if record["type"] == "run_started" and feature in (None, record["feature"]):
+                        runs.add(record["run"])
+                    if record["run"] in runs:
+                        yield events.parse(record)
+                except (ValueError, KeyError, TypeError):
+                    continue
+
+    def state(self, feature: str) -> RunState:
+        state = RunState()
+        for event in self.events(feature):
+            state.apply(event)
+        return state
+
+    def append(self, line: str) -> None:
+        self.home.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a+b") as file:
+            end = file.tell()
+            torn = end > 0 and os.pread(file.fileno(), 1, end - 1) != b"\n"
+            file.write(b"\n" * torn + line.encode() + b"\n")
+
+
+class Recorder:
+    """Where a run's events go: masked, into the journal and the state, then to each listener in turn."""
+
+    def __init__(
+        self, journal: Journal, state: RunState, secrets: Secrets, listeners: Iterable[Emit]
+    ) -> None:
+        self.run = time.strftime("%Y%m%d-%H%M%S-") + os.urandom(2).hex()
+        self.failure: OSError | None = None
+        """Set if the journal could not be written. The run then ends in good order, and says so."""
+        self._journal, self._state, self._secrets = journal, state, secrets
+        self._listeners = list(listeners)
+        self._lock = threading.RLock()
+
+    def __call__(self, event: Event) -> None:
+        with self._lock:
+            event = event.model_copy(update={"time": round(time.time(), 3), "run": self.run})
+            record = event.model_dump()
+            if self._secrets.find(line := json.dumps(record)):
+                line = json.dumps(self._secrets.mask_all(record))
+                event = events.parse(json.loads(line))
+            if not isinstance(event, events.Activity):
+                try:
+                    self._journal.append(line)
+                except OSError as error:
+                    self.failure = error
+            self._state.apply(event)
+            for listener in self._listeners:
+                listener(event)

@@ -1,0 +1,57 @@
+"""The prompt templates: ralph's own, overridden by those in .ralph/prompts/."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from ralph.errors import RalphError, did_you_mean
+from ralph.system import files
+
+OVERRIDES = Path(".ralph/prompts")
+SUFFIX = ".md.j2"
+
+
+class Templates:
+    """Sources by name, such as "implement". They are read once, so that no agent can change them mid-run."""
+
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        self.sources = dict(sources)
+        self._jinja = ImmutableSandboxedEnvironment(
+            loader=DictLoader(self.sources),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        self._jinja.filters["fenced"] = fenced
+
+    @staticmethod
+    def load(root: Path) -> "Templates":
+        return Templates(_read(files.bundled("prompts")) | _read(root / OVERRIDES))
+
+    def render(self, name: str, /, **values: Any) -> str:
+        try:
+            return self._jinja.get_template(name).render(values)
+        except Exception as error:  # a user's template can raise anything
+            line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
+            hint = did_you_mean(str(error).split("'")[1], values) if "' is undefined" in str(error) else ""
+            raise RalphError(
+                f"The template {name}{line} cannot be rendered: {error}.{hint} "
+                f"Mend it in {OVERRIDES}/, or delete it there. It can use: {', '.join(sorted(values))}."
+            ) from None
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """The text as a code block that nothing in it can close."""
+    fence = "```"
+    while fence in text:
+        fence += "`"
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _read(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix in (".j2", ".jinja", ".md"))
+    return {path.name.split(".")[0]: path.read_text("utf-8-sig", errors="replace") for path in paths}

@@ -1,0 +1,75 @@
+"""Small helpers for text that comes from outside."""
+
+import hashlib
+import re
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[@-Z\\-_]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
+
+
+def plain(text: str) -> str:
+    """The text without terminal escapes and control characters; newlines and tabs stay."""
+    return _CONTROLS.sub("", _ESCAPES.sub("", text))
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def clip(text: str, max_bytes: int) -> str:
+    """The text within `max_bytes`, with the middle cut out if need be."""
+    data = text.encode(errors="replace")
+    if len(data) <= max_bytes:
+        return text
+    gap = "\n[… cut …]\n"
+    half = max(1, (max_bytes - size(gap)) // 2)
+    return data[:half].decode(errors="ignore") + gap + data[-half:].decode(errors="ignore")
+
+
+def listed(items: list[str], most: int = 8) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def slug(text: str) -> str:
+    """Lower-case words joined by hyphens, for naming a branch or a folder. May be empty."""
+    return "-".join(re.findall(r"[^\W_]+", text.lower()))[:48].strip("-")
+
+
+def safe_name(text: str) -> str:
+    """A story id as one part of a path or a ref. Different ids give different names."""
+    if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", text):
+        return text
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+    return "-".join([*re.findall(r"[A-Za-z0-9]+", text[:40]), digest])
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from "500ms", "90s", "1h30m" or a bare number of seconds."""
+    text = text.strip().lower()
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        return float(text)
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        raise ValueError(f'"{text}" is not a duration. Write it like "500ms", "90s" or "1h30m"')
+    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_DURATION_PART, text))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h{minutes:02}m" if minutes else f"{hours}h"
+    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"

@@ -1,0 +1,1 @@
+"""Everything that judges an attempt: guards, checks, cross-runs, the browser and the reviewer."""
