@@ -55,6 +55,11 @@ def remove(path: Path) -> None:
             path.unlink()
 
 
+def changed_since(path: Path, moment: float) -> bool:
+    """By the time that the system keeps, which no program can set."""
+    return os.path.lexists(path) and path.lstat().st_ctime > moment
+
+
 def bundled(name: str) -> Path:
     """A folder that ships with ralph: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent.parent

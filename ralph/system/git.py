@@ -217,11 +217,8 @@ class Git:
         """The tree with these files replaced, added or (None) removed."""
         if not entries:
             return tree
-        nothing = Entry("0", "0" * len(tree))
-        ordered = sorted(entries.items(), key=lambda item: item[1] is not None)
-        lines = ["{} {}\t{}".format(*(entry or nothing), path) for path, entry in ordered]
         with self.scratch_index(tree) as git:
-            git.run("update-index", "-z", "--replace", "--index-info", stdin=_nul(lines))
+            git.set_entries(entries, len(tree))
             return git.run("write-tree")
 
     def transplant(self, old: str, new: str, onto: str) -> tuple[str | None, list[str]]:
@@ -273,9 +270,15 @@ class Git:
         self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_nul(paths))
         return self.run("write-tree")
 
-    def mark(self, option: str, paths: Iterable[str]) -> None:
-        """Apply an option of update-index, such as --no-skip-worktree, to the paths."""
-        self.run("update-index", option, "-z", "--stdin", stdin=_nul(paths))
+    def set_entries(self, entries: Mapping[str, Entry | None], hash_length: int) -> None:
+        """Replace, add or (None) remove files in the index alone."""
+        nothing = Entry("0", "0" * hash_length)
+        ordered = sorted(entries.items(), key=lambda item: item[1] is not None)
+        lines = ["{} {}\t{}".format(*(entry or nothing), path) for path, entry in ordered]
+        self.run("update-index", "-z", "--replace", "--index-info", stdin=_nul(lines))
+
+    def check_out(self, paths: Iterable[str]) -> None:
+        self.run("checkout-index", "-f", "-u", "-z", "--stdin", stdin=_nul(paths))
 
     def ignored(self, paths: Iterable[str]) -> list[str]:
         return (self.ask("check-ignore", "-z", "--stdin", stdin=_nul(paths)) or "").split("\0")[:-1]

@@ -1,0 +1,264 @@
+"""A working tree, seen through an index of ralph's own, which nothing that an agent does to git can fool."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ralph import paths
+from ralph.events import Emit, Notice
+from ralph.model import Model
+from ralph.system import files
+from ralph.system.git import Entry, Git, Status
+from ralph.text import listed
+
+SAVED = "refs/ralph/saved"
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer")
+_GITLINK = "160000"
+
+
+class Claim(Model):
+    """Whose work a workspace holds, for whoever finds it after a crash."""
+
+    story: str
+    base: str
+    work: str | None = None
+    """The work's tree while other files are swapped in. None while the files themselves are the work."""
+
+
+class Workspace:
+    """`tree` is what the files were at the last snapshot. `head` and `branch` are where HEAD belongs."""
+
+    def __init__(self, git: Git, emit: Emit, folder: Path | None = None, *, crashed: bool = False) -> None:
+        self.root, self.user_git, self.emit = git.root, git, emit
+        self._folder = folder or git.git_dir / "ralph"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._index, self._user_index = self._folder / "index", git.git_dir / "index"
+        self.git = replace(git, index=self._index)
+        files.remove(self._folder / "index.lock")
+        if not (crashed and self._index.exists()):
+            files.remove(self._index)
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(self._user_index, self._index)
+        self._bring_back()
+        self.status: Status = self.git.status()
+        self.head, self.branch = self.status.head, self.status.branch
+        self.tree = self.git.run("write-tree")
+        self.flagged = set(self._flags(self.git)[1])
+        """Files that the user told git to overlook, with skip-worktree or assume-unchanged."""
+        self.private = set(self.status.ignored)
+        """What was ignored before the story began. It is never committed, and never deleted."""
+        self.claim: Claim | None = None
+        self._published = self._user_index_stamp()
+
+    # Looking
+
+    def snapshot(self) -> str:
+        """The tree of the files as they are now."""
+        self.status = self.git.status()
+        new = [path for path in self.status.untracked if self._is_work(path) and not path.endswith("/")]
+        if self.status.changed or new:
+            self.tree = self.git.stage(self.status.changed + new)
+        return self.tree
+
+    def nested_repositories(self) -> list[str]:
+        return [path for path in self.status.untracked if path.endswith("/") and self._is_work(path)]
+
+    def hidden(self) -> list[str]:
+        """Ignored files that have appeared since the story began, other than what is usually built."""
+        found = []
+        for path in self.status.ignored:
+            if self._is_work(path) and not paths.is_built(path):
+                inside = (self.root / path).rglob("*") if path.endswith("/") else [self.root / path]
+                names = (str(file.relative_to(self.root)) for file in inside if not file.is_dir())
+                found += [name for name in names if self._is_work(name) and not paths.is_built(name)]
+        return [name for name in found if "/.git/" not in name]
+
+    def accept_ignored(self) -> None:
+        self.private.update(self.status.ignored)
+
+    def _is_work(self, path: str) -> bool:
+        folders = (path[: end + 1] for end, char in enumerate(path) if char == "/")
+        private = path in self.private or any(folder in self.private for folder in folders)
+        return not private and not paths.is_never_committed(path)
+
+    # Changing files
+
+    def switch(self, tree: str) -> None:
+        """Make the files those of `tree`. Only what differs from the last snapshot is touched."""
+        changes = self.git.changes(self.tree, tree)
+        gone = [change for change in changes if change.new is None]
+        written = [change for change in changes if change.new and change.new.mode != _GITLINK]
+        for change in gone:
+            if change.old and change.old.mode != _GITLINK:
+                self._delete(change.path)
+        if changes:
+            self.git.set_entries({change.path: change.new for change in changes}, len(tree))
+            self.git.check_out(change.path for change in written)
+        self.tree = tree
+
+    @contextlib.contextmanager
+    def swapped(self, tree: str) -> Iterator[None]:
+        """Have other files in place for a while. What is done to them meanwhile is dropped."""
+        work, claim = self.tree, self.claim
+        self.set_claim(claim and claim.model_copy(update={"work": claim.work or work}))
+        self.switch(tree)
+        try:
+            yield
+        finally:
+            self.keep_if_new(tree)
+            self.switch(work)
+            self.set_claim(claim)
+
+    @contextlib.contextmanager
+    def set_aside(self, names: list[str]) -> Iterator[None]:
+        """Have these untracked files out of the way for a while. If ralph dies, the next run returns them."""
+        for name in names:
+            _move(self.root / name, self._folder / "aside" / name)
+        try:
+            yield
+        finally:
+            if names:
+                self._bring_back()
+
+    def set_claim(self, claim: Claim | None) -> None:
+        if claim != self.claim:
+            files.write(self._folder / "claim.json", claim.model_dump_json().encode() if claim else None)
+            self.claim = claim
+
+    def left_claim(self) -> Claim | None:
+        """The claim that a crashed run left here."""
+        with contextlib.suppress(ValueError):
+            self.claim = Claim.model_validate_json(files.read(self._folder / "claim.json") or b"")
+        return self.claim
+
+    def _delete(self, name: str) -> None:
+        files.remove(self.root / name)
+        with contextlib.suppress(OSError):
+            for folder in Path(name).parents[:-1]:
+                (self.root / folder).rmdir()
+
+    def _bring_back(self) -> None:
+        aside = self._folder / "aside"
+        for path in [path for path in aside.rglob("*") if path.is_symlink() or not path.is_dir()]:
+            _move(path, self.root / path.relative_to(aside))
+        files.remove(aside)
+
+    # Losing nothing
+
+    def save(self, tree: str, why: str, extra: Mapping[str, bytes] = {}) -> str:
+        """Keep a tree, with `extra` files laid over it, under a new ref."""
+        entries = {name.lstrip("/"): self.git.store(data) for name, data in extra.items()}
+        return self.save_commit(self.git.draft(self.git.edited(tree, entries), self.head, why))
+
+    def save_commit(self, commit: str) -> str:
+        ref = f"{SAVED}/{time.strftime('%Y%m%d-%H%M%S')}-{commit[:7]}"
+        self.git.set_ref(ref, commit)
+        return ref
+
+    def keep_if_new(self, expected: str) -> None:
+        """Take a snapshot, and save it if it holds anything unexpected."""
+        if self.snapshot() != expected:
+            self.save(self.tree, "Files that changed while the checks ran")
+
+    def announce(self, what: str, names: Iterable[str], ref: str) -> None:
+        names = sorted(names)
+        wanted = [name.lstrip("/") for name in names] if len(names) <= 8 else ["."]
+        undo = shlex.join(["git", "restore", "--source", ref, "--", *wanted])
+        message = f"{what}: {listed(names)}. To undo that: {undo}"
+        self.emit(Notice(story=self.claim and self.claim.story, level="warning", message=message, ref=ref))
+
+    def put_back(self, entries: Mapping[str, Entry | None], why: str) -> None:
+        """Give these paths their old contents again, after saving and announcing the present ones."""
+        if entries:
+            self.announce(f"Put back {why}", entries, self.save(self.tree, f"Before putting back {why}"))
+            self.switch(self.git.edited(self.tree, entries))
+
+    def take_in(self, names: Iterable[str]) -> None:
+        """Count these files as part of the tree, even if they are ignored."""
+        self.tree = self.git.stage(names)
+
+    def clear(self, tree: str, why: str) -> None:
+        """Go to `tree`, and save and announce whatever is not accounted for by the last snapshot."""
+        known = self.tree
+        while True:
+            self.snapshot()
+            if hidden := self.hidden():
+                self.take_in(hidden)
+            if unknown := [change.path for change in self.git.changes(known, self.tree)]:
+                self.announce(f"Put back {why}", unknown, self.save(self.tree, why))
+            if self.tree == tree:
+                return
+            self.switch(known := tree)  # this may uncover files that only the work's .gitignore hid
+
+    def dissolve(self, repository: str) -> Path:
+        """Turn a nested repository into plain files. Its history moves to the returned folder."""
+        target = self._folder / "nested" / f"{time.time_ns()}.git"
+        _move(self.root / repository / ".git", target)
+        return target
+
+    # HEAD and the user's index
+
+    def move_head(self, commit: str) -> None:
+        """Advance HEAD to a commit of the present tree, unless someone else has moved it."""
+        self.git.set_ref(f"refs/heads/{self.branch}" if self.branch else "HEAD", commit, self.head or "")
+        self.head = commit
+        self.publish()
+
+    def reclaim_head(self) -> None:
+        """Put HEAD and the branch back where they belong. The files stay as they are."""
+        for name in _UNFINISHED:
+            files.remove(self.user_git.git_dir / name)
+        if self.branch:
+            ref = f"refs/heads/{self.branch}"
+            self.git.run("symbolic-ref", "HEAD", ref)
+            self.git.set_ref(ref, self.head) if self.head else self.git.delete_ref(ref)
+        elif self.head:
+            self.git.run("update-ref", "--no-deref", "HEAD", self.head)
+        self.status.head, self.status.branch = self.head, self.branch
+
+    @property
+    def head_moved(self) -> bool:
+        return (self.status.head, self.status.branch) != (self.head, self.branch)
+
+    def read_user_index(self) -> tuple[set[str], list[str]] | None:
+        """Its paths, and those newly flagged to be overlooked; None if nobody has touched it."""
+        if self._user_index_stamp() == self._published:
+            return None
+        tracked, flagged = self._flags(self.user_git)
+        return tracked, [path for path in flagged if path not in self.flagged]
+
+    def publish(self) -> None:
+        """Make the user's index a copy of ours."""
+        lock = self._user_index.with_name("index.lock")
+        patience = time.monotonic() + 2  # an editor holds it for a moment; a killed agent leaves it for ever
+        while lock.exists() and time.monotonic() < patience:
+            time.sleep(0.02)
+        try:
+            shutil.copy2(self._index, lock)
+            lock.replace(self._user_index)
+        finally:
+            lock.unlink(missing_ok=True)
+        self._published = self._user_index_stamp()
+
+    def _user_index_stamp(self) -> tuple[int, int] | None:
+        with contextlib.suppress(FileNotFoundError):
+            stat = self._user_index.stat()
+            return stat.st_ino, stat.st_ctime_ns
+        return None
+
+    @staticmethod
+    def _flags(git: Git) -> tuple[set[str], list[str]]:
+        lines = (git.ask("ls-files", "-v", "-z") or "").split("\0")[:-1]
+        return {line[2:] for line in lines}, [line[2:] for line in lines if line[0] in "Shs"]
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if os.path.lexists(target):
+        files.remove(target)
+    shutil.move(source, target)
