@@ -1,0 +1,116 @@
+"""Confining agents and checks: with bubblewrap, or with a wrapper command of the user's."""
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from ralph.config import SandboxSettings
+from ralph.errors import RalphError
+from ralph.system.process import Shell
+from ralph.text import one_line
+
+_CREDENTIALS = (
+    "~/.ssh",
+    "~/.gnupg",
+    "~/.aws",
+    "~/.azure",
+    "~/.kube",
+    "~/.oci",
+    "~/.config/gcloud",
+    "~/.config/doctl",
+    "~/.config/gh",
+    "~/.docker/config.json",
+    "~/.terraform.d/credentials.tfrc.json",
+    "~/.vault-token",
+    "~/.git-credentials",
+    "~/.netrc",
+    "~/.pypirc",
+)
+_CREDENTIAL_VARIABLES = (
+    "SSH_AUTH_SOCK",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "KUBECONFIG",
+)
+# With its own process ids, nothing inside can signal the runner or reach files through the runner's /proc.
+# Root keeps its capabilities unless they are dropped, and could mount over all of this.
+_BUBBLEWRAP = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid --cap-drop ALL"
+
+
+def require(settings: SandboxSettings) -> None:
+    """Raise unless a program can really be run in the sandbox."""
+    if settings.command:
+        name, fix = settings.command[0], "Mend `command` under [sandbox] in ralph.toml."
+    elif sys.platform == "linux":
+        name, fix = "bwrap", "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`)."
+    else:
+        name, fix = "bwrap", "It is for Linux only: set `command` under [sandbox] in ralph.toml to a wrapper."
+    if not shutil.which(name):
+        raise RalphError(f"The sandbox was asked for, but `{name}` was not found. {fix}")
+    here = Path.cwd()
+    wrap = wrapper(settings, here, writable=[], read_only=[])
+    done = Shell(here, wrap=wrap).run(["echo", "confined"], timeout=60)
+    if not (done.ok and "confined" in done.stdout):
+        if not settings.command:
+            fix = (
+                "Bubblewrap needs unprivileged user namespaces: allow them, or set `command` under [sandbox]."
+            )
+        words = one_line(done.output).rstrip(".") or "it did not run the program that it was given"
+        raise RalphError(f"The sandbox was asked for, but `{name}` does not work here: {words}. {fix}")
+
+
+def wrapper(
+    settings: SandboxSettings, workspace: Path, *, writable: list[Path], read_only: list[Path]
+) -> Callable[[list[str]], list[str]]:
+    """For `Shell.wrap`. Paths are looked at anew for each program, since they come and go during a run."""
+    if settings.command:
+        prefix = [word.replace("{workspace}", str(workspace)) for word in settings.command]
+        return lambda argv: [*prefix, *argv]
+
+    def paths(names: Iterable[str | Path]) -> set[Path]:
+        return {Path(os.path.realpath(workspace / Path(name).expanduser())) for name in names}
+
+    def wrap(argv: list[str]) -> list[str]:
+        wanted = paths([*writable, *settings.writable])
+        _create_folders(path for path in wanted if not path.is_relative_to(workspace.resolve()))
+        opened = wanted | paths([workspace, "/tmp", "/var/tmp", tempfile.gettempdir()])
+        credentials = [*_CREDENTIALS, *filter(None, map(os.environ.get, _CREDENTIAL_VARIABLES))]
+        hidden = (paths(credentials) - wanted) | paths(settings.hidden)
+        mounts = _mounts(
+            *(set(filter(os.path.exists, group)) for group in (opened, paths(read_only), hidden))
+        )
+        return [*_BUBBLEWRAP.split(), *mounts, "--chdir", str(workspace), "--", *argv]
+
+    return wrap
+
+
+def _create_folders(paths: Iterable[Path]) -> None:
+    """Only what exists can be bound, and a CLI's first run has yet to make its folders."""
+    for path in paths:
+        if not path.suffix:
+            with contextlib.suppress(OSError):
+                path.mkdir(parents=True)
+
+
+def _mounts(writable: set[Path], read_only: set[Path], hidden: set[Path]) -> list[str]:
+    """Outer paths come first, so the rule for the nearest enclosing path is the one that holds."""
+    rules = dict.fromkeys(writable, "--bind") | dict.fromkeys(read_only, "--ro-bind")
+    rules |= dict.fromkeys(hidden, "--tmpfs")
+
+    def inherited(path: Path) -> str:
+        return next((rules[parent] for parent in path.parents if parent in rules), "--ro-bind")
+
+    # A folder above a read-only file could be renamed, and a new one put in its place. A mount point cannot.
+    above = {parent for path in read_only | hidden for parent in path.parents if parent not in rules}
+    rules |= {parent: "--bind" for parent in above if inherited(parent) == "--bind"}
+    mounts = []
+    for path, rule in sorted(rules.items()):
+        if rule == "--tmpfs":
+            mounts += [rule, str(path)] if path.is_dir() else ["--dev-bind", os.devnull, str(path)]
+        elif rule == "--bind" or inherited(path) != "--tmpfs":
+            mounts += [rule, str(path), str(path)]
+    return mounts
