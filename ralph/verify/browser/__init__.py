@@ -1,0 +1,6 @@
+"""Runs browser steps against the app. Playwright lives in a child process, and is imported only there."""
+
+from ralph.verify.browser.find import find_browser
+from ralph.verify.browser.run import BrowserResult, run_steps
+
+__all__ = ["BrowserResult", "find_browser", "run_steps"]

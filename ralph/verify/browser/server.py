@@ -1,0 +1,112 @@
+"""The app's dev server: started on a free port, waited for, and always stopped."""
+
+import contextlib
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ralph.config import BrowserSettings
+from ralph.errors import RalphError
+from ralph.system.process import Background, Cancel, Shell
+from ralph.text import duration
+
+_claimed: set[int] = set()
+_claiming = threading.Lock()
+
+
+class NotServed(Exception):
+    """The app cannot be used. The arguments are one sentence, and the output that explains it."""
+
+
+@dataclass(frozen=True)
+class App:
+    url: str
+    port: int
+    shell: Shell
+    server: Background | None = None
+
+    def filled(self, text: str) -> str:
+        return text.replace("{port}", str(self.port))
+
+    def output(self) -> str:
+        return self.server.output() if self.server else ""
+
+    def check_alive(self) -> None:
+        if self.server and (code := self.server.exit_code) is not None:
+            raise NotServed(f"The dev server exited with code {code}.", self.output())
+
+
+@contextlib.contextmanager
+def serve(settings: BrowserSettings, shell: Shell, log: Path) -> Iterator[App]:
+    if "{port}" in settings.url and not settings.start:
+        raise NotServed("There is no dev server: set `start` under [browser] in ralph.toml.", "")
+    fixed = None if "{port}" in settings.url else _address(settings.url)[1]
+    with _claim(fixed, shell.cancel) as port, contextlib.ExitStack() as stack:
+        # Create React App and others would open the user's own browser.
+        shell = shell.with_env({"PORT": str(port), "BROWSER": "none", "PYTHONUNBUFFERED": "1"})
+        app = App(settings.url.replace("{port}", str(port)), port, shell)
+        if settings.start and fixed and _answers(app.url):
+            raise NotServed(
+                f"Another program answers at {app.url}: stop it, or use {{port}} under [browser].", ""
+            )
+        server = settings.start and stack.enter_context(shell.background(app.filled(settings.start), log))
+        yield _when_up(App(app.url, port, shell, server or None), settings)
+
+
+def _when_up(app: App, settings: BrowserSettings) -> App:
+    # A server that binds "localhost" may listen on IPv6 alone, as Vite does on macOS.
+    urls = dict.fromkeys([app.url, app.url.replace("//127.0.0.1:", "//localhost:")])
+    patience = settings.start_timeout if app.server else settings.timeout
+    deadline = time.monotonic() + patience
+    while not (url := next(filter(_answers, urls), None)):
+        app.check_alive()
+        if time.monotonic() > deadline:
+            raise NotServed(
+                f"Nothing answered at {settings.url} within {duration(patience)}: "
+                "check `start`, `url` and `start_timeout` under [browser].",
+                app.output(),
+            )
+        app.shell.cancel.sleep(0.05)
+    return App(url, app.port, app.shell, app.server)
+
+
+@contextlib.contextmanager
+def _claim(fixed: int | None, cancel: Cancel) -> Iterator[int]:
+    """A port that no other thread uses. Threads take turns at a fixed one."""
+    while True:
+        port = fixed or _free_port()
+        with _claiming:
+            if port not in _claimed:
+                _claimed.add(port)
+                break
+        cancel.sleep(0.05)
+    try:
+        yield port
+    finally:
+        _claimed.discard(port)
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _address(url: str) -> tuple[str, int]:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.hostname and parts.scheme in ("http", "https"):
+            return parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+    raise RalphError(f'browser.url is "{url}". Write it like "http://127.0.0.1:{{port}}" in ralph.toml.')
+
+
+def _answers(url: str) -> bool:
+    try:
+        socket.create_connection(_address(url), timeout=1).close()
+    except OSError:
+        return False
+    return True
