@@ -114,7 +114,7 @@ def parse(step: object) -> Action:
         raise ValueError(f'has both "{verbs[0]}" and "{verbs[1]}". Make a step of each')
     if not verbs:
         word = next((key for key in step if did_you_mean(key, _VERBS)), next(iter(step)))
-        hint = did_you_mean(word, _VERBS) or f" The actions are {', '.join(_VERBS)}"
+        hint = f"{did_you_mean(word, _VERBS)} The actions are {', '.join(_VERBS)}"
         raise ValueError(f'"{word}" is not an action.{hint}')
     verb = verbs[0]
     example, known = _VERBS[verb]
@@ -138,7 +138,8 @@ def _read(verb: str, given: Any, beside: dict[str, Any]) -> Action | None:
             return Action(verb, value=size) if size else None
         case "press", str(key), [] | [dict()] if key:
             return Action(verb, _target(*beside.values()) if beside else None, key)
-        case "press", {"key": str(key), **target}, [] if key:
+        case "press", {"key": str(key)}, [] if key:
+            target = {name: value for name, value in given.items() if name != "key"}
             return Action(verb, _target(target) if target else None, key)
         case "press" | "fill" | "select", dict(), [value] if _text(value) is not None:
             return Action(verb, _target(given), _text(value))
@@ -196,7 +197,7 @@ def _text(value: object) -> str | None:
 def _only_keys(given: dict[str, Any], known: list[str], what: str) -> None:
     for key in given:
         if key not in known:
-            hint = did_you_mean(key, known) or f" It takes {', '.join(known)}"
+            hint = f"{did_you_mean(key, known)} It takes {', '.join(known)}"
             raise ValueError(f'{what} has no "{key}".{hint}')
 
 

@@ -1,0 +1,30 @@
+"""`ralph demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ralph.cli.options import AgentOption, ModelOption
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to make the project.")] = Path(
+        "ralph-demo"
+    ),
+    agent: AgentOption = None,
+    model: ModelOption = None,
+) -> None:
+    """Watch the real loop build a small web app. Needs no account.
+
+    A scripted agent replays prepared edits, mistakes included. With --agent, a real one does the work.
+    """
+    from ralph.cli.run import execute
+    from ralph.demo import prepared
+    from ralph.runner.options import Options
+
+    with prepared(folder, agent, model) as made:
+        print(made.introduction(), flush=True)
+        code = execute(made.project, Options(agent=agent, model=model))
+    print(made.next_steps())
+    raise typer.Exit(code)
