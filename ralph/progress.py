@@ -65,9 +65,9 @@ def append(data: bytes | None, entry: Entry, patterns: list[str]) -> bytes:
     if added:
         end = _end_of_list(head)
         head = head[:end] + file.native(added) + head[end:]
-    text = file.title + head + file.log
+    text = file._replace(sections=head).text()
     gap = "" if text.endswith(("\n\n", "\n\r\n")) else "\n"
-    return file.encode(file.mark + text + file.native(gap + _written(entry)))
+    return file.encode(text + file.native(gap + _written(entry)))
 
 
 def rotate(data: bytes, max_bytes: int) -> tuple[bytes, bytes]:
@@ -75,8 +75,7 @@ def rotate(data: bytes, max_bytes: int) -> tuple[bytes, bytes]:
     if len(data) <= max_bytes:
         return data, b""
     file = _File.of(data)
-    head = file.mark + file.title + file.sections
-    room = max_bytes - len(file.encode(head))
+    room = max_bytes - len(file.encode(file.mark + file.title + file.sections))
     if room <= 0:  # the patterns alone are too long, which must not cost an archive file for each story
         room = max_bytes // 2
     entries = file.entries()
@@ -87,7 +86,8 @@ def rotate(data: bytes, max_bytes: int) -> tuple[bytes, bytes]:
     while cut and kept + sizes[cut - 1] <= room // 2:
         cut -= 1
         kept += sizes[cut]
-    return file.encode(head + "".join(entries[cut:])), file.encode(file.mark + "".join(entries[:cut]))
+    staying = file._replace(log="".join(entries[cut:]))
+    return file.encode(staying.text()), file.encode(file.mark + "".join(entries[:cut]))
 
 
 def rotated_files(archive_dir: Path) -> list[Path]:
@@ -185,10 +185,13 @@ class _File(NamedTuple):
             others and len(others[0]) < 500 and not re.search(f"\n(?:{_ENTRY_HEADING})", "\n" + others[0])
         )
         title = others.pop(0) if is_title else ""
-        log = "".join(others) + text[position:]
-        if log and sections and others and others[-1]:  # moved to the top, it must not swallow what follows
-            sections[-1] = sections[-1][: _end_of_list(sections[-1])] + f"{newline}---{newline}{newline}"
-        return _File(title, "".join(sections), log, mark, encoding, newline)
+        return _File(title, "".join(sections), "".join(others) + text[position:], mark, encoding, newline)
+
+    def text(self) -> str:
+        """The parts in order, with a rule where the patterns would otherwise swallow what follows them."""
+        is_closed = not self.sections.rstrip().rpartition("\n")[2].strip("-=")
+        runs_on = self.log and not is_closed and not _PATTERNS_END.match("\n" + self.log)
+        return self.mark + self.title + self.sections + (self.native("---\n") if runs_on else "") + self.log
 
     def native(self, text: str) -> str:
         return text.replace("\n", self.newline)

@@ -147,7 +147,7 @@ class Prd:
     def _flag_members(self, raw: Raw, passes: bool) -> Raw:
         """The members to set for a story to pass, or to be open."""
         keys, flags = spelling.story_keys(tuple(raw)), self._layout.flags
-        flag, *others = spelling.preferred(keys.get("passes", [next(iter(flags), "passes")]))
+        flag, *others = spelling.flag_keys(raw) or [next(iter(flags), "passes")]
         changing = [] if flag in raw and state_of(raw[flag]) == ("done" if passes else "open") else [flag]
         if not passes:  # whatever still said "done" or "skipped" would contradict the flag
             changing += [key for key in others if state_of(raw[key]) in ("done", "skipped")]
@@ -186,10 +186,7 @@ class Prd:
 def _flags_used(raws: list[Raw]) -> dict[str, Counter[Any]]:
     used: dict[str, Counter[Any]] = {}
     pairs = (
-        (key, raw[key])
-        for raw in raws
-        for key in spelling.preferred(spelling.story_keys(tuple(raw)).get("passes", []))
-        if isinstance(raw[key], (str, int))
+        (key, raw[key]) for raw in raws for key in spelling.flag_keys(raw) if isinstance(raw[key], (str, int))
     )
     for (key, value), times in Counter(pairs).items():
         used.setdefault(key, Counter())[value] = times

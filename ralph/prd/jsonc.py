@@ -15,15 +15,16 @@ MAX_DEPTH = 100
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
+_PASTED = r"```\w*+|[\ufeff\xa0]"  # a chat's code fence, a byte order mark, a web page's no-break space
+_PLAIN = rf'{_STRING}|[^"/,`\ufeff\xa0]++|,(?!(?:\s++|(?>{_COMMENT}))*+[\]}}])'
 # The first group takes all that is plain JSON in one stride, so that a plain file costs a single match.
-_EXTRAS = re.compile(
-    rf'((?:{_STRING}|[^"/,]++|,(?!(?:\s++|(?>{_COMMENT}))*+[\]}}]))*+)({_COMMENT}|,|.*)', re.DOTALL
-)
+_EXTRAS = re.compile(rf"((?:{_PLAIN})*+)(?:(,|{_COMMENT}|{_PASTED})|.*)", re.DOTALL)
 _BRACKETS = re.compile(rf"{_STRING}|[\[\]{{}}]", re.DOTALL)
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _NEWLINE = re.compile(r"\r\n?|\n")
 _CONFLICT = re.compile(r"[\r\n](<{7}|={7}|>{7})(?!\S)")
 _DECODER = json.JSONDecoder(strict=False)
+_CUT_SHORT = "the file ends too early: it is truncated. Restore it from git, or close what is still open."
 
 Key = str | int
 
@@ -70,7 +71,7 @@ class Source:
             cut = error.end == len(data) and error.reason.startswith(("unexpected end", "truncated"))
             message = _CUT_SHORT if cut else "this is not UTF-8 or UTF-16 text. Save the file as UTF-8."
             raise Source(path, encoding, before, before).error(len(before), message) from None
-        return Source(path, encoding, text, _EXTRAS.sub(_blank, re.sub("^\ufeff", " ", text)))
+        return Source(path, encoding, text, _EXTRAS.sub(_blank, text))
 
     def parse(self) -> Any:
         if conflict := _CONFLICT.search("\n" + self.plain):
@@ -83,7 +84,7 @@ class Source:
         except RecursionError:
             raise self._too_deep() from None
         except ValueError:
-            digits = re.search(r"\d{640}", self.plain)
+            digits = re.search(r"(?<!\d)\d{640}", self.plain)
             raise self.error(digits.start() if digits else 0, "this number is too long. Quote it.") from None
         if _depth(document) > MAX_DEPTH:
             raise self._too_deep()
@@ -119,14 +120,16 @@ class Source:
         if old:
             return self._spliced(old.start, old.end, written)
         name = json.dumps(key, ensure_ascii=False)
-        return self._after(model, name + (": " if self._is_spaced(model) else ":") + written)
+        space = self._space(model)
+        return self._after(model, space, f"{name}:{space}{written}")
 
     def with_item(self, start: int, value: Any) -> "Source":
         """Append to the array of objects that opens at `start`, laid out like its last one."""
         *_, last = self.children(start)
         step = self._step(last.start)
         margin = self._indent(last.end - 1) if step is not None else None
-        return self._after(last, self._render(value, margin or self._indent(last.lead) or "", step))
+        written = self._render(value, margin or self._indent(last.lead) or "", step)
+        return self._after(last, self._space(next(self.children(last.start))), written)
 
     def line(self, position: int) -> int:
         return len(_NEWLINE.findall(self.text, 0, position)) + 1
@@ -162,17 +165,17 @@ class Source:
         line = self.text[self._line_start(start) : start]
         return inner and inner.removeprefix(line[: len(line) - len(line.lstrip(" \t"))])
 
-    def _is_spaced(self, span: Span) -> bool:
-        return self.text[span.start - 1].isspace()
+    def _space(self, member: Span) -> str:
+        return " " if self.text[member.start - 1].isspace() else ""
 
     def _render(self, value: Any, margin: str | None, step: str | None) -> str:
         written = json.dumps(value, indent=None if margin is None else step, ensure_ascii=False)
         written = written.encode(errors="backslashreplace").decode()  # half of a surrogate pair
         return written.replace("\n", self._newline() + (margin or "")) if "\n" in written else written
 
-    def _after(self, last: Span, written: str) -> "Source":
+    def _after(self, last: Span, space: str, written: str) -> "Source":
         indent = self._indent(last.lead)
-        gap = " " * self._is_spaced(last) if indent is None else self._newline() + indent
+        gap = space if indent is None else self._newline() + indent
         return self._spliced(last.end, last.end, "," + gap + written)
 
     def _spliced(self, start: int, end: int, new: str) -> "Source":
@@ -189,9 +192,9 @@ class Source:
             found = self.plain.strip().splitlines()[0][:40]
             hint = "To convert markdown or prose, use `ralph prd import`."
             return self.error(error.pos, f"this is not JSON: it starts with {found!r}. {hint}")
-        ends_open = self.plain.rstrip()[-1] not in "]}"
-        in_last_word = re.fullmatch(r"[\w\\.+-]*", rest) and error.msg != "Extra data"
-        if in_last_word or (ends_open and error.msg.startswith("Unterminated")):
+        left_open = error.msg.startswith("Unterminated") or rest.startswith("/*")
+        in_last_word = re.fullmatch(r"[\w\\./+-]*", rest) and error.msg != "Extra data"
+        if in_last_word or (left_open and not _NEWLINE.search(rest)):
             return self.error(len(self.text.rstrip()), _CUT_SHORT)
         what = error.msg.removesuffix(" at").removesuffix(" starting")
         hint = "Look for a missing or extra comma, bracket or plain double quote here or just before."
@@ -207,13 +210,11 @@ class Source:
         return self.error(position, f"more than {MAX_DEPTH} levels of nesting. Flatten or remove this value.")
 
 
-_CUT_SHORT = "the file ends too early: it is truncated. Restore it from git, or close what is still open."
-
-
 def _blank(match: re.Match[str]) -> str:
     kept, extra = match.groups()
-    is_extra = extra.startswith((",", "//")) or (extra.startswith("/*") and extra.endswith("*/"))
-    return kept + " " * len(extra) if is_extra else match[0]
+    if not extra or (extra.startswith("/*") and not extra.endswith("*/")):
+        return match[0]
+    return kept + " " * len(extra)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -164,7 +164,7 @@ class _Reader:
 
     def state(self) -> State:
         """The best-named flag decides. Others may lag behind it, as only that one is flipped."""
-        flag, *others = spelling.preferred(self.keys.get("passes", ["passes"]))
+        flag, *others = spelling.flag_keys(self.raw) or ["passes"]
         value = self.raw.get(flag)
         if not (state := state_of(value)):
             choices = 'Use true or false, or a word such as "todo", "done" or "cancelled".'

@@ -21,7 +21,10 @@ STORY_FIELDS = {
     "id": ("id", "storyid", "taskid"),
     "title": ("title", "name", "task", "summary"),
     "description": ("description", "details", "story", "userstory"),
-    "acceptanceCriteria": ("acceptancecriteria", "acceptance", "criteria", "steps", "subtasks", "tests"),
+    "acceptanceCriteria": (
+        *("acceptancecriteria", "acceptance", "criteria", "successcriteria", "definitionofdone"),
+        *("steps", "subtasks", "tests", "tasks"),
+    ),
     "priority": ("priority",),
     "passes": (
         *("passes", "passed", "passing", "pass", "complete", "completed", "done", "finished"),
@@ -29,14 +32,14 @@ STORY_FIELDS = {
     ),
     "skipped": ("skip", "skipped", "cancelled", "canceled"),
     "notes": ("notes", "note"),
-    "dependsOn": ("dependson", "dependencies", "depends", "deps", "blockedby"),
+    "dependsOn": ("dependson", "dependencies", "dependency", "depends", "deps", "blockedby"),
     "checks": ("checks",),
     "mayEdit": ("mayedit",),
     "supersedes": ("supersedes",),
-    "browser": ("browser",),
+    "browser": ("browser", "browsersteps"),
 }
 # These often mean something else, so they count only in a story that has no better name for the field.
-LAST_RESORTS = {"steps", "subtasks", "tests", "state", "implemented", "tested", "verified"}
+LAST_RESORTS = {"steps", "subtasks", "tests", "tasks", "state", "implemented", "tested", "verified"}
 # Without one of these a run would quietly do something else, so a slip in its name is refused.
 _VITAL = (
     "acceptanceCriteria",
@@ -105,6 +108,13 @@ def story_keys(keys: tuple[str, ...]) -> dict[str, list[str]]:
 
 def preferred(keys: list[str]) -> list[str]:
     return [key for key in keys if fold(key) not in LAST_RESORTS] or keys
+
+
+def flag_keys(raw: Raw) -> list[str]:
+    """The story's flags; the first one decides. Beside a `status`, a `completed` may well be a date."""
+    keys = preferred(story_keys(tuple(raw)).get("passes", []))
+    known = [key for key in keys if raw[key] is not None and (state_of(raw[key]) or fold(key) == "passes")]
+    return known or [key for key in keys if raw[key] is not None] or keys
 
 
 @lru_cache(maxsize=256)
