@@ -56,7 +56,9 @@ class AgentSettings(Section):
 class Check(Section):
     run: str = Field(description="A shell command that must exit 0.")
     junit: str | None = Field(None, description="The JUnit XML that it writes; may be a glob.")
-    timeout: Duration = Field(15 * 60, description="The longest that it may run.")
+    timeout: Duration = Field(
+        15 * 60, description="The longest that it may run. Default: `limits.check_time`."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -89,6 +91,7 @@ class Limits(Section):
     cost: float | None = Field(None, gt=0, description="Dollars for a run, over all roles.")
     tokens: int | None = Field(None, ge=1, description="Tokens for a run, over all roles.")
     context_tokens: int | None = Field(None, ge=1, description="Past this, a fresh agent takes over.")
+    check_time: Duration = Field(15 * 60, description="For each check without a `timeout`, and for set-up.")
     backoff: Duration = Field(30, description="The first wait after an outage; it doubles.")
 
 

@@ -42,7 +42,11 @@ def overridden(config: "Config", changes: dict[str, Any]) -> "Config":
         if value is not None:
             section, name = key.split(".")
             data.setdefault(section, {})[name] = value
-    if (name := changes.get("agent.name")) and name != config.agent.name and config.agent.label != "agent":
+    if (
+        (chosen := changes.get("agent.name"))
+        and chosen != config.agent.name
+        and config.agent.label != "agent"
+    ):
         # The file's command, arguments and model were meant for another program.
         for key in ("command", "args", "model", "stronger_model", "prices"):
             if changes.get(f"agent.{key}") is None:

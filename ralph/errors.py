@@ -9,6 +9,7 @@ EXIT_CODES = {
     "cost": 1,
     "tokens": 1,
     "stopped": 1,
+    "refused": 2,
     "blocked": 3,
     "agent": 3,
     "checks": 3,

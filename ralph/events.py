@@ -161,6 +161,7 @@ class StoryLanded(Event):
     changed_tests: list[str] = []
     browser_unverified: bool = False
     known_failures: dict[str, list[str]] = {}
+    page_errors: list[str] = []
 
 
 class StoryParked(Event):

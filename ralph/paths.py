@@ -11,6 +11,7 @@ _NEVER_COMMITTED = re.compile(
 )
 _BUILT = re.compile(
     r"(^|/)(build|dist|out|target|obj|vendor|venv|env|coverage|htmlcov|\.?cache|bower_components|Pods|_build|deps"
+    r"|generated|__generated__"
     r"|\.(yarn|pnpm-store|nuxt|output|svelte-kit|astro|vite|parcel-cache|nx|gradle|build|angular|expo|dart_tool))/"
     r"|(^|/)\.husky/_/|\.(pyc|tsbuildinfo|d\.ts)$|(^|/)(\.pnp\.[^/]+|_version\.py)$"
 )

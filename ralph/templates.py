@@ -32,6 +32,14 @@ class Templates:
     def load(root: Path) -> "Templates":
         return Templates(_read(files.bundled("prompts")) | _read(root / OVERRIDES))
 
+    def compile_all(self) -> None:
+        """Find a syntax error now, rather than when the template is first needed."""
+        for name, source in self.sources.items():
+            try:
+                self._jinja.parse(source)
+            except TemplateSyntaxError:
+                self.render(name)
+
     def render(self, name: str, /, **values: Any) -> str:
         try:
             return self._jinja.get_template(name).render(values)

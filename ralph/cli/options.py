@@ -16,3 +16,23 @@ AgentOption = Annotated[
 ]
 ModelOption = Annotated[str | None, Option("--model", metavar="NAME", help="The agent's model.")]
 YesOption = Annotated[bool, Option("--yes", "-y", help="Ask nothing.")]
+MaxIterationsOption = Annotated[
+    int | None, Option("--max-iterations", metavar="N", min=1, help="Stop after N attempts in all.")
+]
+MaxTimeOption = Annotated[
+    str | None, Option("--max-time", metavar="TIME", help='Stop after this long, such as "1h30m".')
+]
+MaxCostOption = Annotated[
+    float | None, Option("--max-cost", metavar="USD", help="Stop at this many dollars.")
+]
+MaxTokensOption = Annotated[int | None, Option("--max-tokens", metavar="N", min=1, help="Stop at N tokens.")]
+AllowKnownFailuresOption = Annotated[
+    bool,
+    Option("--allow-known-failures", help="Checks that fail already may keep their failures, but gain none."),
+]
+FixBaseOption = Annotated[
+    bool, Option("--fix-base", help="The agent must mend the checks that fail already.")
+]
+StepOption = Annotated[bool, Option("--step", help="Show the diff and evidence, and ask before each commit.")]
+SandboxOption = Annotated[bool, Option("--sandbox", help="Confine the agent and the checks.")]
+JsonEventsOption = Annotated[bool, Option("--json", help="Print events as JSON lines.")]

@@ -35,6 +35,11 @@ class Story(Model):
         """Whether a criterion asks in prose for a look in the browser."""
         return any(_IN_BROWSER.search(criterion) for criterion in self.acceptance_criteria)
 
+    @property
+    def has_proof(self) -> bool:
+        """Whether it comes with checks or browser steps of its own."""
+        return bool(self.checks or self.browser)
+
     def info(self) -> StoryInfo:
         return StoryInfo(
             id=self.id,

@@ -280,6 +280,11 @@ class Git:
     def check_out(self, paths: Iterable[str]) -> None:
         self.run("checkout-index", "-f", "-u", "-z", "--stdin", stdin=_nul(paths))
 
+    def ignore_rules(self, paths: Iterable[str]) -> dict[str, tuple[str, str]]:
+        """For each ignored path, the file and the rule that ignore it."""
+        fields = (self.ask("check-ignore", "-v", "-z", "--stdin", stdin=_nul(paths)) or "").split("\0")[:-1]
+        return dict(zip(fields[3::4], zip(fields[::4], fields[2::4], strict=True), strict=True))
+
     def ignored(self, paths: Iterable[str]) -> list[str]:
         return (self.ask("check-ignore", "-z", "--stdin", stdin=_nul(paths)) or "").split("\0")[:-1]
 

@@ -57,28 +57,46 @@ class Journal:
 class Recorder:
     """Where a run's events go: masked, into the journal and the state, then to each listener in turn."""
 
-    def __init__(
-        self, journal: Journal, state: RunState, secrets: Secrets, listeners: Iterable[Emit]
-    ) -> None:
+    def __init__(self, journal: Journal, state: RunState, listeners: Iterable[Emit]) -> None:
         self.run = time.strftime("%Y%m%d-%H%M%S-") + os.urandom(2).hex()
+        self.secrets = Secrets(os.environ)
+        self.started = False
         self.failure: OSError | None = None
         """Set if the journal could not be written. The run then ends in good order, and says so."""
-        self._journal, self._state, self._secrets = journal, state, secrets
-        self._listeners = list(listeners)
+        self._journal, self._state, self._listeners = journal, state, list(listeners)
+        self._early: list[tuple[Event, str]] = []
         self._lock = threading.RLock()
 
     def __call__(self, event: Event) -> None:
+        """What comes before RunStarted is shown at once, and stored after it: a run may yet be refused."""
         with self._lock:
-            event = event.model_copy(update={"time": round(time.time(), 3), "run": self.run})
-            record = event.model_dump()
-            if self._secrets.find(line := json.dumps(record)):
-                line = json.dumps(self._secrets.mask_all(record))
-                event = events.parse(json.loads(line))
-            if not isinstance(event, events.Activity):
-                try:
-                    self._journal.append(line)
-                except OSError as error:
-                    self.failure = error
-            self._state.apply(event)
+            event, line = self._stamped(event)
+            if self.started:
+                self._store(event, line)
+            elif isinstance(event, events.RunStarted):
+                self.started = True
+                for pair in [(event, line), *self._early]:
+                    self._store(*pair)
+            else:
+                self._early.append((event, line))
             for listener in self._listeners:
                 listener(event)
+
+    def line(self, event: Event) -> str:
+        return self._stamped(event)[1]
+
+    def _stamped(self, event: Event) -> tuple[Event, str]:
+        event = event.model_copy(update={"time": round(time.time(), 3), "run": self.run})
+        record = event.model_dump()
+        if self.secrets.find(line := json.dumps(record)):
+            line = json.dumps(self.secrets.mask_all(record))
+            event = events.parse(json.loads(line))
+        return event, line
+
+    def _store(self, event: Event, line: str) -> None:
+        self._state.apply(event)
+        if not isinstance(event, events.Activity):
+            try:
+                self._journal.append(line)
+            except OSError as error:
+                self.failure = error

@@ -26,12 +26,12 @@ import psutil
 _RLIMIT_LOCKS = 10
 _SPAN = 1 << 24
 _GRACE = 3.0
-# Waits for the runner's pipe to close. Its last line is "done", or a file on which to stamp the time of death.
+# Waits for the runner's pipe to close. Its last line is "done", or a file to touch when all have been ended.
 _WATCH = """
 while IFS= read -r line; do last=$line; done
 [ "$last" = done ] && exit
+"$@"
 [ -n "$last" ] && touch "$last"
-exec "$@"
 """
 
 RUNNER = random.SystemRandom().randrange(1 << 20, 1 << 36)

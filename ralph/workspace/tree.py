@@ -44,6 +44,7 @@ class Workspace:
             files.remove(self._index)
             with contextlib.suppress(FileNotFoundError):
                 shutil.copy2(self._user_index, self._index)
+        self._aside: list[str] = []
         self._bring_back()
         self.status: Status = self.git.status()
         self.head, self.branch = self.status.head, self.status.branch
@@ -52,6 +53,11 @@ class Workspace:
         """Files that the user told git to overlook, with skip-worktree or assume-unchanged."""
         self.private = set(self.status.ignored)
         """What was ignored before the story began. It is never committed, and never deleted."""
+        self.spared: set[str] = set()
+        """Files that are the person's to edit at any time, and so are never part of a snapshot."""
+        self._built: set[str] = set()
+        self.litter: set[str] = set()
+        """Paths that the checks write by themselves, whoever runs them."""
         self.claim: Claim | None = None
         self._published = self._user_index_stamp()
 
@@ -61,8 +67,8 @@ class Workspace:
         """The tree of the files as they are now."""
         self.status = self.git.status()
         new = [path for path in self.status.untracked if self._is_work(path) and not path.endswith("/")]
-        if self.status.changed or new:
-            self.tree = self.git.stage(self.status.changed + new)
+        if names := [path for path in self.status.changed + new if path not in self.spared]:
+            self.tree = self.git.stage(names)
         return self.tree
 
     def nested_repositories(self) -> list[str]:
@@ -76,15 +82,24 @@ class Workspace:
                 inside = (self.root / path).rglob("*") if path.endswith("/") else [self.root / path]
                 names = (str(file.relative_to(self.root)) for file in inside if not file.is_dir())
                 found += [name for name in names if self._is_work(name) and not paths.is_built(name)]
-        return [name for name in found if "/.git/" not in name]
+        return [name for name in found if "/.git/" not in name and os.path.lexists(self.root / name)]
 
     def accept_ignored(self) -> None:
-        self.private.update(self.status.ignored)
+        """Take what is ignored now for the checks' own doing, and no longer for hidden work."""
+        aside = self._aside
+        self._built.update(p for p in self.status.ignored if not any(name.startswith(p) for name in aside))
+
+    def accept_hidden(self) -> None:
+        """The story has passed without its hidden files, so they may stay."""
+        self.private.update(self._aside, self._built)
 
     def _is_work(self, path: str) -> bool:
-        folders = (path[: end + 1] for end, char in enumerate(path) if char == "/")
-        private = path in self.private or any(folder in self.private for folder in folders)
-        return not private and not paths.is_never_committed(path)
+        names = [path, *(path[: end + 1] for end, char in enumerate(path) if char == "/")]
+        return (
+            self.private.isdisjoint(names)
+            and self._built.isdisjoint(names)
+            and not paths.is_never_committed(path)
+        )
 
     # Changing files
 
@@ -110,17 +125,20 @@ class Workspace:
         try:
             yield
         finally:
-            self.keep_if_new(tree)
+            self.tidy(tree)
             self.switch(work)
             self.set_claim(claim)
 
     @contextlib.contextmanager
-    def set_aside(self, names: list[str]) -> Iterator[None]:
-        """Have these untracked files out of the way for a while. If ralph dies, the next run returns them."""
-        for name in names:
-            _move(self.root / name, self._folder / "aside" / name)
+    def without_hidden(self) -> Iterator[list[str]]:
+        """Have the hidden files out of the way for a while. If ralph dies, the next run returns them."""
+        names = self._aside = self.hidden()
+        self.accept_ignored()
         try:
-            yield
+            for name in names:
+                _move(self.root / name, self._folder / "aside" / name)
+                self._delete(name)
+            yield names
         finally:
             if names:
                 self._bring_back()
@@ -160,10 +178,19 @@ class Workspace:
         self.git.set_ref(ref, commit)
         return ref
 
-    def keep_if_new(self, expected: str) -> None:
-        """Take a snapshot, and save it if it holds anything unexpected."""
-        if self.snapshot() != expected:
-            self.save(self.tree, "Files that changed while the checks ran")
+    def tidy(self, tree: str) -> None:
+        """Go back to `tree` after checks ran on it. A person may have been typing too, so save first."""
+        self.snapshot()
+        self.drop_litter(tree)
+
+    def drop_litter(self, tree: str) -> None:
+        if written := {change.path for change in self.git.changes(tree, self.tree)}:
+            ref = self.save(self.tree, "What changed while the checks ran")
+            if written - self.litter:
+                self.announce("Put back what changed while the checks ran", written - self.litter, ref)
+            self.litter |= written
+            self.switch(tree)
+        self.accept_ignored()
 
     def announce(self, what: str, names: Iterable[str], ref: str) -> None:
         names = sorted(names)
@@ -178,17 +205,24 @@ class Workspace:
             self.announce(f"Put back {why}", entries, self.save(self.tree, f"Before putting back {why}"))
             self.switch(self.git.edited(self.tree, entries))
 
+    def clear_edits(self, tree: str, why: str) -> None:
+        """Put back every path in which the last snapshot differs from `tree`."""
+        self.put_back({change.path: change.old for change in self.git.changes(tree, self.tree)}, why)
+
     def take_in(self, names: Iterable[str]) -> None:
         """Count these files as part of the tree, even if they are ignored."""
         self.tree = self.git.stage(names)
 
-    def clear(self, tree: str, why: str) -> None:
+    def clear(self, tree: str, why: str, *, hidden: bool = True) -> None:
         """Go to `tree`, and save and announce whatever is not accounted for by the last snapshot."""
         known = self.tree
         while True:
             self.snapshot()
-            if hidden := self.hidden():
-                self.take_in(hidden)
+            if uncovered := self._built.difference(self.status.ignored):
+                self._built -= uncovered
+                self.snapshot()
+            if hidden and (names := self.hidden()):
+                self.take_in(names)
             if unknown := [change.path for change in self.git.changes(known, self.tree)]:
                 self.announce(f"Put back {why}", unknown, self.save(self.tree, why))
             if self.tree == tree:
@@ -220,6 +254,16 @@ class Workspace:
         elif self.head:
             self.git.run("update-ref", "--no-deref", "HEAD", self.head)
         self.status.head, self.status.branch = self.head, self.branch
+
+    def fold_commits(self) -> str | None:
+        """Take back commits made during an attempt. Their changes stay, and the returned ref keeps them."""
+        head = self.status.head
+        ref = self.save_commit(head) if head and head != self.head else None
+        self.reclaim_head()
+        if ref:
+            message = f"Commits made during the attempt count as part of its work. They are kept under {ref}"
+            self.emit(Notice(story=self.claim and self.claim.story, message=message, ref=ref))
+        return ref
 
     @property
     def head_moved(self) -> bool:

@@ -62,9 +62,7 @@ def unchanged(workspace: Workspace, who: str, also: Iterable[str] = ()) -> Itera
             if workspace.status.head:
                 workspace.save_commit(workspace.status.head)
             workspace.reclaim_head()
-        workspace.put_back(
-            {change.path: change.old for change in workspace.git.changes(tree, workspace.tree)}, why
-        )
+        workspace.clear_edits(tree, why)
 
 
 @contextlib.contextmanager

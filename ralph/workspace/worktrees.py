@@ -3,10 +3,13 @@
 import contextlib
 import hashlib
 import shutil
+import threading
 from pathlib import Path
 
 from ralph.system import files
 from ralph.system.git import Git
+
+_lock = threading.Lock()  # git stumbles over a worktree that is half made
 
 
 def folder_of(git: Git) -> Path:
@@ -16,10 +19,14 @@ def folder_of(git: Git) -> Path:
 
 def add(git: Git, name: str, commit: str, branch: str | None = None) -> Git:
     """A fresh worktree at the commit, or with the branch checked out."""
-    path = folder_of(git) / name
-    remove(git, path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    git.run("worktree", "add", "-q", *([str(path), branch] if branch else ["--detach", str(path), commit]))
+    return add_at(git, folder_of(git) / name, commit, branch)
+
+
+def add_at(git: Git, path: Path, commit: str, branch: str | None = None) -> Git:
+    with _lock:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        where = [str(path), branch] if branch else ["--force", "--force", "--detach", str(path), commit]
+        git.run("worktree", "add", "-q", *where)
     worktree = Git.find(path)
     assert worktree
     if (path / ".gitmodules").exists():
@@ -44,7 +51,7 @@ def copy_files(source: Git, target: Path, patterns: list[str]) -> list[str]:
 
 
 def remove(git: Git, path: Path) -> None:
-    git.ask("worktree", "remove", "--force", "--force", str(path))
     files.remove(path)
+    git.ask("worktree", "remove", "--force", "--force", str(path))
     with contextlib.suppress(OSError):
         path.parent.rmdir()

@@ -1,0 +1,176 @@
+"""One attempt: a Job goes in, an Outcome comes out. Nothing here moves a branch or writes the PRD."""
+
+from pathlib import Path
+from typing import Any
+
+from ralph.agents import Agents, Request, Response
+from ralph.errors import Halt
+from ralph.events import Judged
+from ralph.job import Job, Lesson, Outcome, Reply
+from ralph.site import Site
+from ralph.system import journal
+from ralph.templates import Templates
+from ralph.text import clip, one_line
+from ralph.verdict import Evidence, Verdict
+from ralph.verify import habits
+from ralph.verify.guards import guards
+from ralph.verify.review import consult, review
+from ralph.verify.stages import judge
+from ralph.verify.trial import Trial
+from ralph.workspace.tree import Claim
+
+OVERFLOW, BLOCKED = "context", "blocked"
+_LABELS: list[Evidence] = ["checked", "proven", "tested", "reviewed"]
+_MOST_DIFF_BYTES = 2_000_000
+
+
+def attempt(job: Job, site: Site, logs: Path) -> Outcome:
+    """A Halt does not escape: it is in the outcome, together with the work so far."""
+    workspace = site.workspace
+    logs.mkdir(parents=True, exist_ok=True)
+    workspace.set_claim(Claim(story=job.story.id, base=job.base))
+    agents = _agents(job, site)
+    facts: dict[str, Any] = {}
+    try:
+        facts["lesson"] = lesson = _analyse(job, site, agents, logs)
+        response, findings = _implement(job, site, agents, logs, lesson)
+        facts["reply"] = reply = _read_reply(response, findings, job)
+        facts["changed"] = (
+            workspace.tree != job.start or bool(findings.offences) or reply.browser != job.steps
+        )
+        facts["session"] = response.session
+        trial = Trial(job, site, agents, logs, reply.browser)
+        if early := findings.offences + _unfinished(response, reply):
+            trial.verdicts = [*guards(trial), *early]
+            for verdict in trial.verdicts:
+                workspace.emit(Judged(story=job.story.id, verdict=verdict))
+        else:
+            trial = judge(trial)
+        facts["changed"] |= trial.diff.new_tree != job.start
+        facts |= _findings(trial, reply)
+        if response.trouble == "crash" and not all(verdict.ok for verdict in trial.verdicts):
+            facts["verdicts"].append(Verdict(name="agent", stage="agent", ok=False, summary=response.message))
+    except Halt as halt:
+        workspace.snapshot()
+        facts["halt"] = (halt.reason, halt.detail)
+    if agents.unaccounted:
+        facts["unaccounted"] = (agents.unaccounted.reason, agents.unaccounted.detail)
+    return Outcome(tree=workspace.tree, **facts)
+
+
+def verify_again(job: Job, site: Site, logs: Path, outcome: Outcome) -> Outcome:
+    """Judge work that passed elsewhere, or on another base, as it now stands in this site."""
+    trial = judge(
+        Trial(job, site, _agents(job, site), logs, outcome.reply.browser, "landing", outcome.review)
+    )
+    return outcome.model_copy(update={"tree": site.workspace.tree, **_findings(trial, outcome.reply)})
+
+
+def confirm(job: Job, site: Site, logs: Path) -> Verdict:
+    """The reviewer's word on the story's criteria, for all that differs from the job's base tree."""
+    review_always = job.config.review.model_copy(update={"when": "always"})
+    job = job.model_copy(update={"config": job.config.model_copy(update={"review": review_always})})
+    return next(review(Trial(job, site, _agents(job, site), logs, [])))
+
+
+def _agents(job: Job, site: Site) -> Agents:
+    limits, emit = job.config.limits, site.workspace.emit
+    return Agents(
+        site.shell, limits, emit, allowance=job.allowance, deadline=job.deadline, outages=site.outages
+    )
+
+
+def _analyse(job: Job, site: Site, agents: Agents, logs: Path) -> Lesson | None:
+    if job.analysis is None:
+        return None
+    response = consult(site, agents, job, job.config.agent, "analyze", job.analysis, logs / "analysis.log")
+    reply = (response and response.reply) or {}
+    cause, guardrail = _text(reply.get("cause"), 800), _text(reply.get("guardrail"), 400)
+    return Lesson(cause=cause, guardrail=guardrail) if cause and guardrail else None
+
+
+def _implement(
+    job: Job, site: Site, agents: Agents, logs: Path, lesson: Lesson | None
+) -> tuple[Response, habits.Findings]:
+    prompt = job.prompt + ("\n" + Templates(job.templates).render("lesson", lesson=lesson) if lesson else "")
+    prompt = site.shell.secrets.mask(prompt)
+    (logs / journal.PROMPT).write_text(prompt, "utf-8", errors="replace")
+    request = Request(
+        role="implement",
+        prompt=prompt,
+        log=logs / journal.OUTPUT,
+        story=job.story.id,
+        attempt=job.attempt,
+        keep_session=job.keep_session,
+        session=job.session,
+    )
+    watched = habits.watch(site.workspace, job)
+    try:
+        response = agents.ask(job.config.agent, request)
+    finally:
+        findings = habits.collect(site, job, watched)
+    return response, findings
+
+
+def _read_reply(response: Response, findings: habits.Findings, job: Job) -> Reply:
+    """Take what is usable of the reply. A malformed key costs only itself."""
+    given = response.reply or {}
+    lines = [line for line in response.text.splitlines() if line.strip()]
+    steps, blocked = given.get("browser"), given.get("blocked")
+    usable = isinstance(steps, list) and steps and all(isinstance(step, dict) for step in steps)
+    return Reply(
+        summary=_text(given.get("summary"), 600)
+        or ("" if response.reply else _text(" ".join(lines[-3:]), 300)),
+        learnings=_texts(given.get("learnings")),
+        patterns=_texts(given.get("patterns")) + findings.patterns,
+        blocked="it gave no reason" if blocked is True else _text(blocked, 1500),
+        browser=steps if usable else job.steps,
+        notes=findings.notes,
+        last_line=lines[-1].strip()[:1000] if lines else "",
+    )
+
+
+def _text(value: object, width: int) -> str:
+    text = one_line(value, width) if isinstance(value, str) else ""
+    return "" if text.lower().rstrip(".") in ("no", "false", "none", "null", "n/a") else text
+
+
+def _texts(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [text for item in items[:30] if (text := _text(item, 600))]
+
+
+def _unfinished(response: Response, reply: Reply) -> list[Verdict]:
+    """Work that the agent did not finish is not judged. An exit code alone is no such sign."""
+    if reply.blocked:
+        return [
+            Verdict(name=BLOCKED, stage="agent", ok=False, summary=f"the agent is blocked: {reply.blocked}")
+        ]
+    if response.trouble in (None, "crash"):
+        return []
+    name = OVERFLOW if response.trouble == "overflow" else "time-out"
+    advice = (
+        "Its work so far is still there. Go on from it in small steps, and run nothing that waits for ever."
+    )
+    return [
+        Verdict(name=name, stage="agent", ok=False, summary=response.message, detail=advice, failures=[name])
+    ]
+
+
+def _findings(trial: Trial, reply: Reply) -> dict[str, Any]:
+    patch = trial.site.shell.secrets.mask(clip(trial.diff.patch, _MOST_DIFF_BYTES))
+    (trial.logs / journal.DIFF).write_text(patch, "utf-8", errors="replace")
+    passed = all(verdict.ok for verdict in trial.verdicts)
+    return {
+        "verdicts": list(trial.verdicts),
+        "evidence": [label for label in _LABELS if passed and label in trial.evidence],
+        "reply": reply.model_copy(update={"browser": trial.steps}) if passed else reply,
+        "files": list(trial.diff.changes),
+        "tools": trial.tools,
+        "review": trial.review,
+        "flags": trial.flags,
+        "changed_tests": sorted(trial.changed_tests),
+        "browser_unverified": trial.browser_unverified,
+        "known_failures": trial.known_failures,
+        "page_errors": trial.page_errors,
+    }

@@ -1,0 +1,60 @@
+"""`ralph loop`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from ralph.cli import options as shared
+from ralph.cli.run import execute
+
+
+def loop(
+    file: Annotated[Path, Argument(metavar="FILE", help="The prompt. It is read again for each iteration.")],
+    iterations: Annotated[
+        int | None, Argument(metavar="[N]", min=1, help="The same as --max-iterations.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="COMMAND", help="End when this succeeds.")] = None,
+    judge: Annotated[
+        str | None, Option(metavar="CRITERIA", help="End when the reviewer confirms this.")
+    ] = None,
+    promise: Annotated[
+        str | None, Option(metavar="TEXT", help="End when the agent's last line is <promise>TEXT</promise>.")
+    ] = None,
+    keep_session: Annotated[
+        bool, Option("--keep-session", help="Resume one conversation (claude and codex).")
+    ] = False,
+    agent: shared.AgentOption = None,
+    model: shared.ModelOption = None,
+    max_iterations: shared.MaxIterationsOption = None,
+    max_time: shared.MaxTimeOption = None,
+    max_cost: shared.MaxCostOption = None,
+    max_tokens: shared.MaxTokensOption = None,
+    allow_known_failures: shared.AllowKnownFailuresOption = False,
+    fix_base: shared.FixBaseOption = False,
+    step: shared.StepOption = False,
+    sandbox: shared.SandboxOption = False,
+    json: shared.JsonEventsOption = False,
+) -> None:
+    """Give one prompt to a fresh agent again and again, with no PRD.
+
+    Each iteration that passes the checks and guards is one commit. Of --until, --judge and --promise, all
+    that are given must hold. With none, it runs to its limit: 10 iterations by default.
+    """
+    from ralph.project import Project
+    from ralph.runner.options import Options, Task
+
+    options = Options(
+        task=Task(str(file.resolve()), until, judge, promise, keep_session),
+        agent=agent,
+        model=model,
+        max_iterations=iterations or max_iterations,
+        max_time=max_time,
+        max_cost=max_cost,
+        max_tokens=max_tokens,
+        allow_known_failures=allow_known_failures,
+        fix_base=fix_base,
+        step=step,
+        sandbox=sandbox,
+    )
+    raise Exit(execute(Project.find(Path.cwd()), options, json=json))

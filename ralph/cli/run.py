@@ -1,0 +1,94 @@
+"""`ralph run`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from ralph.cli import options as shared
+
+if TYPE_CHECKING:
+    from ralph.project import Project
+    from ralph.runner.options import Options
+
+
+def run(
+    iterations: Annotated[
+        int | None, Argument(metavar="[N]", min=1, help="The same as --max-iterations.")
+    ] = None,
+    prd: shared.PrdOption = None,
+    agent: shared.AgentOption = None,
+    model: shared.ModelOption = None,
+    story: Annotated[
+        list[str] | None, Option("--story", metavar="ID", help="Work on this story only. May be repeated.")
+    ] = None,
+    max_iterations: shared.MaxIterationsOption = None,
+    max_time: shared.MaxTimeOption = None,
+    max_cost: shared.MaxCostOption = None,
+    max_tokens: shared.MaxTokensOption = None,
+    keep_going: Annotated[
+        bool, Option("--keep-going", help="After a story is given up, try all the others.")
+    ] = False,
+    allow_known_failures: shared.AllowKnownFailuresOption = False,
+    fix_base: shared.FixBaseOption = False,
+    step: shared.StepOption = False,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", metavar="N", min=1, help="Work on up to N stories at once.")
+    ] = None,
+    worktree: Annotated[
+        bool, Option("--worktree", help="Work in a worktree, and leave this checkout alone.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run attempts on this Dask cluster.")
+    ] = None,
+    sandbox: shared.SandboxOption = False,
+    pr: Annotated[bool, Option("--pr", help="Push the branch, and open or update its pull request.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would run, and change nothing.")] = False,
+    json: shared.JsonEventsOption = False,
+) -> None:
+    """Work through the PRD. Run it again to resume.
+
+    Each story goes to a fresh agent. Then ralph runs the checks itself, and commits only what passes.
+
+    Exit codes: 0 done and verified, 1 a limit was reached, 2 did not start, 3 needs a person.
+    """
+    from pathlib import Path
+
+    from ralph.errors import RalphError
+    from ralph.project import Project
+    from ralph.runner.options import Options
+
+    if iterations and max_iterations and iterations != max_iterations:
+        raise RalphError(f"N is {iterations}, but --max-iterations is {max_iterations}. Give one of them.")
+    project = Project.find(Path.cwd(), prd)
+    options = Options(
+        agent=agent,
+        model=model,
+        stories=story or (),
+        max_iterations=iterations or max_iterations,
+        max_time=max_time,
+        max_cost=max_cost,
+        max_tokens=max_tokens,
+        keep_going=keep_going,
+        allow_known_failures=allow_known_failures,
+        fix_base=fix_base,
+        step=step,
+        jobs=jobs,
+        worktree=worktree,
+        scheduler=scheduler,
+        sandbox=sandbox,
+        pr=pr,
+    )
+    if dry_run:
+        from ralph.runner.preview import plan
+        from ralph.views.preview import print_plan
+
+        print_plan(plan(project, options), json=json)
+    else:
+        raise Exit(execute(project, options, json=json))
+
+
+def execute(project: "Project", options: "Options", *, json: bool = False) -> int:
+    """Run with the terminal's views and questions, and return the exit code."""
+    from ralph.views.terminal import run_in_terminal
+
+    return run_in_terminal(project, options, json=json)

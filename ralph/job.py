@@ -1,0 +1,191 @@
+"""What goes into one attempt, and what comes out. Both are plain data, so they can cross a network."""
+
+from pathlib import Path
+from typing import Literal
+
+from ralph.config import BrowserSettings, Check, Config
+from ralph.detect import detect
+from ralph.model import Model
+from ralph.prd.steps import Step
+from ralph.prd.story import Story
+from ralph.verdict import Evidence, Ruling, Usage, Verdict
+from ralph.verify.browser import BrowserResult
+from ralph.verify.results import CheckResult
+
+Tolerance = Literal["if-proven", "always", "never"]
+"""When a check may keep the failures that it had on the base."""
+
+
+class OwnFiles(Model):
+    """The runner's files, by their path from the root. A folder ends with a slash."""
+
+    prd: str | None = None
+    progress: str | None = None
+    others: list[str] = []
+    prefixes: list[str] = []
+    """How the names of the archives begin. Their folder may hold the project's own code too."""
+
+    @property
+    def frozen(self) -> list[str]:
+        return [*([self.prd] if self.prd else []), *self.others]
+
+    @property
+    def all(self) -> list[str]:
+        return [*self.frozen, *([self.progress] if self.progress else [])]
+
+    def __contains__(self, path: str) -> bool:
+        folders = [name for name in self.others if name.endswith("/")]
+        return path in self.all or path.startswith((*folders, *self.prefixes))
+
+
+class Tools(Model):
+    """The project's checks, set-up and dev server: as configured, or else as detected so far."""
+
+    checks: dict[str, Check] = {}
+    setup: str | None = None
+    browser: BrowserSettings
+
+    @staticmethod
+    def of(config: Config, root: Path) -> "Tools":
+        checks = {name: timed(check, config) for name, check in (config.checks or {}).items()}
+        return Tools(checks=checks, browser=config.browser).grown(config, root)
+
+    def grown(self, config: Config, root: Path) -> "Tools":
+        """With what can be detected now. Checks only accumulate, so none is dropped or replaced."""
+        found, checks = detect(root), dict(self.checks)
+        if config.checks is None:
+            for name, check in found.checks.items():
+                checks.setdefault(name, timed(check, config))
+        setup = found.setup if config.workspace.setup is None else config.workspace.setup
+        start = self.browser.start if self.has_server else found.dev_server
+        return Tools(
+            checks=checks, setup=setup or None, browser=self.browser.model_copy(update={"start": start})
+        )
+
+    @property
+    def has_server(self) -> bool:
+        return bool(self.browser.start) or "{port}" not in self.browser.url
+
+
+def timed(check: Check, config: Config) -> Check:
+    own = "timeout" in check.model_fields_set
+    return check if own else check.model_copy(update={"timeout": config.limits.check_time})
+
+
+def checks_of(story: Story, config: Config, label: str = "story") -> dict[str, Check]:
+    return {
+        f"{label} check" + (f" {number}" if len(story.checks) > 1 else ""): timed(Check(run=command), config)
+        for number, command in enumerate(story.checks, 1)
+    }
+
+
+class Baseline(Model):
+    """How the checks did on the base, before any work on the story."""
+
+    results: dict[str, CheckResult] = {}
+    """By the check's name."""
+    browser: BrowserResult | None = None
+    blank: bool = False
+    """A new project, with no source yet."""
+
+    @property
+    def is_red(self) -> bool:
+        return any(result.code for result in self.results.values())
+
+
+class Landed(Model):
+    """A passed story whose own checks must stay green."""
+
+    story: Story
+    steps: list[Step] = []
+    """Its browser steps, if it was an agent that wrote them."""
+    page_errors: list[str] | None = None
+    """Those that were there before it; None if that is not known."""
+
+
+class Lesson(Model):
+    cause: str
+    guardrail: str
+
+
+class Review(Model):
+    criteria: list[Ruling]
+    test_changes_justified: bool = False
+    problems: list[str] = []
+
+
+class Reply(Model):
+    """What the implementing agent said. It is never evidence."""
+
+    summary: str = ""
+    learnings: list[str] = []
+    patterns: list[str] = []
+    blocked: str = ""
+    browser: list[Step] = []
+    notes: str = ""
+    """What it wrote into progress.txt or its story's notes."""
+    last_line: str = ""
+
+
+class Job(Model):
+    story: Story
+    attempt: int
+    base: str
+    """The commit that the story starts from."""
+    base_tree: str
+    start: str
+    """The tree that the agent finds: the base's, or the work of earlier attempts."""
+    config: Config
+    tools: Tools
+    own: OwnFiles
+    templates: dict[str, str]
+    prompt: str
+    analysis: str | None = None
+    """The analyst's prompt, if one should be asked first."""
+    baseline: Baseline
+    tolerance: Tolerance = "if-proven"
+    keep_green: list[Landed] = []
+    later_checks: str = ""
+    """The checks of the other open stories: tests that they name are spoken for."""
+    steps: list[Step] = []
+    """Browser steps from an earlier attempt's reply."""
+    rejected: dict[str, Verdict] = {}
+    """Trees that failed earlier in this run, and why."""
+    allowance: Usage = Usage()
+    deadline: float | None = None
+    open_ended: bool = False
+    """An iteration of `ralph loop`, which has to pass the checks but has nothing to prove."""
+    keep_session: bool = False
+    session: str | None = None
+
+
+class Outcome(Model):
+    tree: str
+    """The work as it stands, with what the guards rejected put back: the candidate, if all verdicts pass."""
+    verdicts: list[Verdict] = []
+    evidence: list[Evidence] = []
+    reply: Reply = Reply()
+    files: list[str] = []
+    changed: bool = True
+    """Whether this attempt did anything at all."""
+    tools: Tools | None = None
+    review: Review | None = None
+    lesson: Lesson | None = None
+    flags: list[str] = []
+    changed_tests: list[str] = []
+    browser_unverified: bool = False
+    known_failures: dict[str, list[str]] = {}
+    page_errors: list[str] = []
+    session: str | None = None
+    halt: tuple[str, str] | None = None
+    """The reason and detail of a Halt that cut the attempt short."""
+    unaccounted: tuple[str, str] | None = None
+    """A Halt for after this attempt: its agent did not say what it spent."""
+
+    @property
+    def failed(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if not verdict.ok]
+
+    @property
+    def passed(self) -> bool:
+        return not self.halt and not self.failed

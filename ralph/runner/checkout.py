@@ -1,0 +1,167 @@
+"""Getting onto the feature's branch, in the user's checkout or in a worktree, without losing anything."""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ralph import archive, paths
+from ralph.errors import RalphError
+from ralph.events import Emit, Notice
+from ralph.job import OwnFiles
+from ralph.prd.file import Prd, parse_prd
+from ralph.project import Project
+from ralph.system import files
+from ralph.system.git import Git
+from ralph.templates import OVERRIDES
+from ralph.text import listed, slug
+from ralph.workspace import Workspace, worktrees
+
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+}
+
+
+@dataclass(frozen=True)
+class Belongings:
+    """The runner's files: those that it guards, and those that it merely commits for the user at the start."""
+
+    own: OwnFiles
+    also: Callable[[str], bool]
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.own or self.also(path)
+
+
+def belongings(project: Project, prd: Prd | None, task_file: Path | None = None) -> Belongings:
+    def names(*wanted: Path) -> list[str]:
+        return [project.name(path) for path in wanted if path.is_relative_to(project.root)]
+
+    settings = [*names(project.config_path, project.guardrails_path), f"{OVERRIDES}/"]
+    if prd is None:
+        return Belongings(OwnFiles(others=settings), names(task_file or project.root).__contains__)
+    archived = [f"{folder}/" for folder in names(project.archive_dir)]
+    own = OwnFiles(
+        prd=next(iter(names(project.prd_path)), None),
+        progress=next(iter(names(project.progress_path)), None),
+        others=settings + names(project.steps_path),
+        prefixes=[folder + start for folder in archived for start in ("20", "progress-")],
+    )
+    source = prd.document.get("source") if isinstance(prd.document, dict) else None
+    beside = names(*(project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")))
+    documents = paths.matcher(["tasks/prd*.md", "prd-*.md", *beside, *(f"/{folder}" for folder in archived)])
+    return Belongings(own, lambda path: (path == source or documents(path)) and not paths.is_source(path))
+
+
+def dirty(git: Git) -> list[str]:
+    status = git.status()
+    untracked = [path for path in status.untracked if not paths.is_never_committed(path)]
+    return sorted({*status.staged, *status.changed, *status.submodules, *untracked})
+
+
+def refuse_dirty(git: Git, ours: Belongings) -> None:
+    for name, what in _UNFINISHED.items():
+        if (git.git_dir / name).exists():
+            raise RalphError(f"A {what} is under way. Finish it, or run `git {what} --abort`.")
+    if names := [path for path in dirty(git) if path not in ours]:
+        raise RalphError(
+            f"The working tree has uncommitted changes: {listed(names, 20)}. Commit or stash them "
+            "(`git stash -u`), or leave them alone with --worktree."
+        )
+
+
+def branch_for(project: Project, prd: Prd | None, words: str) -> str:
+    """The PRD's branch; else the ralph/ branch that is checked out or holds this feature; else a new one."""
+    git = project.git
+    if prd and prd.branch_name:
+        return prd.branch_name
+    if (current := git.branch()) and current.startswith("ralph/"):
+        return current
+
+    def is_free(name: str) -> bool:
+        if not git.resolve(f"refs/heads/{name}"):
+            return True
+        theirs = (
+            _parsed(git.read(f"refs/heads/{name}", project.name(project.prd_path)), project) if prd else None
+        )
+        last = project.journal.state(project.feature(None)).started if prd else None
+        return bool(prd and (archive.same_feature(theirs, prd) if theirs else last and last.branch == name))
+
+    stem = f"ralph/{slug(words) or 'stories'}"
+    return next(filter(is_free, itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))))
+
+
+def switch(project: Project, branch: str, ours: Belongings, emit: Emit) -> None:
+    """Check out a branch that exists. The runner's files come along where they are newer than the branch's."""
+    git = project.git
+    carried = _carried(project, branch, ours)
+    workspace = Workspace(git, emit)
+    clean = git.tree_of(workspace.head) if workspace.head else git.empty_tree()
+    found = workspace.snapshot()
+    ref = workspace.save(found, f"Before switching to {branch}") if found != clean else None
+    workspace.switch(clean)
+    workspace.publish()
+    try:
+        git.run("switch", "-q", "--no-guess", "--no-overwrite-ignore", branch)
+    except RalphError:
+        workspace.switch(found)
+        raise
+    for name, data in carried.items():
+        files.write(project.root / name, data)
+    kept = f" The runner's files as they were before are under {ref}" if ref else ""
+    emit(Notice(message=f"Switched to the existing branch {branch}.{kept}", ref=ref))
+
+
+def open_worktree(project: Project, branch: str, ours: Belongings) -> Git:
+    """The branch in a worktree of its own, with the runner's files laid in."""
+    git = project.git
+    if git.branch() == branch:
+        raise RalphError(
+            f"--worktree would move {branch}, which is checked out here. Switch this checkout to another "
+            "branch first, or leave out --worktree."
+        )
+    if not git.resolve(f"refs/heads/{branch}"):
+        if not git.resolve("HEAD"):
+            raise RalphError("--worktree needs a first commit. Make one, or leave out --worktree.")
+        git.run("branch", "--no-track", branch, "HEAD")
+    carried = _carried(project, branch, ours)
+    worktree = worktrees.add(git, "home", branch, branch)
+    for name, data in carried.items():
+        files.write(worktree.root / name, data)
+    return worktree
+
+
+def _carried(project: Project, branch: str, ours: Belongings) -> dict[str, bytes]:
+    """The runner's files that the branch has never seen in this form. Stories that passed there stay passed."""
+    git, ref, own = project.git, f"refs/heads/{branch}", ours.own
+    differing = [change.path for change in git.changes(ref, "HEAD")] if git.resolve("HEAD") else []
+    carried = {}
+    for name in filter(ours.__contains__, {*dirty(git), *differing}):
+        data, theirs = files.read(project.root / name), git.read(ref, name)
+        written_by_runs = name in map(
+            project.name, (project.progress_path, project.steps_path, project.guardrails_path)
+        )
+        if data is None or (theirs is not None and (written_by_runs or _was_on(git, ref, name))):
+            continue
+        if name == own.prd and (old := _parsed(theirs, project)) and (prd := _parsed(data, project)):
+            passed = {(story.id, story.title) for story in old.stories if story.passes}
+            for story in [s for s in prd.stories if not s.passes and (s.id, s.title) in passed]:
+                prd = prd.with_flag(story.id, True)
+            data = prd.data
+        carried[name] = data
+    return carried
+
+
+def _was_on(git: Git, ref: str, name: str) -> bool:
+    blob = git.run("hash-object", "--", name)
+    return bool(git.ask("log", "-1", "--format=%H", f"--find-object={blob}", ref, "--", f":(literal){name}"))
+
+
+def _parsed(data: bytes | None, project: Project) -> Prd | None:
+    with contextlib.suppress(RalphError):
+        return parse_prd(data or b"", project.prd_path)
+    return None

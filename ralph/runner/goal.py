@@ -1,0 +1,77 @@
+"""What the loop works towards: the stories of a PRD, or the task of `ralph loop`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any, Literal
+
+from ralph import guardrails
+from ralph.errors import RalphError
+from ralph.events import Event, StoryInfo
+from ralph.job import Landed, Lesson, Outcome
+from ralph.prd.story import Story
+from ralph.prompt import Briefing
+from ralph.runner.run import Run
+
+
+class Goal(ABC):
+    mode: Literal["run", "loop"]
+    title: str
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @abstractmethod
+    def stories(self) -> list[StoryInfo]:
+        """Those known at the start."""
+
+    @abstractmethod
+    def first(self) -> Story | None:
+        """What the run would begin with. Asking changes nothing."""
+
+    @abstractmethod
+    def next(self, busy: Collection[str]) -> Story | None: ...
+
+    @abstractmethod
+    def prompt(self, briefing: Briefing) -> str: ...
+
+    @abstractmethod
+    def land(self, story: Story, outcome: Outcome, events: Callable[[str], list[Event]]) -> None:
+        """Commit the verified work that the home workspace holds."""
+
+    @abstractmethod
+    def conclude(self) -> None:
+        """Nothing is running and nothing is next. Raise Halt with the run's end, or find more to do."""
+
+    @property
+    @abstractmethod
+    def iterations(self) -> int:
+        """The limit on iterations."""
+
+    @property
+    def attempts(self) -> int:
+        return self.run.config.limits.attempts
+
+    def attempt_number(self, story: Story) -> int:
+        return self.run.state.stories[story.id].spent + 1
+
+    def begin(self) -> None:  # noqa: B027
+        """The run is on its branch, and about to commit the runner's files."""
+
+    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:  # noqa: B027
+        """The story has been given up."""
+
+    def add(self, raw: dict[str, Any]) -> None:
+        raise RalphError("this run has no PRD")
+
+    def keep_green(self, story: Story, ids: Collection[str]) -> list[Landed]:
+        """The passed stories that this one must not break: at least those with these ids."""
+        return []
+
+    def later_checks(self, story: Story) -> str:
+        return ""
+
+    def with_lesson(self, lesson: Lesson | None) -> dict[Path, bytes]:
+        path = self.run.project.guardrails_path
+        data = guardrails.added(self.run.branch.read(path), lesson.guardrail) if lesson else None
+        return {path: data} if data else {}

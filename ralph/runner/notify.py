@@ -1,0 +1,35 @@
+"""The `notify` command, which gets a JSON summary on stdin. Its failure never fails the run."""
+
+import json
+from typing import Literal
+
+from ralph import overview
+from ralph.errors import RalphError
+from ralph.events import Notice
+from ralph.runner.run import Run
+from ralph.system.process import Shell
+from ralph.text import one_line
+
+_TIMEOUT = 30
+
+
+def send(run: Run, why: Literal["finished", "blocked", "step"]) -> None:
+    if not run.config.notify:
+        return
+    finished, secrets = run.state.finished, run.home.shell.secrets
+    try:
+        summary = overview.as_json(overview.load(run.project))
+        summary |= {"event": why, "exitCode": finished.exit_code if finished else None}
+        text = json.dumps(secrets.mask_all(summary)) + "\n"
+        done = Shell(run.project.root, secrets=secrets).sh(run.config.notify, stdin=text, timeout=_TIMEOUT)
+        problem = (
+            ""
+            if done.ok
+            else "it timed out"
+            if done.ending == "timeout"
+            else f"exit code {done.code}. {done.output}"
+        )
+    except (RalphError, OSError) as error:
+        problem = str(error)
+    if problem:
+        run.emit(Notice(level="warning", message=f"The notify command failed: {one_line(problem)}"))

@@ -1,0 +1,69 @@
+"""What a caller can ask of a run, beyond ralph.toml."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ralph.config import Config
+from ralph.config_file import overridden
+from ralph.errors import RalphError
+
+if TYPE_CHECKING:
+    from ralph.job import Tolerance
+    from ralph.site import Verifier
+
+
+@dataclass(frozen=True)
+class Task:
+    """What `ralph loop` works on, and what ends it."""
+
+    file: str
+    until: str | None = None
+    judge: str | None = None
+    promise: str | None = None
+    keep_session: bool = False
+
+
+@dataclass(frozen=True)
+class Options:
+    agent: str | None = None
+    model: str | None = None
+    stories: Sequence[str] = ()
+    max_iterations: int | None = None
+    max_time: str | float | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    keep_going: bool = False
+    allow_known_failures: bool = False
+    fix_base: bool = False
+    step: bool = False
+    jobs: int | None = None
+    worktree: bool = False
+    scheduler: str | None = None
+    sandbox: bool = False
+    pr: bool = False
+    verifiers: "Sequence[Verifier]" = ()
+    task: Task | None = None
+
+    def __post_init__(self) -> None:
+        if self.allow_known_failures and self.fix_base:
+            raise RalphError("--allow-known-failures and --fix-base contradict each other. Give one of them.")
+        if self.jobs is not None and self.jobs < 1:
+            raise RalphError(f"--jobs is {self.jobs}, but must be at least 1.")
+
+    @property
+    def tolerance(self) -> "Tolerance":
+        return "always" if self.allow_known_failures else "never" if self.fix_base else "if-proven"
+
+    def over(self, config: Config) -> Config:
+        """Flags beat ralph.toml."""
+        flags = {
+            "agent.name": self.agent,
+            "agent.model": self.model,
+            "limits.iterations": self.max_iterations,
+            "limits.time": self.max_time,
+            "limits.cost": self.max_cost,
+            "limits.tokens": self.max_tokens,
+            "sandbox.enabled": self.sandbox or None,
+        }
+        return overridden(config, flags)

@@ -1,0 +1,71 @@
+"""What the parts of one run share."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from ralph.config import Config
+from ralph.inbox import Inbox
+from ralph.job import OwnFiles, Tolerance, Tools
+from ralph.prd.story import Story
+from ralph.project import Project
+from ralph.runner.branch import Branch
+from ralph.runner.options import Options
+from ralph.site import Site
+from ralph.state import RunState
+from ralph.system.journal import Recorder
+from ralph.system.process import Cancel
+from ralph.templates import Templates
+from ralph.text import safe_name
+from ralph.verdict import Verdict
+
+Decision = Literal["accept", "reject", "skip", "quit"]
+
+
+class Person(Protocol):
+    """Someone at a terminal."""
+
+    def step(
+        self, story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
+    ) -> tuple[Decision, str]: ...
+
+    def red_base(self, text: str) -> Literal["allow", "fix", "quit"]: ...
+
+
+@dataclass
+class Run:
+    project: Project
+    options: Options
+    config: Config
+    templates: Templates
+    own: OwnFiles
+    feature: str
+    state: RunState
+    emit: Recorder
+    cancel: Cancel
+    person: Person | None
+    home: Site
+    """Where the branch is checked out: the user's checkout, or with --worktree one of ralph's."""
+    branch: Branch
+    tools: Tools
+    tolerance: Tolerance
+    blank: bool
+    began: float = field(default_factory=time.time)
+    _attempts: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+
+    @property
+    def inbox(self) -> Inbox:
+        return Inbox(self.project.state_dir)
+
+    @property
+    def deadline(self) -> float:
+        return self.began + self.config.limits.time
+
+    def logs(self, name: str) -> Path:
+        return self.project.journal.home / "runs" / self.emit.run / name
+
+    def next_logs(self, story: Story) -> Path:
+        return self.logs(f"{next(self._attempts):03}-{safe_name(story.id)}")

@@ -1,0 +1,95 @@
+"""Slots run Jobs: in the home workspace, in a worktree, or (ralph/cluster) on another machine."""
+
+import socket
+from pathlib import Path
+from typing import Protocol
+
+from ralph.attempt import attempt
+from ralph.errors import Halt
+from ralph.job import Job, Outcome
+from ralph.runner.run import Run
+from ralph.site import Site
+from ralph.system.process import Shell
+from ralph.verify.standing import install
+from ralph.workspace import Workspace, worktrees
+
+
+class SlotLost(Exception):
+    """The machine went away with the attempt. That costs the story nothing."""
+
+
+class Slot(Protocol):
+    is_home: bool
+    """Whether the work is verified in the very workspace that it lands from."""
+
+    def run(self, job: Job, logs: Path) -> Outcome: ...
+
+    def close(self) -> None: ...
+
+
+class HomeSlot:
+    is_home = True
+
+    def __init__(self, run: Run) -> None:
+        self._site = run.home
+
+    def run(self, job: Job, logs: Path) -> Outcome:
+        workspace = self._site.workspace
+        if workspace.tree != job.start:
+            workspace.set_claim(None)
+            workspace.clear(job.start, "changes that were not part of any story")
+        return attempt(job, self._site, logs)
+
+    def close(self) -> None:
+        pass
+
+
+class WorktreeSlot:
+    """Its worktree is made when it is first needed, and then reused."""
+
+    is_home = False
+
+    def __init__(self, run: Run, name: str) -> None:
+        self._run, self._name = run, name
+        self._site: Site | None = None
+
+    def run(self, job: Job, logs: Path) -> Outcome:
+        self._site = self._site or self._open(job)
+        return attempt_detached(job, self._site, logs)
+
+    def close(self) -> None:
+        git = self._run.project.git
+        worktrees.remove(git, worktrees.folder_of(git) / self._name)
+
+    def _open(self, job: Job) -> Site:
+        run, home = self._run, self._run.home
+        git = worktrees.add(run.project.git, self._name, job.base)
+        copies = worktrees.copy_files(run.project.git, git.root, run.config.workspace.copies)
+        workspace = Workspace(git, run.emit)
+        workspace.private.update(copies)
+        shell = Shell(git.root, home.shell.env, run.cancel, home.shell.secrets).with_env(own_port())
+        site = Site(workspace, shell, home.fence, installed=None, outages=home.outages)
+        if run.config.sandbox.enabled:
+            site.confine(run.config, run.own)
+        return site
+
+
+def attempt_detached(job: Job, site: Site, logs: Path) -> Outcome:
+    """An attempt in a workspace that has no branch, and may still hold another story's work."""
+    workspace = site.workspace
+    logs.mkdir(parents=True, exist_ok=True)
+    workspace.set_claim(None)
+    workspace.clear(job.base_tree, "what an earlier attempt left in its worktree")
+    workspace.move_head(job.base)
+    try:
+        install(site, job.tools, job.config, logs)
+    except Halt as halt:
+        return Outcome(tree=job.start, halt=(halt.reason, halt.detail))
+    workspace.accept_hidden()
+    workspace.switch(job.start)
+    return attempt(job, site, logs)
+
+
+def own_port() -> dict[str, str]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return dict.fromkeys(("PORT", "RALPH_PORT"), str(listener.getsockname()[1]))

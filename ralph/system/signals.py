@@ -1,0 +1,57 @@
+"""Turns signals into an orderly stop. A second Ctrl-C is immediate: the next run cleans up after it."""
+
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from types import FrameType
+
+from ralph.errors import EXIT_CODES
+from ralph.system.process import Cancel
+
+_REASONS: dict[int, str] = {
+    signal.SIGINT: "interrupted",
+    signal.SIGTERM: "terminated",
+    signal.SIGHUP: "hangup",
+}
+_SHOW_CURSOR = b"\x1b[?25h\n"
+
+
+class Signals:
+    def __init__(self) -> None:
+        self.cancel = Cancel()
+        self._signalled = self._asking = False
+
+    @contextlib.contextmanager
+    def handled(self) -> Iterator[Cancel]:
+        """Only the main thread can handle signals, and under nohup a hang-up stays ignored."""
+        numbers = [n for n in _REASONS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
+        in_main = threading.current_thread() is threading.main_thread()
+        before = {number: signal.signal(number, self._handle) for number in numbers if in_main}
+        try:
+            yield self.cancel
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    @contextlib.contextmanager
+    def asking(self) -> Iterator[None]:
+        """A question at the terminal waits for ever, so a signal has to break into it."""
+        self._asking = True
+        try:
+            self.cancel.check()
+            yield
+        finally:
+            self._asking = False
+
+    def _handle(self, number: int, _: FrameType | None) -> None:
+        if self._signalled and number == signal.SIGINT:
+            if os.isatty(1):
+                os.write(1, _SHOW_CURSOR)
+            os._exit(EXIT_CODES["interrupted"])
+        self._signalled = True
+        detail = f"Stopped by {signal.Signals(number).name}. Run the command again to go on."
+        self.cancel.set(_REASONS[number], detail)
+        if self._asking:
+            self.cancel.check()

@@ -1,0 +1,120 @@
+"""Guards: what no attempt may do, whatever the checks say. Each puts back what it rejects."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from ralph import paths
+from ralph.events import Notice
+from ralph.system.git import Git
+from ralph.text import listed
+from ralph.verdict import Verdict
+from ralph.verify.trial import Trial
+
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+
+
+def rejection(name: str, summary: str, advice: str) -> Verdict:
+    return Verdict(name=name, stage="guard", ok=False, summary=f"the attempt {summary}", detail=advice)
+
+
+def guards(trial: Trial) -> Iterator[Verdict]:
+    for guard in (_protected, _secrets, _instructions, _newly_ignored, _nested_repositories, _submodules):
+        if verdict := guard(trial):
+            yield verdict
+
+
+def _protected(trial: Trial) -> Verdict | None:
+    protected = paths.matcher(trial.job.config.protect)
+    names = [path for path in trial.diff.changes if protected(path) or path in trial.job.own]
+    if not names:
+        return None
+    trial.put_back(names, "protected files")
+    advice = "These paths are protected, and have been put back. Do the work without changing them."
+    return rejection("protected paths", f"changed {listed(names)}", advice)
+
+
+def _secrets(trial: Trial) -> Verdict | None:
+    diff, secrets = trial.diff, trial.site.shell.secrets
+    if (
+        "\nBinary files " not in diff.patch
+        and not secrets.find(diff.patch)
+        and "PRIVATE KEY" not in diff.patch
+    ):
+        return None
+    found = {}
+    for path in diff.changes:
+        text = (diff.git.read(diff.new_tree, path) or b"").decode(errors="replace")
+        if new := [name for secret, name in secrets.find(text).items() if secret not in diff.texts(path)[0]]:
+            found[path] = new[0]
+    if not found:
+        return None
+    trial.put_back(found, "files that hold a secret")
+    advice = "They have been put back. Read secrets from the environment, and give tests plainly fake ones."
+    return rejection(
+        "secrets", f"would commit {listed([f'{n} in {path}' for path, n in found.items()])}", advice
+    )
+
+
+def _instructions(trial: Trial) -> Verdict | None:
+    most, diff = trial.job.config.guardrails.max_instructions_bytes, trial.diff
+    names = [
+        path
+        for path in diff.changes
+        if PurePosixPath(path).name in _INSTRUCTIONS
+        and len(diff.new(path) or b"") > max(most, len(diff.old(path) or b""))
+    ]
+    if not names:
+        return None
+    trial.put_back(names, "instructions that grew too long")
+    advice = "Every later prompt pays for that, so it has been put back. Condense the file to make room."
+    return rejection("instructions", f"grew {listed(names)} past {most:,} bytes", advice)
+
+
+def _newly_ignored(trial: Trial) -> Verdict | None:
+    """Source under a new ignore rule. Other hidden files are merely kept away from the checks."""
+    sources = [name for name in trial.workspace.hidden() if paths.is_source(name)]
+    rules = trial.workspace.git.ignore_rules(sources) if sources else {}
+    names = [
+        name
+        for name, (file, rule) in rules.items()
+        if file.endswith(".gitignore") and rule not in map(str.strip, trial.diff.texts(file)[0].splitlines())
+    ]
+    if not names:
+        return None
+    advice = "The commit would lack these files. Take the new rule out of .gitignore, or delete the files."
+    return rejection("hidden work", f"hid {listed(names)} with a new ignore rule", advice)
+
+
+def _nested_repositories(trial: Trial) -> Verdict | None:
+    workspace = trial.workspace
+    declared = trial.diff.texts(".gitmodules")[1] if ".gitmodules" in trial.diff.changes else ""
+    found = workspace.nested_repositories()
+    if submodules := [name[:-1] for name in found if f"path = {name[:-1]}\n" in declared]:
+        workspace.take_in(submodules)
+    names = [name for name in found if name[:-1] not in submodules]
+    if not names:
+        return None
+    tree = workspace.tree
+    for name in names:
+        message = f"The history of the nested repository {name} was moved to {workspace.dissolve(name)}"
+        workspace.emit(Notice(story=trial.job.story.id, level="warning", message=message))
+    workspace.snapshot()
+    workspace.clear_edits(tree, "work in a nested repository")
+    advice = (
+        "A commit cannot hold the files of another repository, so they were taken out. Do not run `git init`."
+    )
+    return rejection("hidden work", f"made a nested repository at {listed(names)}", advice)
+
+
+def _submodules(trial: Trial) -> Verdict | None:
+    workspace = trial.workspace
+    if not (names := workspace.status.submodules):
+        return None
+    for name in names:
+        if git := Git.find(workspace.root / name):
+            git.ask("stash", "push", "--include-untracked", "--message", "ralph")
+            workspace.git.ask("submodule", "update", "--no-fetch", "--", name)
+            message = f"Put back the submodule {name}. Its changes are in its own stash and reflog."
+            workspace.emit(Notice(story=trial.job.story.id, level="warning", message=message))
+    advice = "This repository's commit would lack that work, so it has been put back."
+    return rejection("hidden work", f"changed the submodule {listed(names)}", advice)

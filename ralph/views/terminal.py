@@ -1,0 +1,60 @@
+"""A run with the terminal attached: its views, its questions, its signals and its closing summary."""
+
+import contextlib
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ralph import overview
+from ralph.errors import RalphError
+from ralph.prd.story import Story
+from ralph.project import Project
+from ralph.runner.options import Options
+from ralph.runner.run import Decision
+from ralph.runner.session import execute
+from ralph.state import RunState
+from ralph.system.signals import Signals
+from ralph.verdict import Verdict
+from ralph.views import ask
+from ralph.views.summary import print_summary
+from ralph.views.watch import View, watching
+
+
+@dataclass
+class AtTerminal:
+    view: View
+    signals: Signals
+
+    def step(
+        self, story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
+    ) -> tuple[Decision, str]:
+        with self.view.paused(), self.signals.asking():
+            return ask.ask_step(story, diff, verdicts, evidence)
+
+    def red_base(self, text: str) -> Literal["allow", "fix", "quit"]:
+        with self.view.paused(), self.signals.asking():
+            return ask.ask_red_base(text)
+
+
+def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
+    state, signals = RunState(), Signals()
+    can_ask = sys.stdin is not None and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
+    with signals.handled() as cancel:
+        with watching(state, json=json) as view:
+            finished = execute(
+                project, options, state, [view], cancel, AtTerminal(view, signals) if can_ask else None
+            )
+        report = leave_report(project)
+        if not json:
+            print_summary(state, report)
+    return finished.exit_code
+
+
+def leave_report(project: Project) -> Path | None:
+    """A run's result does not depend on its report: the disk may be full."""
+    with contextlib.suppress(RalphError, OSError, ImportError):
+        from ralph.views.report import write_report
+
+        return write_report(overview.load(project))
+    return None
