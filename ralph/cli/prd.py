@@ -1,0 +1,116 @@
+"""`ralph prd ...`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from ralph.cli.options import AgentOption, ModelOption, PrdOption, YesOption
+
+if TYPE_CHECKING:
+    from ralph.project import Project
+
+app = typer.Typer(help="Plan, import, check and change the PRD.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def _project(prd: Path | None) -> "Project":
+    from ralph.project import Project
+
+    return Project.find(Path.cwd(), prd)
+
+
+@app.command()
+def init(
+    idea: Annotated[str, Argument(help="What to build, in a sentence or more.", show_default=False)] = "",
+    source: Annotated[
+        Path | None, Option("--from", metavar="FILE", help="Read the idea from a file.")
+    ] = None,
+    no_agent: Annotated[bool, Option("--no-agent", help="Write the stories yourself.")] = False,
+    yes: YesOption = False,
+    prd: PrdOption = None,
+    agent: AgentOption = None,
+    model: ModelOption = None,
+) -> None:
+    """Plan a feature with the agent."""
+    from ralph.planning.feature import plan_feature
+    from ralph.planning.planner import AgentFlags
+
+    plan_feature(_project(prd), idea, source, None if no_agent else AgentFlags(agent, model), yes)
+
+
+@app.command("import")
+def import_(
+    source: Annotated[Path | None, Argument(help="A markdown, JSON or text file.")] = None,
+    github: Annotated[bool, Option("--github", help="Import the repository's open issues.")] = False,
+    label: Annotated[list[str] | None, Option(metavar="NAME", help="Only issues with this label.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write here, and archive no feature.")
+    ] = None,
+    yes: YesOption = False,
+    prd: PrdOption = None,
+    agent: AgentOption = None,
+    model: ModelOption = None,
+) -> None:
+    """Make the PRD from a file or from GitHub issues."""
+    from ralph.github import open_issues
+    from ralph.planning.importing import import_file
+    from ralph.planning.issues import import_issues
+    from ralph.planning.planner import AgentFlags
+
+    if bool(source) == github or (label and not github):
+        raise typer.BadParameter("give either a file, or --github with or without --label.")
+    project = _project(prd)
+    if source:
+        import_file(project, source, output, AgentFlags(agent, model), yes)
+    else:
+        import_issues(project, open_issues(project, label or []), label or [], output)
+
+
+@app.command()
+def lint(
+    prd: PrdOption = None,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 on a warning too.")] = False,
+) -> None:
+    """Check the PRD, and warn of weak stories."""
+    from ralph.planning.stories import lint_prd
+
+    if lint_prd(_project(prd)) and strict:
+        raise typer.Exit(1)
+
+
+@app.command()
+def add(
+    title: Annotated[str, Argument(help="Leave it out to be asked.", show_default=False)] = "",
+    description: Annotated[str | None, Option(metavar="TEXT", help="What the story is for.")] = None,
+    criteria: Annotated[
+        list[str] | None, Option("--criterion", "--criteria", "-c", metavar="TEXT", help="Repeat for each.")
+    ] = None,
+    check: Annotated[list[str] | None, Option(metavar="COMMAND", help="Passes once it is done.")] = None,
+    depends_on: Annotated[list[str] | None, Option(metavar="ID", help="Must pass first.")] = None,
+    priority: Annotated[str | None, Option(metavar="N", help="Lower goes first. Default: last.")] = None,
+    id: Annotated[str | None, Option("--id", metavar="ID", help="Default: the next one.")] = None,
+    prd: PrdOption = None,
+) -> None:
+    """Add a story, also during a run."""
+    from ralph.planning.stories import add_story
+
+    story = {"id": id, "title": title, "description": description, "acceptanceCriteria": criteria}
+    add_story(_project(prd), story | {"priority": priority, "dependsOn": depends_on, "checks": check})
+
+
+@app.command()
+def reset(ids: Annotated[list[str], Argument(metavar="ID...")], prd: PrdOption = None) -> None:
+    """Reopen stories that passed or were skipped."""
+    from ralph.planning.stories import reset_stories
+
+    reset_stories(_project(prd), ids)
+
+
+@app.command()
+def schema() -> None:
+    """Print the PRD's JSON Schema."""
+    from ralph.prd.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))

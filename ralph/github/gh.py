@@ -1,0 +1,64 @@
+"""Calls to GitHub's API. `gh` knows the host, the login, and which repository the remotes mean."""
+
+import json
+import re
+import shutil
+from typing import Any
+from urllib.parse import urlencode
+
+from ralph.errors import RalphError
+from ralph.project import Project
+from ralph.system.process import Shell
+from ralph.text import one_line
+
+REPOSITORY = "repos/{owner}/{repo}"
+_TIMEOUT = 60
+_ENV = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1", "CLICOLOR_FORCE": "0"}
+_ISSUES = ".[] | select(.pull_request == null) | {number, title, body, labels: [.labels[]? | .name? // .]}"
+
+
+class NoReply(RalphError):
+    """The request may or may not have been carried out."""
+
+
+def api(project: Project, path: str, pick: str, *, method: str = "GET", body: object = None) -> list[Any]:
+    """The values that the jq expression `pick` takes from the reply, over all its pages."""
+    if not shutil.which("gh"):
+        raise RalphError(
+            "`gh` is not on PATH. Install it from https://cli.github.com, then run `gh auth login`."
+        )
+    if not project.git.run("remote"):
+        raise RalphError("This repository has no remote. Add one with `git remote add origin URL`.")
+    options = ["--paginate"] if method == "GET" else ["--method", method, "--input", "-"]
+    lines: list[str] = []  # taken as they come, since a long output is kept only in part
+    done = (
+        Shell(project.root)
+        .with_env(_ENV)
+        .run(
+            ["gh", "api", path, *options, "--jq", f"{pick} | tojson"],
+            stdin=json.dumps(body),
+            idle_timeout=_TIMEOUT,
+            on_line=lines.append,
+        )
+    )
+    if done.ok:
+        try:
+            return [json.loads(line) for line in lines if line]
+        except ValueError:
+            raise NoReply("GitHub's reply could not be read. Try again.") from None
+    why = one_line(done.stderr, 400).rstrip(".") or f"nothing came for {_TIMEOUT} seconds"
+    if done.code == 4 or "HTTP 401" in why:
+        raise RalphError("`gh` is not logged in. Run `gh auth login`, or set GH_TOKEN.")
+    if re.search(r"HTTP 4\d\d|git remotes", why):
+        detail = (
+            one_line(done.stdout, 400) if "HTTP 422" in why else "Check `git remote -v` and `gh auth status`."
+        )
+        raise RalphError(f"GitHub refused: {why}. {detail}")
+    raise NoReply(f"GitHub did not answer: {why}. Try again later.")
+
+
+def open_issues(project: Project, labels: list[str]) -> list[dict[str, Any]]:
+    """Number, title, body and label names of the open issues that have all these labels."""
+    query = {"state": "open", "per_page": 100} | ({"labels": ",".join(labels)} if labels else {})
+    issues = api(project, f"{REPOSITORY}/issues?{urlencode(query)}", _ISSUES)
+    return list({issue["number"]: issue for issue in issues}.values())  # a new issue shifts the pages
