@@ -29,7 +29,8 @@ class Call:
         self.agent, self.request = agent, request
         self._emit, self._left, self._context_limit = emit, left, context_limit
         self._preset = launch.preset_of(agent)
-        self.stream = self._preset.parser(self._show) if self._preset else Stream(self._show)
+        parser = self._preset.parser if self._preset else Stream
+        self.stream = parser(self._show, request.session or "")
         self._outgrown: Fault | None = None
         self._second, self._shown = 0, 0
 
@@ -41,8 +42,10 @@ class Call:
         prompt = shell.secrets.mask(self.request.prompt)
         done = self._start(shell, as_prose(prompt), timeout)
         self.stream.close(done, prompt)
-        if done.ending == "asked" and not self.stream.fault:
-            self.stream.fault = self._outgrown or Fault("budget", "it was ended in mid-attempt")
+        if self._outgrown:
+            self.stream.fault = self._outgrown
+        elif done.ending == "asked" and not self.stream.fault and self._overspent():
+            self.stream.fault = Fault("budget", "ended in mid-attempt")
         trouble, message = self._trouble(done)
         resumable = self.request.keep_session and launch.can_resume(self.agent) and trouble != "overflow"
         return Response(
@@ -100,7 +103,7 @@ class Call:
         return any(spent is not None and most is not None and spent >= most for spent, most in pairs)
 
     def _trouble(self, done: Finished) -> tuple[Trouble | None, str]:
-        name, fault = self.agent.label, self._outgrown or self.stream.fault
+        name, fault = self.agent.label, self.stream.fault
         if fault and fault.kind == "overflow":
             return "overflow", f"{name} ran out of context: {one_line(fault.message, 400)}"
         if done.ending == "timeout":

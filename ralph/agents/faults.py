@@ -13,12 +13,13 @@ _SIGNS: list[tuple[Kind, str, range | tuple[int, ...]]] = [
     ("refusal", r"(unknown|unexpected|unrecognized) (option|argument|flag)", ()),
     (
         "overflow",
-        r"context (window|length)|context_?(length|overflow|limit)|prompt.{0,12}too.long|token count.*exceeds",
+        r"context.?(window|length|overflow|limit)|prompt.{0,12}too.long|token count.*exceeds",
         (413,),
     ),
     (
         "credit",
-        r"insufficient.(quota|credit|balance|funds)|credit balance|out of credits|billing_error|quota exceeded\. ",
+        r"insufficient.(quota|credit|balance|funds)|credit balance|out of credits|billing_error"
+        r"|quota exceeded\. ",
         (402,),
     ),
     ("outage", r"usage limit|rate.?limit", (408, 429)),

@@ -40,7 +40,7 @@ def resolve(settings: AgentSettings, root: Path, *, installed: bool = True) -> A
     found = [
         name for name, preset in PRESETS.items() if shutil.which(_program(preset, name == settings.name))
     ]
-    name = settings.name or next(iter(found), "claude")
+    name: str = settings.name or (found[0] if found else "claude")
     if installed and name not in found:
         preset = PRESETS[name]
         missing = f"`{preset.program}` is not on PATH. Install it"
@@ -113,7 +113,7 @@ def arguments(
         *_flag(preset.budget, None if dollars is None else f"{max(dollars, 1e-6):f}".rstrip("0").rstrip(".")),
         *_flag(preset.usage_file, usage_file),
         *settings.args,
-        *_flag(preset.resume, request.session),
+        *_flag(preset.resume, request.session and request.session.split()[0]),
         *preset.last.split(),
     ]
 

@@ -15,8 +15,8 @@ _LONGEST_MESSAGE = 2 << 20
 
 
 class JsonStream(Stream):
-    def __init__(self, show: Callable[[str], None] = lambda _: None) -> None:
-        super().__init__(show)
+    def __init__(self, show: Callable[[str], None] = lambda _: None, session: str = "") -> None:
+        super().__init__(show, session)
         self._calls: deque[tuple[str, str]] = deque(maxlen=100)
 
     def feed(self, line: str) -> None:
@@ -32,9 +32,10 @@ class JsonStream(Stream):
 
     def close(self, done: Finished, prompt: str) -> None:
         self.text = without_echo(self.text, prompt)
-        if done.ending in ("timeout", "idle"):
-            self.fault = self.fault or self.retrying
-        elif done.ending == "exit" and done.code > 0 and not (self.fault or self.worked):
+        if done.ending != "exit":
+            if not self.fault or self.fault.kind == "other":  # such as its remark on being ended
+                self.fault = self.retrying
+        elif done.code > 0 and not (self.fault or self.worked):
             prose = "\n".join(line for line in done.output[-8000:].split("\n") if not line.startswith("{"))
             self.fault = self.retrying or classify(last_words(prose) or f"exit code {done.code}")
         if self.fault and self.fault.kind == "other" and not self.worked:
@@ -71,6 +72,7 @@ class Claude(JsonStream):
     _counted = ""
     _error = ""
     _reset: float | None = None
+    _settled = Tokens()
 
     def take(self, kind: str, event: Json) -> None:
         self.session = event.text("session_id") or self.session
@@ -86,6 +88,7 @@ class Claude(JsonStream):
         elif kind == "system" and event.text("subtype") == "permission_denied":
             self.refused(event.text("tool_use_id"))
         elif kind == "result":
+            self._settle(event)
             self._result(event)
 
     def _message(self, message: Json, main: bool) -> None:
@@ -111,14 +114,20 @@ class Claude(JsonStream):
         if self.retrying and self.retrying.kind in ("login", "credit") and event.count("attempt") != 1:
             self.fault = self.retrying
 
+    def _settle(self, result: Json) -> None:
+        """Take the CLI's own count. Its totals include what a resumed session spent before."""
+        if isinstance(result.at("model_usage_since_last_result").value, dict):
+            models = result.each("model_usage_since_last_result")
+            self.cost = round((self.cost or 0) + sum(model.number("costUSD") or 0 for model in models), 9)
+        else:
+            models = result.each("modelUsage")
+            self._settled, self.cost = Tokens(), result.number("total_cost_usd")
+        for model in models:
+            cached = model.count("cacheReadInputTokens")
+            size = cached + model.count("inputTokens", "cacheCreationInputTokens")
+            self.tokens = self._settled = self._settled + Tokens(size, cached, model.count("outputTokens"))
+
     def _result(self, event: Json) -> None:
-        self.cost = event.number("total_cost_usd")
-        if models := event.each("modelUsage"):
-            self.tokens = Tokens()
-            for model in models:
-                cached = model.count("cacheReadInputTokens")
-                size = cached + model.count("inputTokens", "cacheCreationInputTokens")
-                self.spend(Tokens(size, cached, model.count("outputTokens")))
         for denial in event.each("permission_denials"):
             self.deny(describe(denial.text("tool_name"), denial.at("tool_input")))
         if event.at("is_error").value is not True:
@@ -129,6 +138,8 @@ class Claude(JsonStream):
         message = event.text("result") or event.text("error") or " ".join(errors) or event.text("subtype")
         if event.text("subtype") == "error_max_budget_usd":
             self.fault = Fault("budget", message)
+        elif message == self.text and not (self._error or event.number("api_error_status")):
+            self.fault = Fault("other", message)  # the model's words, which prove nothing
         else:
             code = f"{self._error} {event.text('terminal_reason')}"
             self.fault = classify(message, event.number("api_error_status"), code, self._reset)
@@ -139,7 +150,8 @@ class Codex(JsonStream):
         item = event.at("item")
         match kind, item.text("type"):
             case "thread.started", _:
-                self.session = event.text("thread_id")
+                if not self.session.startswith(thread := event.text("thread_id")):
+                    self.session = thread
             case "item.completed", "agent_message":
                 self.said(item.text("text"))
             case "item.completed", "reasoning":
@@ -157,9 +169,19 @@ class Codex(JsonStream):
                 self.fault = classify(event.text("error.message"))
             case "turn.completed", _:
                 self.answered()
-                if size := event.count("usage.input_tokens"):
-                    cached = event.count("usage.cached_input_tokens")
-                    self.tokens = Tokens(size, cached, event.count("usage.output_tokens"))
+                self._settle(event.at("usage"))
+
+    def _settle(self, usage: Json) -> None:
+        """The counts are the whole thread's, so the session carries them on, to be taken off the next."""
+        totals = [usage.count(f"{kind}_tokens") for kind in ("input", "cached_input", "output")]
+        if not totals[0]:
+            return
+        thread, _, counts = self.session.partition(" ")
+        earlier = [int(count) for count in counts.split() if count.isdecimal()]
+        if len(earlier) != len(totals) or earlier[0] >= totals[0]:
+            earlier = [0, 0, 0]
+        self.spend(Tokens(*(max(0, now - before) for now, before in zip(totals, earlier, strict=True))))
+        self.session = thread and " ".join([thread, *map(str, totals)])
 
 
 class Gemini(JsonStream):

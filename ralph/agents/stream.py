@@ -76,10 +76,11 @@ class Tokens:
 
 
 class Stream:
-    def __init__(self, show: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(self, show: Callable[[str], None] = lambda _: None, session: str = "") -> None:
         self.show = show
         self.text = ""
-        self.session = ""
+        self.session = session
+        """The conversation's id, then any words that the parser wants back when it is resumed."""
         self.denied: list[str] = []
         self.tokens: Tokens | None = None
         self.cost: float | None = None

@@ -39,6 +39,8 @@ _CREDENTIAL_VARIABLES = (
 # With its own process ids, nothing inside can signal the runner or reach files through the runner's /proc.
 # Root keeps its capabilities unless they are dropped, and could mount over all of this.
 _BUBBLEWRAP = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid --cap-drop ALL"
+# A shell exits 127 for a program that is missing. Bubblewrap exits 1, as if the program had failed.
+_EXEC = ("bash", "-pc", 'exec "$@"', "ralph")
 
 
 def require(settings: SandboxSettings) -> None:
@@ -72,7 +74,8 @@ def wrapper(
         return lambda argv: [*prefix, *argv]
 
     def paths(names: Iterable[str | Path]) -> set[Path]:
-        return {Path(os.path.realpath(workspace / Path(name).expanduser())) for name in names}
+        expanded = (Path(name).expanduser() if Path(name).parts[:1] == ("~",) else name for name in names)
+        return {Path(os.path.realpath(workspace / name)) for name in expanded}
 
     def wrap(argv: list[str]) -> list[str]:
         wanted = paths([*writable, *settings.writable])
@@ -80,10 +83,9 @@ def wrapper(
         opened = wanted | paths([workspace, "/tmp", "/var/tmp", tempfile.gettempdir()])
         credentials = [*_CREDENTIALS, *filter(None, map(os.environ.get, _CREDENTIAL_VARIABLES))]
         hidden = (paths(credentials) - wanted) | paths(settings.hidden)
-        mounts = _mounts(
-            *(set(filter(os.path.exists, group)) for group in (opened, paths(read_only), hidden))
-        )
-        return [*_BUBBLEWRAP.split(), *mounts, "--chdir", str(workspace), "--", *argv]
+        locked = paths(read_only) | (paths(["~"]) - opened)  # a home folder may lie in the temp folder
+        mounts = _mounts(*(set(filter(os.path.exists, group)) for group in (opened, locked, hidden)))
+        return [*_BUBBLEWRAP.split(), *mounts, "--chdir", str(workspace), "--", *_EXEC, *argv]
 
     return wrap
 
