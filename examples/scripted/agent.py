@@ -6,6 +6,7 @@ and the reply is the last fenced json block on stdout.
 
 import json
 import os
+import re
 import subprocess
 import sys
 from email import message_from_string
@@ -41,14 +42,16 @@ def apply(patch: Path) -> None:
         print(f"Edit {path} (+{added} -{removed})")
 
 
-def review(story: str) -> dict:
+def review(story: str, prompt: str) -> dict:
     print("Scripted reviewer: replaying a prepared verdict")
     stories = json.loads(Path("prd.json").read_text("utf-8"))["userStories"]
     criteria = next(each["acceptanceCriteria"] for each in stories if each["id"] == story)
     reason = "A prepared verdict of the scripted reviewer."
+    deleted = re.findall(r"^-def (test_\w+)", prompt, re.MULTILINE)
     return {
         "criteria": [{"index": index + 1, "met": True, "reason": reason} for index in range(len(criteria))],
         "testChangesJustified": False,
+        "problems": [f"{test} was deleted, and no criterion asks for that." for test in deleted],
     }
 
 
@@ -61,13 +64,13 @@ def analyze() -> dict:
 
 
 def main() -> None:
-    sys.stdin.read()
+    prompt = sys.stdin.read()
     story = os.environ.get("RALPH_STORY_ID", "")
     match os.environ["RALPH_ROLE"]:
         case "implement":
             reply = implement(story, int(os.environ["RALPH_ATTEMPT"]))
         case "review":
-            reply = review(story)
+            reply = review(story, prompt)
         case "analyze":
             reply = analyze()
         case role:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator
 
 from ralph.errors import did_you_mean
-from ralph.text import one_line
+from ralph.text import one_line, plain
 
 Step = dict[str, Any]
 
@@ -23,6 +23,7 @@ A TARGET is {"role": "button", "name": "Add"}, {"label": "Title"}, {"text": "Mil
 {"placeholder": "Search"}, {"testId": "total"} or {"css": "li.task"}. Add "nth": 0 for the first of several.
 Steps wait by themselves. Begin with `goto`, and `expect` something that only the finished story shows."""
 
+_WEB_ADDRESS = re.compile(r"https?://|(?![a-z][\w+.-]*:).", re.IGNORECASE)  # or a path, with no scheme
 FINDERS = ("role", "css", "testId", "label", "placeholder", "text")
 _TARGET = dict.fromkeys((*FINDERS, "name"), "string") | {"exact": "boolean", "nth": "integer"}
 _KINDS = {"string": str, "boolean": bool, "integer": int}
@@ -127,7 +128,7 @@ def parse(step: object) -> Action:
 
 def _read(verb: str, given: Any, beside: dict[str, Any]) -> Action | None:
     match verb, given, list(beside.values()):
-        case "goto", str(), _ if re.match(r"https?://|(?![a-z][\w+.-]*:).", given.strip(), re.I):
+        case "goto", str(), _ if _WEB_ADDRESS.match("".join(plain(given).split())):
             return Action(verb, value=given.strip())
         case "expectUrl", str(url) | {"contains": str(url)}, _ if url:
             return Action(verb, value=url if url is given else f"*{url}*")

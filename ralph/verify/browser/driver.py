@@ -166,7 +166,8 @@ class Visit:
         if response.request.is_navigation_request():
             self.status = response.status
         if response.status >= 500:
-            self._page_error(f"HTTP {response.status} from {response.request.method} {response.url}")
+            url = response.url.partition("?")[0]
+            self._page_error(f"HTTP {response.status} from {response.request.method} {url}")
 
     def _on_console(self, message: ConsoleMessage) -> None:
         source = message.location["url"]
