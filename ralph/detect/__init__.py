@@ -102,7 +102,8 @@ def _with_make(root: Path, parts: list[Part]) -> list[Part]:
     if not any(text_of(root / name) for name in MAKEFILES):
         return parts
     prefix = "".join(part.activate for part in parts)
-    read, own = reader(root), {}
+    read = reader(root)
+    own: dict[str, str] = {}
     for kind, targets in SCRIPT_NAMES.items():
         for target in (*targets, "check") if kind == "test" else targets:
             found = reach(f"make {target}", read)

@@ -208,7 +208,7 @@ class _Project:
 
 
 def _first_test(folders: list[Path], *, deep: bool) -> Path | None:
-    """Look breadth first, and not for long. Unless `deep`, look only in the root, src and the tests' folders."""
+    """Look breadth first, and not for long. Unless `deep`, only in the root, src and test folders."""
     queue, room = deque(folders), _MOST_ENTRIES
     while queue and room > 0:
         folder = queue.popleft()

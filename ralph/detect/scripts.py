@@ -51,6 +51,8 @@ class Reach:
     """Package scripts, as the package.json's path and the script's name."""
     missing: set[str] = field(default_factory=set)
     """What would be run but does not exist: a script's path, "npm run NAME" or "make TARGET"."""
+    folders: set[str] = field(default_factory=set)
+    """Where the commands run."""
     everywhere: set[str] = field(default_factory=set)
     """Names of scripts that are run in workspaces which only a listing of folders could find."""
 
@@ -118,6 +120,8 @@ class _Follower:
     def _command(self, words: list[str], cwd: str) -> None:
         if not words:
             return
+        if _is_inside(cwd):
+            self.found.folders.add(cwd)
         program, arguments = posixpath.basename(words[0]), words[1:]
         if "/" in words[0] and not re.search(r"(^|/)(node_modules|\.?v?env)/", words[0]):
             self._execute(words[0], cwd)

@@ -39,7 +39,7 @@ _ARROW = re.compile(r"--> (\S+)")
 _ESLINT = re.compile(r"\d+:\d+\s+((?:error|warning)\s.*)")
 _ALARM = re.compile(r"error|fail|assert|expect|exception|traceback|panic|fatal|not found|denied", re.I)
 _DETAIL = re.compile(r"E  |[-+] (?:Expected|Received)|(?:Expected|Received|expected|actual)\b.{0,20}:|> ")
-_NOISE = re.compile(r"\s*(?:at .*(?:node_modules|node:internal|\(node:)|(?:\S+ )?\(node:[\w/]+:\d+:\d+\)$)")
+_NOISE = re.compile(r"[\s-]*+(?:generated xml file: |at .*(?:node_modules|node:internal|\(node:))")
 
 
 def steady(text: str) -> str:
