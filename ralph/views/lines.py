@@ -1,0 +1,94 @@
+"""Events as lines of text: all of them for a pipe, and the lasting ones above the live view."""
+
+from typing import NamedTuple
+
+from ralph import events as ev
+from ralph.state import RunState
+from ralph.text import duration, one_line, plain
+from ralph.verdict import Verdict
+from ralph.views import words
+from ralph.views.words import Tone
+
+_PHASES = {
+    "base": "on the base, ",
+    "attempt": "",
+    "landing": "on landing, ",
+    "final": "on the final commit, ",
+}
+
+
+class Line(NamedTuple):
+    """`lasting` lines stay on the screen when the live view has moved on."""
+
+    tone: Tone
+    text: str
+    lasting: bool = True
+
+
+def describe(event: ev.Event, state: RunState) -> list[Line]:
+    """Free of terminal escapes. A line's text may run over several lines."""
+    story = f"{event.story} " if event.story else ""
+    return [line._replace(text=plain(story + line.text).rstrip()) for line in _lines(event, state)]
+
+
+def _lines(event: ev.Event, state: RunState) -> list[Line]:
+    record = state.stories.get(event.story or "")
+    title = one_line(record.info.title) if record else ""
+    match event:
+        case ev.RunStarted():
+            return _opening(event, state)
+        case ev.StoryAdded() if not words.is_loop(state):
+            return [Line("quiet", f"added {event.info.id}: {one_line(event.info.title)}")]
+        case ev.NoteAdded():
+            return [Line("quiet", f"note: {event.text}" if event.text else "notes cleared")]
+        case ev.Notice():
+            return [Line("warn" if event.level == "warning" else "quiet", event.message)]
+        case ev.AttemptStarted():
+            return [Line("busy", f"attempt {event.attempt}: {title}", lasting=False)]
+        case ev.AgentFinished():
+            facts = ", ".join([duration(event.seconds), *words.spending(event.usage)])
+            denied = [Line("warn", f"the agent was denied: {one_line(what)}") for what in event.denied[:8]]
+            return [Line("quiet", f"{event.agent} ({event.role}) ended: {facts}", lasting=False), *denied]
+        case ev.Waiting():
+            wait = duration(max(0, event.until - event.time))
+            return [Line("warn", f"waiting {wait}, until {words.clock(event.until)}: {event.reason}")]
+        case ev.Judged():
+            return _judged(event.verdict, event.phase)
+        case ev.AttemptFinished(result="failed"):
+            return [Line("bad", f"attempt {event.attempt} failed: {event.reason}")]
+        case ev.AttemptFinished(result="conflict" | "interrupted" | "lost"):
+            return [Line("warn", f"attempt {event.attempt} {event.result}: {event.reason}".rstrip(": "))]
+        case ev.StoryLanded():
+            landed = Line("good", f"landed as {event.commit[:7]} ({words.evidence(event.evidence)}): {title}")
+            return [landed, *(Line("warn", caution) for caution in words.cautions(event))]
+        case ev.StoryParked():
+            return [Line("quiet", f"work parked at {event.ref}")]
+        case ev.StoryBlocked():
+            return [Line("bad", f"blocked: {event.reason}")]
+        case ev.StorySkipped():
+            return [Line("quiet", "skipped for this run")]
+        case ev.StoryReopened():
+            return [Line("warn", f"reopened: {event.reason}")]
+    return []
+
+
+def _opening(event: ev.RunStarted, state: RunState) -> list[Line]:
+    jobs = f", {event.jobs} at once" if event.jobs > 1 else ""
+    heading = f"{one_line(event.title)} on {event.branch} with {event.agent}{jobs}: {words.tally(state)}"
+    origin = "detected" if event.detected else "configured"
+    checks = [Line("quiet", f"check {name} ({origin}): {command}") for name, command in event.checks.items()]
+    return [Line("busy", heading, lasting=False), *(checks or [Line("quiet", "no project checks yet")])]
+
+
+def _judged(verdict: Verdict, phase: ev.Phase) -> list[Line]:
+    took = f" in {duration(verdict.seconds)}" if verdict.seconds is not None else ""
+    text = f"{_PHASES[phase]}{one_line(verdict.name)} {'passed' if verdict.ok else 'failed'}{took}"
+    if not verdict.ok and verdict.summary:
+        text += f": {verdict.summary}"
+    # A story's own checks are meant to fail on the base.
+    tone: Tone = "good" if verdict.ok else "quiet" if phase == "base" else "bad"
+    warnings = [] if phase == "base" else verdict.warnings[:8]
+    return [
+        Line(tone, text, lasting=phase == "final" and not verdict.ok),
+        *(Line("warn", f"{one_line(verdict.name)}: {warning}") for warning in warnings),
+    ]

@@ -1,0 +1,125 @@
+"""`ralph log`: each attempt with its verdicts, and on request the files that it left."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.text import Text
+
+from ralph.errors import RalphError, did_you_mean
+from ralph.overview import Overview
+from ralph.state import AttemptRecord, StoryRecord
+from ralph.system import files
+from ralph.system.journal import DIFF
+from ralph.text import count, duration, listed, one_line, plain
+from ralph.verdict import Verdict
+from ralph.views import words
+from ralph.views.output import Output, console
+from ralph.views.rows import STYLES, coloured_diff, labelled, marked, verdict_lines
+
+
+def print_log(overview: Overview, id: str | None, number: int | None) -> None:
+    """For one story, with the output of what failed. Attempts are numbered over all runs."""
+    screen, state = console(), overview.state
+    tried = [record for record in state.stories.values() if record.attempts]
+    records = [_chosen(overview, id, number)] if id or number else tried
+    for record in records:
+        screen.print(
+            Text("\n").join(_story(overview, record, number, in_full=bool(id or number))), end="\n\n"
+        )
+    if not records:
+        screen.print("No attempts yet. Start with `ralph run`.")
+    elif not (id or number):
+        if state.final:
+            lines = [line for judged in state.final for line in _verdict(judged.verdict, in_full=False)]
+            screen.print(Text("On the final commit", "bold"), *lines, sep="\n", end="\n\n")
+        screen.print("More: ralph log ID [--attempt N] [--prompt] [--output] [--diff]", style="dim")
+
+
+def print_files(overview: Overview, id: str | None, number: int | None, names: list[str]) -> None:
+    """Of the latest attempt, unless one is named. A lone file gets no heading, so it can be piped."""
+    screen, output = console(), Output()
+    record = _chosen(overview, id, number or 1)
+    folder = _folder(overview, record.attempts[(number or 0) - 1])
+    for name in names:
+        data = files.read(folder / name)
+        if data is None:
+            why = "The attempt did not get that far" if folder.exists() else "Its logs were cleaned away"
+            raise RalphError(f"That attempt of {record.info.id} has no {name}. {why}.")
+        if len(names) > 1:
+            screen.print(f"==> {name} <==", style="bold")
+        text = data.decode(errors="replace")
+        if name != DIFF:
+            output.write(plain(text).removesuffix("\n") + "\n")
+        elif output.isatty():
+            screen.print(coloured_diff(text))
+        else:
+            output.write("\r\n".join(map(plain, text.split("\r\n"))))  # `git apply` needs the line endings
+
+
+def _chosen(overview: Overview, id: str | None, number: int | None) -> StoryRecord:
+    """The story with this id, or the one last attempted. It must have the attempt `number`."""
+    stories = overview.state.stories
+    if id is None:
+        tried = [record for record in stories.values() if record.attempts]
+        if not tried:
+            raise RalphError("There are no attempts yet. Start with `ralph run`.")
+        id = max(tried, key=lambda record: record.attempts[-1].started.time).info.id
+    if id not in stories:
+        hint = did_you_mean(id, stories) or " `ralph status` lists the stories."
+        raise RalphError(f'There is no story "{id}".{hint}')
+    if number and number > (made := len(stories[id].attempts)):
+        raise RalphError(f"{id} has had {count(made, 'attempt')}, so there is no attempt {number}.")
+    return stories[id]
+
+
+def _folder(overview: Overview, attempt: AttemptRecord) -> Path:
+    assert overview.home, "attempts come from a journal"
+    return overview.home / attempt.started.logs
+
+
+def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full: bool) -> Iterator[Text]:
+    tone = words.TONES[record.state]
+    heading = marked(tone, f"{record.info.id}  {one_line(record.info.title)}", "bold")
+    yield heading.append(f"  {record.state}", STYLES[tone])
+    if in_full and record.before:
+        yield Text("  On the base")
+        for verdict in record.before.values():
+            yield from _verdict(verdict, in_full=False)
+    for number, attempt in enumerate(record.attempts, 1):
+        if only in (None, number):
+            yield from _attempt(number, attempt, words.result(record, attempt), in_full=in_full)
+            if in_full and _folder(overview, attempt).exists():
+                yield labelled("Logs", str(_folder(overview, attempt)), "dim", indent=4)
+    if not record.attempts:
+        yield Text("  No attempts.", "dim")
+    if record.reopened:
+        yield labelled("Reopened", record.reopened.reason)
+    if record.blocked:
+        yield labelled("Blocked", record.blocked.reason)
+    if landed := record.landed:
+        yield labelled("Landed", f"{landed.commit[:7]} ({words.evidence(landed.evidence)})")
+        yield from (marked("warn", caution, indent=2) for caution in words.cautions(landed))
+
+
+def _attempt(number: int, attempt: AttemptRecord, result: str, *, in_full: bool) -> Iterator[Text]:
+    started, finished = attempt.started, attempt.finished
+    took = [duration(finished.time - started.time)] if finished else []
+    facts = " · ".join([words.date(started.time), *took, *words.spending(attempt.usage)])
+    style = STYLES[words.TONES.get(result, "warn")]
+    yield Text.assemble(f"  Attempt {number} ", (result, style), (f"  {facts}", "dim"))
+    for verdict in attempt.verdicts:
+        yield from _verdict(verdict, in_full=in_full)
+    notes = {
+        "Why": finished.reason if finished else "",
+        "Agent said": finished.summary if finished and in_full else "",
+        "Changed": listed(finished.files) if finished and in_full else "",
+        "Denied": listed(attempt.denied),
+    }
+    yield from (labelled(label, text, indent=4) for label, text in notes.items() if text)
+
+
+def _verdict(verdict: Verdict, *, in_full: bool) -> Iterator[Text]:
+    yield from verdict_lines(verdict, indent=4)
+    if not verdict.ok:
+        lines = (in_full and plain(verdict.detail).strip().splitlines()) or verdict.failures[:5]
+        yield from (Text.assemble(("      │ ", "dim"), plain(line).replace("\n", " ")) for line in lines)

@@ -1,0 +1,95 @@
+"""The pieces that the terminal views share. Outside text only ever enters them as cleaned `Text`."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from ralph.state import StoryRecord
+from ralph.text import count, duration, one_line, plain
+from ralph.verdict import Verdict
+from ralph.views import words
+from ralph.views.words import Tone
+
+STYLES: dict[Tone, str] = {"good": "green", "bad": "red", "warn": "yellow", "busy": "cyan", "quiet": "dim"}
+_DIFF_STYLES = {
+    "diff ": "bold",
+    "index ": "dim",
+    "+++ ": "dim",
+    "--- ": "dim",
+    "@@": "cyan",
+    "+": "green",
+    "-": "red",
+}
+_NARROWEST_TITLE = 16
+
+
+def marked(tone: Tone, text: str, style: str = "", indent: int = 0) -> Text:
+    """Text behind its tone's mark. Further lines align with the first."""
+    margin = " " * indent
+    body = plain(text).strip().replace("\n", f"\n{margin}  ")
+    return Text.assemble(margin, (words.MARKS[tone], STYLES[tone]), " ", (body, style))
+
+
+def labelled(label: str, text: str, style: str = "", indent: int = 2) -> Text:
+    start = f"{' ' * indent}{label:<14}"
+    return Text.assemble((start, "dim"), (plain(text).strip().replace("\n", "\n" + " " * len(start)), style))
+
+
+def verdict_lines(verdict: Verdict, indent: int) -> list[Text]:
+    line = marked("good" if verdict.ok else "bad", one_line(verdict.name), indent=indent)
+    if verdict.seconds is not None:
+        line.append(f"  {duration(verdict.seconds)}", "dim")
+    if verdict.summary:
+        line.append(f"  {one_line(verdict.summary, 500)}", "dim" if verdict.ok else "")
+    rulings = [
+        marked(
+            "good" if ruling.met else "bad", f"criterion {ruling.index}: {ruling.reason}", "dim", indent + 2
+        )
+        for ruling in verdict.rulings
+    ]
+    return [line, *rulings, *(marked("warn", warning, indent=indent + 2) for warning in verdict.warnings)]
+
+
+def coloured_diff(diff: str) -> Text:
+    text = Text()
+    for line in plain(diff).rstrip("\n").split("\n"):
+        style = next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
+        text.append(line + "\n", style)
+    return text[:-1]
+
+
+def story_rows(records: Sequence[StoryRecord], width: int) -> list[Text]:
+    """One line a story, in columns. A Rich table would take a second for a thousand of them."""
+    cells = [_cells(record) for record in records]
+    if not cells:
+        return []
+    columns = zip(*cells, strict=True)
+    mark, id, title, attempts, note = (max(cell.cell_len for cell in column) for column in columns)
+    id = min(id, width // 4)
+    title = min(title, max(_NARROWEST_TITLE, width - mark - id - attempts - note - 7))
+    for row in cells:
+        for cell, room in zip(row[1:4], (id, title, attempts), strict=True):
+            cell.truncate(room, overflow="ellipsis", pad=True)
+    lines = [Text.assemble(row[0], " ", Text("  ").join(filter(len, row[1:]))) for row in cells]
+    for line in lines:
+        line.rstrip()
+        line.truncate(width, overflow="ellipsis")
+    return lines
+
+
+def _cells(record: StoryRecord) -> tuple[Text, Text, Text, Text, Text]:
+    state, landed, made = record.state, record.landed, record.attempts_made
+    tone = words.TONES[state]
+    if state == "passed":
+        labels = landed.evidence if landed else []
+        note = Text(words.evidence(labels), "green" if labels else "yellow")
+    else:
+        note = Text(state, STYLES[tone])
+    emphasis = {"running": "bold", "skipped": "dim"}.get(state, "")
+    return (
+        Text("–" if state == "skipped" else words.MARKS[tone], STYLES[tone]),
+        Text(one_line(record.info.id), emphasis or "dim"),
+        Text(one_line(record.info.title), emphasis),
+        Text(count(made, "attempt") if made else "", "dim"),
+        note,
+    )

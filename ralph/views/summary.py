@@ -1,0 +1,110 @@
+"""The account of a feature: at the end of a run, and for `ralph status`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.text import Text
+
+from ralph.overview import Overview, hand_over
+from ralph.state import RunState, StoryRecord
+from ralph.text import count, duration, listed, one_line, plain
+from ralph.views import words
+from ralph.views.output import console
+from ralph.views.rows import STYLES, labelled, marked, story_rows
+
+_MOST_ROWS = 15
+_MOST_CAUTIONS = 8
+_MOST_HAND_OVERS = 5
+_PURPOSES = {"see": "See the work", "take": "Take it", "retry": "Retry"}
+
+
+def print_summary(state: RunState, report: Path | None) -> None:
+    screen = console()
+    records = list(state.stories.values())
+    stories = story_rows(records, screen.width) if len(records) <= _MOST_ROWS else _totals(records)
+    closing = [*_outcome(state, outdated=False), *([labelled("Report", str(report))] if report else [])]
+    screen.print(Text("\n") + _paragraphs(stories, *_attention(state, everything=False), closing))
+
+
+def print_status(overview: Overview) -> None:
+    screen, state = console(), overview.state
+    branch = state.started.branch if state.started else overview.prd and overview.prd.branch_name
+    heading = Text.assemble(
+        (one_line(overview.title), "bold"), (f"  {one_line(branch or '')}".rstrip(), "dim")
+    )
+    stories = story_rows(list(state.stories.values()), screen.width)
+    closing = list(_outcome(state, overview.outdated))
+    if overview.running:
+        closing += [labelled("Now", text) for text in words.in_hand(state)]
+        closing.append(labelled("Follow it", "ralph status --watch", "cyan"))
+    elif overview.next:
+        closing.append(
+            labelled("Next", f"{overview.next} {one_line(state.stories[overview.next].info.title)}")
+        )
+    screen.print(_paragraphs([heading], stories, *_attention(state, everything=True), closing))
+
+
+def _paragraphs(*paragraphs: list[Text]) -> Text:
+    return Text("\n\n").join(Text("\n").join(lines) for lines in paragraphs if lines)
+
+
+def _totals(records: list[StoryRecord]) -> list[Text]:
+    """In place of a line for each of many stories."""
+    passed = [
+        record.landed.evidence if record.landed else [] for record in records if record.state == "passed"
+    ]
+    lines = [
+        marked("good" if labels else "warn", f"{count(number, 'story', 'stories')}: {words.evidence(labels)}")
+        for labels, number in Counter(map(tuple, passed)).most_common()
+    ]
+    for state in ("blocked", "skipped", "open"):
+        if ids := [record.info.id for record in records if record.state == state]:
+            lines.append(marked(words.TONES[state], f"{len(ids):,} {state}: {listed(ids)}"))
+    return lines
+
+
+def _attention(state: RunState, *, everything: bool) -> Iterator[list[Text]]:
+    records = state.stories.values()
+    cautions = [f"{record.info.id}: {text}" for record in records for text in words.cautions(record.landed)]
+    lines = [marked("warn", text) for text in (cautions if everything else cautions[:_MOST_CAUTIONS])]
+    yield lines + _more(len(cautions) - len(lines))
+    yield [
+        marked("quiet", f"{record.info.id}: unfinished work is parked at {record.parked.ref}")
+        for record in records
+        if record.parked and record.state in ("open", "skipped")
+    ]
+    blocked = [record for record in records if record.state == "blocked"]
+    shown = blocked if everything else blocked[:_MOST_HAND_OVERS]
+    for record in shown:
+        yield list(_hand_over(state, record))
+    yield _more(len(blocked) - len(shown))
+
+
+def _more(number: int) -> list[Text]:
+    return [marked("quiet", f"and {number:,} more: see `ralph status`", "dim")] if number else []
+
+
+def _hand_over(state: RunState, record: StoryRecord) -> Iterator[Text]:
+    if over := hand_over(state, record):
+        yield marked("bad", f"{record.info.id} is blocked: {one_line(record.info.title)}", "bold")
+        yield labelled("Reason", over.reason)
+        if over.last_failure and over.last_failure != over.reason:
+            yield labelled("Last failure", over.last_failure)
+        if denied := list(dict.fromkeys(what for attempt in record.attempts for what in attempt.denied)):
+            yield labelled("Denied", listed([one_line(what) for what in denied]))
+        for purpose, command in over.commands.items():
+            yield labelled(_PURPOSES[purpose], command, "cyan")
+
+
+def _outcome(state: RunState, outdated: bool) -> Iterator[Text]:
+    tone, headline = words.outcome(state, outdated)
+    yield marked(tone, f"{headline}: {words.tally(state)}", f"bold {STYLES[tone]}".removesuffix(" dim"))
+    if state.finished and state.finished.detail and not outdated:
+        yield Text("  " + plain(state.finished.detail).strip().replace("\n", "\n  "))
+    if state.started:
+        took = duration(max(0, state.updated - state.started.time))
+        facts = [took, count(state.iterations, "iteration"), *words.spending(state.run_usage)]
+        yield labelled("Latest run", " · ".join(facts))
+        if words.spending(state.usage) != words.spending(state.run_usage):
+            yield labelled("All runs", " · ".join(words.spending(state.usage)))

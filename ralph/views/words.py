@@ -1,0 +1,130 @@
+"""The words that all views use for the same facts."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from ralph.events import StageStarted, StoryLanded
+from ralph.state import AttemptRecord, RunState, StoryRecord
+from ralph.text import count, listed, one_line
+from ralph.verdict import Usage
+
+Tone = Literal["good", "bad", "warn", "busy", "quiet"]
+
+UNVERIFIED = "not verified by ralph"
+MARKS: dict[Tone, str] = {"good": "✓", "bad": "✗", "warn": "!", "busy": "▸", "quiet": "·"}
+TONES: dict[str, Tone] = {
+    "passed": "good",
+    "blocked": "bad",
+    "failed": "bad",
+    "running": "busy",
+    "skipped": "quiet",
+    "open": "quiet",
+}
+EVIDENCE = {
+    "checked": "The project's checks pass.",
+    "proven": "The story's own checks, fixed before the attempt, failed before it and pass now.",
+    "tested": "Tests that the agent wrote fail on the old code and pass on the new.",
+    "reviewed": "A fresh, read-only agent confirmed each acceptance criterion.",
+}
+_OUTCOMES: dict[str, tuple[Tone, str]] = {
+    "done": ("good", "Done"),
+    "iterations": ("warn", "Out of iterations"),
+    "time": ("warn", "Out of time"),
+    "cost": ("warn", "Cost limit reached"),
+    "tokens": ("warn", "Token limit reached"),
+    "stopped": ("warn", "Stopped"),
+    "hangup": ("warn", "Interrupted"),
+    "interrupted": ("warn", "Interrupted"),
+    "terminated": ("warn", "Terminated"),
+    "crashed": ("bad", "Crashed"),
+}
+_ROLES = {"implement": "agent", "analyze": "analyst", "review": "reviewer"}
+
+
+def outcome(state: RunState, outdated: bool) -> tuple[Tone, str]:
+    if not state.started:
+        return "quiet", "No run yet"
+    if not state.finished:
+        return "busy", "Running"
+    if outdated:
+        return "quiet", "Ready to run"
+    return _OUTCOMES.get(state.finished.reason, ("bad", "Needs a person"))
+
+
+def is_loop(state: RunState) -> bool:
+    return state.started is not None and state.started.mode == "loop"
+
+
+def tally(state: RunState) -> str:
+    states = Counter(record.state for record in list(state.stories.values()))
+    if is_loop(state):
+        return f"{count(states['passed'], 'step')} landed"
+    others = [f"{states[name]:,} {name}" for name in ("blocked", "skipped") if states[name]]
+    return ", ".join([f"{states['passed']:,} of {count(states.total(), 'story', 'stories')} passed", *others])
+
+
+def evidence(labels: Iterable[str]) -> str:
+    return ", ".join(labels) or UNVERIFIED
+
+
+def cautions(landed: StoryLanded | None) -> list[str]:
+    """What to look at in a landed story before merging it. The runner's own sentences come first."""
+    if not landed:
+        return []
+    found, said = list(landed.flags), " ".join(landed.flags)
+    if unnamed := [path for path in landed.changed_tests if path not in said]:
+        found.append(f"Changed existing tests: {listed(unnamed)}")
+    if landed.browser_unverified and "browser not verified" not in said.lower():
+        found.append("A criterion asks for a look in the browser: browser not verified")
+    if landed.known_failures and "fail" not in said:
+        found.append(f"Landed with the failures that the base had in: {listed(list(landed.known_failures))}")
+    return found
+
+
+def result(record: StoryRecord, attempt: AttemptRecord) -> str:
+    if attempt.finished:
+        return attempt.finished.result
+    return "running" if record.state == "running" and attempt is record.attempts[-1] else "interrupted"
+
+
+def stage(event: StageStarted) -> str:
+    if event.stage == "agent":
+        return _ROLES.get(event.name, event.name or "agent")
+    return event.name or event.stage
+
+
+def in_hand(state: RunState) -> list[str]:
+    """What each story in hand is at."""
+    lines = []
+    for id, record in state.stories.items():
+        if record.waiting:
+            lines.append(f"{id} waits until {clock(record.waiting.until)}: {record.waiting.reason}")
+        elif record.stage:
+            lines.append(f"{id} {stage(record.stage)}")
+    return [one_line(line) for line in lines]
+
+
+def spending(usage: Usage) -> list[str]:
+    """Tokens and dollars, as far as they are known."""
+    tokens = [] if usage.tokens is None else [f"{amount(usage.tokens)} tokens"]
+    return tokens + ([] if usage.cost_usd is None else [dollars(usage.cost_usd)])
+
+
+def amount(number: float) -> str:
+    if number < 10_000:
+        return f"{number:,.0f}"
+    return f"{number / 1000:.0f}k" if number < 999_500 else f"{number / 1e6:.1f}M"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+
+
+def clock(moment: float, pattern: str = "%H:%M:%S") -> str:
+    return time.strftime(pattern, time.localtime(moment))
+
+
+def date(moment: float) -> str:
+    return clock(moment, "%Y-%m-%d %H:%M")
