@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import tempfile
 from typing import Any
 from urllib.parse import urlencode
 
@@ -29,18 +30,12 @@ def api(project: Project, path: str, pick: str, *, method: str = "GET", body: ob
         )
     if not project.git.run("remote"):
         raise RalphError("This repository has no remote. Add one with `git remote add origin URL`.")
-    options = ["--paginate"] if method == "GET" else ["--method", method, "--input", "-"]
     lines: list[str] = []  # taken as they come, since a long output is kept only in part
-    done = (
-        Shell(project.root)
-        .with_env(_ENV)
-        .run(
-            ["gh", "api", path, *options, "--jq", f"{pick} | tojson"],
-            stdin=json.dumps(body),
-            idle_timeout=_TIMEOUT,
-            on_line=lines.append,
-        )
-    )
+    with tempfile.NamedTemporaryFile("w", prefix="ralph-") as request:
+        print(json.dumps(body), file=request, flush=True)
+        options = ["--paginate"] if method == "GET" else ["--method", method, "--input", request.name]
+        argv = ["gh", "api", path, *options, "--jq", f"{pick} | tojson"]
+        done = Shell(project.root).with_env(_ENV).run(argv, idle_timeout=_TIMEOUT, on_line=lines.append)
     if done.ok:
         try:
             return [json.loads(line) for line in lines if line]

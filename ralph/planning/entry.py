@@ -122,6 +122,8 @@ def _sort(blocks: list[Block], name: str, fields: dict[str, list[Block]]) -> Non
             if block.kind == "prose" and not (named in _ONE_LINE and value):
                 name = named
             continue
+        if name in _ONE_LINE and block.ticked is not None and not re.match(rf"#\d|{_ID}", block.text):
+            name = "description"
         if label and block.kind == "prose" and name != "description" and text.startswith("**"):
             name = name if name == "criteria" and not _is_aside_label(label) else "notes"
         fields.setdefault(name, []).append(block)
@@ -236,7 +238,9 @@ def _code_spans(entry: Entry, name: str) -> list[str]:
     """Only what is written as code, alone on its line, is taken for a command or a path."""
     spans = []
     for block in entry.take(name):
-        if span := re.fullmatch(r"(`+) ?((?:(?!\1).)+?) ?\1", _whole(block), re.DOTALL):
+        if span := re.fullmatch(
+            r"(`+) ?((?:(?!\1).)+?) ?\1", "\n".join(split_item(block)).strip(), re.DOTALL
+        ):
             spans.append(span[2])
         else:
             entry.note(name.capitalize(), _whole(block))

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ralph.archive import same_feature
 from ralph.errors import RalphError
 from ralph.planning import saving, terminal
 from ralph.planning.draft import drafted, upstream
@@ -15,7 +14,7 @@ from ralph.prd.file import MAX_BYTES, Prd, parse_prd
 from ralph.prd.reading import find_stories
 from ralph.project import Project
 from ralph.system import files
-from ralph.text import count, listed
+from ralph.text import count, listed, plain
 
 _CONFLICT = re.compile(r"^<{7} .*?^={7}$.*?^>{7} ", re.MULTILINE | re.DOTALL)
 
@@ -68,7 +67,7 @@ def read_source(path: Path) -> str:
         raise RalphError(f"{path} is not a text file. Export it as markdown or plain text.")
     if not text.strip():
         raise RalphError(f"{path} is empty. Describe the feature in it first.")
-    return re.sub(r"\r\n?", "\n", text)
+    return plain(re.sub(r"\r\n?", "\n", text))
 
 
 def _from_json(source: Path) -> Prd | None:
@@ -94,7 +93,7 @@ def _from_markdown(text: str, source: Path) -> Prd | None:
 
 def _write(project: Project, prd: Prd, *, archive: bool) -> Prd:
     old = saving.current(project)
-    if old and (_source_of(old) == _source_of(prd) or not _source_of(old)) and _shares_stories(old, prd):
+    if old and _is_revision(old, prd):
         prd = _updated(old, prd)
         saving.replace_file(project, prd)
     elif archive:
@@ -104,12 +103,10 @@ def _write(project: Project, prd: Prd, *, archive: bool) -> Prd:
     return prd
 
 
-def _source_of(prd: Prd) -> object:
-    return prd.document.get("source") if isinstance(prd.document, dict) else None
-
-
-def _shares_stories(old: Prd, new: Prd) -> bool:
-    return same_feature(old, replace(new, branch_name=old.branch_name, description=""))
+def _is_revision(old: Prd, new: Prd) -> bool:
+    """Ids say nothing, as every feature has a US-001, and one file may serve feature after feature."""
+    shared = {story.title for story in old.stories} & {story.title for story in new.stories}
+    return len(shared) >= min(len(old.stories), len(new.stories)) / 2
 
 
 def _updated(old: Prd, new: Prd) -> Prd:

@@ -1,0 +1,53 @@
+import json
+from pathlib import Path
+
+from harness import story
+
+from ralph.config_file import load_config
+from ralph.detect import detect
+
+
+def test_init_writes_down_what_is_detected(repo):
+    scripts = {"dev": "vite", "test": "vitest run"}
+    repo.write({"package.json": json.dumps({"scripts": scripts, "devDependencies": {"vite": "5"}})})
+    repo.ralph("init", "--agent", "codex", expect=0)
+    config, found = load_config(repo.root / "ralph.toml"), detect(repo.root)
+    assert list(config.checks) == ["test"] and config.checks == found.checks
+    assert "{port}" in config.browser.start and config.agent.name == "codex"
+
+
+def test_init_leaves_detection_on_in_an_empty_project(repo):
+    repo.ralph("init", expect=0)
+    config = load_config(repo.root / "ralph.toml")
+    assert (config.checks, config.agent.name, config.workspace.setup) == (None, None, None)
+
+
+def test_init_replaces_settings_only_when_forced_and_keeps_a_copy(repo):
+    repo.write({"ralph.toml": "mine ="})
+    assert "--force" in repo.ralph("init", expect=2).text
+    assert repo.read("ralph.toml") == "mine ="
+    repo.ralph("init", "--force", expect=0)
+    assert repo.read(".git/ralph/ralph.old.toml") == "mine ="
+
+
+def test_doctor_passes_a_sound_project(repo):
+    repo.configure(checks={"unit": "test -f prd.json"})
+    repo.prd(story())
+    text = repo.ralph("doctor", expect=0).text
+    assert "unit: `test -f prd.json` passes" in text and "0 of 1 story passed" in text
+
+
+def test_doctor_gives_the_fix_for_every_failure_at_once(repo):
+    Path(repo.env["HOME"], ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
+    checks = {"unit": "echo '[/boom]'; exit 1", "lint": "no-such-linter"}
+    repo.configure(agent={"name": "claude"}, checks=checks, browser={"executable": "/no/browser"})
+    repo.prd(story(), story())
+    text = repo.ralph("doctor", expect=1).text
+    fixes = ["git config --global user.name", "`claude` is not on PATH", "--fix-base", "| [/boom]"]
+    fixes += ["Install what it needs", "browser.executable", "duplicate id", "6 problems"]
+    assert [fix for fix in fixes if fix not in text] == []
+
+
+def test_doctor_reports_settings_that_cannot_be_read(repo):
+    repo.write({"ralph.toml": "[agnet]\n"})
+    assert 'Did you mean "agent"?' in repo.ralph("doctor", expect=1).text
