@@ -1,4 +1,4 @@
-"""The runner's questions to a person."""
+"""Questions to a person."""
 
 import sys
 from typing import Literal, TypeVar
@@ -49,6 +49,10 @@ def ask_red_base(text: str) -> RedBase:
     screen.print(labelled("fix", "have the agent make the checks pass"))
     choices: tuple[RedBase, ...] = ("allow", "fix", "quit")
     return _choose(screen, choices)[0]
+
+
+def confirm(question: str) -> bool:
+    return (_read(_screen(), Text(f"{question} [y/N] ", "bold")) or "").lower() in ("y", "yes")
 
 
 def _screen() -> Console:

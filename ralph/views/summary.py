@@ -16,7 +16,6 @@ from ralph.views.rows import STYLES, labelled, marked, story_rows
 _MOST_ROWS = 15
 _MOST_CAUTIONS = 8
 _MOST_HAND_OVERS = 5
-_PURPOSES = {"see": "See the work", "take": "Take it", "retry": "Retry"}
 
 
 def print_summary(state: RunState, report: Path | None) -> None:
@@ -94,7 +93,7 @@ def _hand_over(state: RunState, record: StoryRecord) -> Iterator[Text]:
         if denied := list(dict.fromkeys(what for attempt in record.attempts for what in attempt.denied)):
             yield labelled("Denied", listed([one_line(what) for what in denied]))
         for purpose, command in over.commands.items():
-            yield labelled(_PURPOSES[purpose], command, "cyan")
+            yield labelled(words.PURPOSES[purpose], command, "cyan")
 
 
 def _outcome(state: RunState, outdated: bool) -> Iterator[Text]:

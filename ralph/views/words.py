@@ -28,6 +28,7 @@ EVIDENCE = {
     "tested": "Tests that the agent wrote fail on the old code and pass on the new.",
     "reviewed": "A fresh, read-only agent confirmed each acceptance criterion.",
 }
+PURPOSES = {"see": "See the work", "take": "Take it", "retry": "Retry"}
 _OUTCOMES: dict[str, tuple[Tone, str]] = {
     "done": ("good", "Done"),
     "iterations": ("warn", "Out of iterations"),

@@ -1,0 +1,92 @@
+"""A patch as files of numbered, highlighted lines, within bounds."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers import find_lexer_class_for_filename
+from pygments.lexers.special import TextLexer
+
+from ralph.text import plain
+
+_MOST_FILES = 60
+_FILE_LINES = 400
+_STORY_LINES = 1500
+_LINE_WIDTH = 300
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_NOTES = {"new file": "new", "deleted file": "deleted", "Binary files": "binary", "new mode": "mode changed"}
+_KINDS = {"+": "added", "-": "removed", " ": "same", "@": "hunk"}
+_FORMATTER = HtmlFormatter(nowrap=True)
+
+
+class Row(NamedTuple):
+    kind: str
+    number: int | None
+    code: str
+
+
+@dataclass
+class FileDiff:
+    path: str
+    note: str = ""
+    lines: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    """The first of `lines`, ready to show."""
+
+    def changed(self, sign: str) -> int:
+        return sum(line.startswith(sign) for line in self.lines)
+
+
+def read_patch(patch: str) -> tuple[list[FileDiff], int]:
+    """The files to show, and how many more there are."""
+    diffs = _split(plain(patch))
+    shown, room = diffs[:_MOST_FILES], _STORY_LINES
+    for diff in sorted(shown, key=lambda diff: len(diff.lines)):  # so that a lockfile crowds nothing out
+        diff.rows = _rows(diff.path, diff.lines[: min(room, _FILE_LINES)])
+        room -= len(diff.rows)
+    return shown, len(diffs) - len(shown)
+
+
+def _split(patch: str) -> list[FileDiff]:
+    diffs: list[FileDiff] = []
+    for line in patch.split("\n"):
+        if line.startswith("diff --git "):
+            names = line.removeprefix("diff --git ")  # "a/PATH b/PATH", as there are no renames
+            diffs.append(FileDiff(names[len(names) // 2 + 1 :].strip('"').removeprefix("b/")))
+        elif diffs and line[:1] in _KINDS and (diffs[-1].lines or _HUNK.match(line)):
+            diffs[-1].lines.append(line)
+        elif diffs:
+            diffs[-1].note = next(
+                (_NOTES[start] for start in _NOTES if line.startswith(start)), diffs[-1].note
+            )
+    return diffs
+
+
+def _rows(path: str, lines: list[str]) -> list[Row]:
+    code = ["" if line[0] == "@" else line[1:_LINE_WIDTH] + "…" * (len(line) > _LINE_WIDTH) for line in lines]
+    name = PurePosixPath(path)
+    html = highlight(
+        "\n".join(code) + "\n", _lexer(f"x{name.suffix}" if name.suffix else name.name), _FORMATTER
+    )
+    rows, old, new = [], 0, 0
+    for line, coloured in zip(lines, html.split("\n"), strict=False):
+        if line[0] == "@":
+            if hunk := _HUNK.match(line):
+                old, new = int(hunk[1]), int(hunk[2])
+            rows.append(Row("hunk", None, line[:_LINE_WIDTH]))
+        else:
+            rows.append(Row(_KINDS[line[0]], old if line[0] == "-" else new, Markup(coloured)))
+            old, new = old + (line[0] != "+"), new + (line[0] != "-")
+    return rows
+
+
+@cache
+def _lexer(name: str) -> Lexer:
+    lexer: Lexer = (find_lexer_class_for_filename(name) or TextLexer)(stripnl=False)
+    return lexer
