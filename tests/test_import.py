@@ -176,7 +176,7 @@ def test_files_from_windows_read_the_same(tmp_path, encoding):
 
 
 def test_any_jumble_of_markdown_is_read_or_refused_clearly():
-    pieces = PRD.splitlines() + ["---", "- [x]", "**US-3**", "Depends on: 2", "Checks:", "<!--", "Status: ?"]
+    pieces = [*PRD.splitlines(), "---", "- [x]", "**US-3**", "Depends on: 2", "Checks:", "<!--", "Status: ?"]
     pieces += ["## Tasks", "- US1 to US-002", "\t- Priority: 1", "**Browser steps:** 5", "#", "a: ", "==="]
     rng, read = random.Random(1), 0
     for _ in range(500):
