@@ -19,14 +19,13 @@ _UNUSED_FOR = 7 * 86400
 @contextlib.contextmanager
 def fresh(root: Path, command: str) -> Iterator[dict[str, str]]:
     """The variables with which to run the command."""
-    cache = files.cache_dir()
-    bytecode = cache / "pycache"
+    cache = files.cache_dir() / "pycache"  # the one folder of ralph's that the sandbox leaves writable
     for form in {root, root.resolve()}:
-        _drop_bytecode(bytecode / form.relative_to("/"), form)
-    mypy = cache / "mypy" / hashlib.sha256(os.fsencode(f"{root}\0{command}")).hexdigest()[:16]
+        _drop_bytecode(cache / form.relative_to("/"), form)
+    mypy = cache / ".mypy" / hashlib.sha256(os.fsencode(f"{root}\0{command}")).hexdigest()[:16]
     stamps = _guard_mypy(mypy, root) if mypy.is_dir() else None
     try:
-        yield {**_OFF, "PYTHONPYCACHEPREFIX": str(bytecode), "MYPY_CACHE_DIR": str(mypy)}
+        yield {**_OFF, "PYTHONPYCACHEPREFIX": str(cache), "MYPY_CACHE_DIR": str(mypy)}
     finally:
         if mypy.is_dir():  # so only a command that runs mypy pays for the stamps
             files.write(mypy / "stamps.json", json.dumps(stamps or _stamps(root)).encode())
