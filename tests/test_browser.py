@@ -206,6 +206,11 @@ def test_a_page_that_spins_can_be_cancelled_and_leaves_no_process(visit, repo):
     assert not [each for each in started if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
 
 
+def test_an_error_page_without_a_body_still_counts_as_a_server_that_is_up(visit):
+    result = visit("", {"goto": "/boom"}, {**MILK, "hidden": True})
+    assert (result.started, result.failure, result.page_errors) == (True, "", ["HTTP 500 from GET /boom"])
+
+
 def test_the_browser_is_the_setting_else_playwrights_else_one_on_path(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))

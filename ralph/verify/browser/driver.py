@@ -9,7 +9,7 @@ import time
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from playwright.sync_api import Browser, ConsoleMessage, Error, Request, Response, sync_playwright
+from playwright.sync_api import Browser, ConsoleMessage, Error, FloatRect, Request, Response, sync_playwright
 
 from ralph.prd.steps import Step, has_assertion, parse
 from ralph.text import one_line, plain
@@ -17,6 +17,7 @@ from ralph.verify.browser.actions import StepFailed, perform
 from ralph.verify.browser.messages import Plan, Report
 
 _FLAGS = ["--disable-gpu", "--disable-quic"]
+_TOP = FloatRect(x=0, y=0, width=4000, height=4000)  # an endless page would take for ever to picture
 _GRACE = 5
 _QUIET, _LONGEST_SETTLING = 0.5, 3
 _MOST_ERRORS = 50
@@ -73,7 +74,7 @@ class Visit:
         for index, step in enumerate(steps):
             self.report.step = index
             verb, _, value = action = parse(step)
-            if verb != "goto" and self.page.url == "about:blank":
+            if verb != "goto" and index == 0:
                 self._load(self.plan.url, self.plan.start_timeout)
             if verb == "goto":
                 url = urljoin(self.plan.url, value.replace("{port}", str(self.plan.port)))
@@ -99,6 +100,7 @@ class Visit:
                 return response.status if response else 200
             except Error as error:
                 if "ERR_HTTP_RESPONSE_CODE_FAILURE" in error.message:  # an error with an empty body
+                    self.page.wait_for_url("chrome-error://**")
                     return self.status
                 if not re.search("ERR_(CONNECTION|EMPTY)", error.message) or time.monotonic() > patient_until:
                     raise
@@ -146,6 +148,8 @@ class Visit:
         report.location = self._steady(self.page.url)
         if report.fault:
             with contextlib.suppress(Error):
+                announce(report.model_copy(update={"fault": Report().fault}), 0)
+                self.page.title()  # hangs if the page does, which is then the real fault
                 announce(report, _GRACE)
                 report.snapshot = self.page.locator("body").aria_snapshot(timeout=_GRACE * 1000)[:100_000]
         with contextlib.suppress(Error):
@@ -159,7 +163,9 @@ class Visit:
     def _screenshot(self, name: str) -> None:
         announce(self.report, 2 * _GRACE)
         path = self.plan.logs / name
-        self.page.screenshot(path=path, full_page=True, animations="disabled", timeout=2 * _GRACE * 1000)
+        self.page.screenshot(
+            path=path, full_page=True, clip=_TOP, animations="disabled", timeout=2 * _GRACE * 1000
+        )
         self.report.files.append(name)
 
     def _on_response(self, response: Response) -> None:
@@ -199,8 +205,9 @@ def _origin(url: str) -> tuple[str, str | None, int | None]:
 
 
 def _blame(report: Report, error: Exception) -> None:
-    first, _, report.explanation = plain(str(error)).partition("\n")
-    report.fault = re.sub(r"^\w+\.\w+: (Error: )?", "", first).rstrip(".:")
+    text = re.sub(r".*<launching>.*\n", "", plain(str(error)))  # a screenful of Chromium's flags
+    first, _, report.explanation = text.partition("\n")
+    report.fault = re.sub(r"^\w+\.\w+: (Error: )?", "", first).rstrip(".:?")
 
 
 def main() -> None:

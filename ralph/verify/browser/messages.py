@@ -27,7 +27,7 @@ class Report(BaseModel):
 
     phase: Literal["launch", "login", "steps"] = "launch"
     step: int | None = None
-    fault: str = "the browser stopped responding"
+    fault: str = "the page stopped responding"
     explanation: str = ""
     location: str = ""
     snapshot: str = ""

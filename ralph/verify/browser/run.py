@@ -119,11 +119,12 @@ def _drive(plan: Plan, app: App) -> BrowserResult:
                 raise
             fault = error.args[0].replace("The", "the", 1).rstrip(".")
             return _result(plan, last.model_copy(update={"fault": fault, "explanation": ""}), app.output())
-    report = Report.model_validate_json(lines[-1]) if lines else Report(fault="Playwright failed")
+    report = Report.model_validate_json(lines[-1]) if lines else Report()
     if report.phase == "launch":
+        said = ("" if report.fault == Report().fault else f"{report.fault}\n{report.explanation}") + errors
         raise Halt(
             "error",
-            f"{plan.executable} did not start: {report.fault}\n{clip(report.explanation + errors, 1500)}\n"
+            f"{plan.executable} did not start:\n{clip(said.strip(), 1500) or 'It gave no answer.'}\n"
             "Mend that, or set another `executable` under [browser] in ralph.toml.",
         )
     return _result(plan, report, app.output())
