@@ -1,0 +1,53 @@
+"""`ralph evolve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from ralph.cli import options as shared
+
+
+def evolve(
+    prd: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Replay this PRD's stories on HEAD. Default: the proven ones in history."
+        ),
+    ] = None,
+    generations: Annotated[
+        int | None, Option(metavar="N", min=1, help="How many templates to try. Default: 3.")
+    ] = None,
+    trials: Annotated[
+        int | None, Option(metavar="N", min=1, help="Replays of each story for each template. Default: 2.")
+    ] = None,
+    stories: Annotated[
+        int | None, Option(metavar="N", min=4, help="Use at most the last N stories. Default: 12.")
+    ] = None,
+    adopt: Annotated[
+        bool, Option("--adopt", help="Use the winner. By itself: the last winner, running nothing.")
+    ] = False,
+    yes: shared.YesOption = False,
+    agent: shared.AgentOption = None,
+    model: shared.ModelOption = None,
+    max_time: shared.MaxTimeOption = None,
+    max_cost: shared.MaxCostOption = None,
+    max_tokens: shared.MaxTokensOption = None,
+    sandbox: shared.SandboxOption = False,
+) -> None:
+    """Tune the implement template by replaying stories.
+
+    An agent proposes templates. One wins only if it does better on stories that were held out from that
+    agent. It shows the number of agent runs and asks first, and only --adopt changes your template.
+
+    Exit codes: 0 finished (winner or not), 1 a limit was reached, 2 did not start, 3 needs a person.
+    """
+    from ralph.evolve import command
+    from ralph.project import Project
+    from ralph.runner.options import Options
+
+    options = Options(
+        agent=agent, model=model, max_time=max_time, max_cost=max_cost, max_tokens=max_tokens, sandbox=sandbox
+    )
+    wishes = command.Wishes(generations, trials, stories, options)
+    raise Exit(command.evolve(Project.find(Path.cwd(), prd), wishes, yes=yes, adopt=adopt))

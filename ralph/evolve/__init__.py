@@ -1,0 +1,1 @@
+"""`ralph evolve`: tunes the implement template by replaying stories through the one loop."""

@@ -1,0 +1,98 @@
+"""An evolve from beginning to end: choose the stories, ask, tune, and offer or adopt the winner."""
+
+from dataclasses import dataclass, field
+
+from ralph.errors import EXIT_CODES, Halt, RalphError
+from ralph.evolve import terminal, throwaway
+from ralph.evolve.advisers import Advisers
+from ralph.evolve.benchmark import Benchmark, Case, candidates
+from ralph.evolve.budget import Budget
+from ralph.evolve.records import Records
+from ralph.evolve.solver import Prompter, Solver, Unfit
+from ralph.evolve.tuning import Plan, Tuning
+from ralph.project import Project
+from ralph.runner import start
+from ralph.runner.options import Options
+from ralph.system.signals import Signals
+from ralph.templates import OVERRIDES, Templates
+
+GENERATIONS, TRIALS, STORIES = 3, 2, 12
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the command line said. None stands for an option that was not given."""
+
+    generations: int | None = None
+    trials: int | None = None
+    stories: int | None = None
+    options: Options = field(default_factory=Options)
+
+
+def evolve(project: Project, wishes: Wishes, *, yes: bool, adopt: bool) -> int:
+    """Returns the exit code."""
+    if adopt and wishes == Wishes() and not project.named_prd:
+        last = Records.with_last_winner(project)
+        if last and (not yes or last.is_waiting(project)):
+            terminal.say(last.adopt(project))
+            return 0
+        if not yes:
+            raise RalphError("No template has won yet, so there is none to adopt. Run `ralph evolve` first.")
+    signals = Signals()
+    with signals.handled():
+        tuning = _prepare(project, wishes, signals, ask=not yes)
+        try:
+            tuning.work(tuning.advisers.templates.sources["implement"])
+            halt = Halt("done", "")
+        except Halt as early:
+            halt = tuning.budget.explained(early)
+        except (RalphError, OSError) as error:
+            halt = Halt("error", str(error))
+    code, won = EXIT_CODES[halt.reason], tuning.best.outcome == "won"
+    terminal.show_result(tuning, halt, project.name(tuning.records.home))
+    if won and adopt and code in (0, 1):
+        terminal.say(tuning.records.adopt(project))
+    elif won:
+        terminal.say("Your template is unchanged. To use the winner: ralph evolve --adopt")
+    return code
+
+
+def _prepare(project: Project, wishes: Wishes, signals: Signals, *, ask: bool) -> Tuning:
+    git, config, templates = (
+        project.git,
+        start.settings(project, wishes.options),
+        Templates.load(project.root),
+    )
+    templates.compile_all()
+    ejected = {path.name.split(".")[0] for path in (project.root / OVERRIDES).glob("*")}
+    overrides = {name: source for name, source in templates.sources.items() if name in ejected}
+    solver = Solver(git, config, overrides, terminal.show_event, signals.cancel)
+    throwaway.sweep()
+    cases, prompters = _choose(candidates(project), wishes.stories or STORIES, solver)
+    plan = Plan(Benchmark.split(cases), prompters, wishes.generations or GENERATIONS, wishes.trials or TRIALS)
+    for prompter in prompters:
+        prompter(templates)
+    terminal.show_plan(plan, config)
+    if ask:
+        with signals.asking():
+            terminal.confirm()
+    budget = Budget(config.limits)
+    advisers = Advisers(git, config, templates, plan.benchmark, budget, terminal.show_event, signals.cancel)
+    return Tuning(plan, solver, advisers, budget, Records.new(project), terminal.show_replay)
+
+
+def _choose(cases: list[Case], most: int, solver: Solver) -> tuple[list[Case], list[Prompter]]:
+    """The latest stories that are fit to judge by, oldest first."""
+    chosen, prompters = list[Case](), list[Prompter]()
+    if cases:
+        terminal.say("Checking that each story's own checks fail before any work…", "dim")
+    for case in reversed(cases):
+        if len(chosen) == most:
+            terminal.say(f"Using the last {most} of {len(cases)} stories. --stories sets how many.", "dim")
+            break
+        try:
+            prompters.insert(0, solver.examine(case))
+            chosen.insert(0, case)
+        except Unfit as unfit:
+            terminal.warn(f"{case.story.id} is left out: {unfit}")
+    return chosen, prompters
