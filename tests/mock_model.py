@@ -6,14 +6,15 @@ runs the command with claude, codex, gemini, opencode and copilot pointed at the
 settings into HOME, so give it a fresh one. FOLDER/steps.json is the script, and each request is appended
 to FOLDER/requests.jsonl. A request that holds n tool results gets step n + 1. The last step repeats.
 
-    {"write": [PATH, TEXT]}    {"read": PATH}    {"shell": COMMAND}    {"text": FINAL_MESSAGE}
-    {"error": 401 | 429 | 500 | 529 | "overflow" | "quota"}
+    {"write": [PATH, TEXT]}    {"read": END_OF_A_PATH_IN_THE_PROMPT}    {"shell": COMMAND}
+    {"text": FINAL_MESSAGE}    {"error": 401 | 429 | 500 | 529 | "overflow" | "quota"}
 
 The answer to step n (from 1) reports 1000n input tokens, 100n of them cached, and 10n output tokens.
 """
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -315,6 +316,8 @@ class Handler(BaseHTTPRequestHandler):
         step = steps[min(number, len(steps) - 1)]
         if "error" in step:
             return self.send(*error(api, step["error"]))
+        if "read" in step and tools:
+            step = {"read": re.search(rf"/[^\s\"\\]*{step['read']}", raw.decode())[0]}
         if not tools:  # a side request: for a title, a route or a summary
             step = {"text": "A title"}
         events = answer(
@@ -326,8 +329,10 @@ class Handler(BaseHTTPRequestHandler):
 def point_clis_at(url):
     """Write the CLIs' settings, and return their variables."""
     provider = f'name = "mock"\nbase_url = "{url}/v1"\nenv_key = "MOCK_API_KEY"\nwire_api = "responses"\n'
+    provider += "stream_max_retries = 1\n"
+    quiet = "analytics.enabled = false\nfeatures.plugins = false\n"  # or it waits 5 s for the network
     settings = {
-        ".codex/config.toml": f'model_provider = "mock"\n[model_providers.mock]\n{provider}',
+        ".codex/config.toml": f'model_provider = "mock"\n{quiet}[model_providers.mock]\n{provider}',
         ".gemini/settings.json": json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}}),
     }
     for name, text in settings.items():

@@ -115,13 +115,15 @@ def test_the_real_cli_lands_a_story(repo, offline, name, flags):
 def test_a_reviewer_can_read_beside_its_log_but_cannot_write(repo, ask, name):
     repo.commit({".git/ralph/logs/page.txt": "seen-on-the-page\n"})
     steps = [
-        {"read": str(repo.root / ".git/ralph/logs/page.txt")},
+        {"read": "page.txt"},
         {"write": [str(repo.root / "hello.txt"), "hello\n"]},
         {"shell": "touch touched.txt"},
         FINAL,
     ]
 
-    [response] = ask(name, steps, {"role": "review", "prompt": "/usage is the route to review"})
+    [response] = ask(
+        name, steps, {"role": "review", "prompt": f"/usage looks like {repo.root}/.git/ralph/logs/page.txt"}
+    )
 
     assert (response["reply"], response["trouble"]) == (REPLY, None)
     assert "seen-on-the-page" in requests_seen(repo)[-1]
@@ -152,7 +154,7 @@ def test_a_wrong_key_stops_the_run_for_a_person(repo, offline, name):
 
     assert result.code == 3, result.text
     assert f"{name} could not log in" in result.text
-    assert len(requests_seen(repo)) <= 4  # left alone, claude makes 11 and codex 6
+    assert len(requests_seen(repo)) <= 4  # left alone, claude makes 11 in three minutes
 
 
 @quick_suite_only

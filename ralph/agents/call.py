@@ -39,8 +39,9 @@ class Call:
         return self.stream.usage(self.agent.prices)
 
     def run(self, shell: Shell, timeout: float) -> Response:
-        prompt = shell.secrets.mask(self.request.prompt)
-        done = self._start(shell, as_prose(prompt), timeout)
+        with tempfile.TemporaryDirectory(prefix="ralph-agent-", ignore_cleanup_errors=True) as scratch:
+            prompt, readable = self._with_files(shell.secrets.mask(self.request.prompt), Path(scratch))
+            done = self._start(shell, as_prose(prompt), timeout, readable, Path(scratch) / "usage.json")
         self.stream.close(done, prompt)
         if self._outgrown:
             self.stream.fault = self._outgrown
@@ -58,32 +59,47 @@ class Call:
             message=message,
         )
 
-    def _start(self, shell: Shell, prompt: str, timeout: float) -> Finished:
-        with tempfile.TemporaryDirectory(prefix="ralph-agent-", ignore_cleanup_errors=True) as scratch:
-            usage_file = Path(scratch) / "usage.json"
-            argv = launch.arguments(
-                self.agent,
-                self.request,
-                workspace=shell.cwd,
-                dollars=self._left.cost_usd,
-                usage_file=usage_file,
+    def _with_files(self, prompt: str, scratch: Path) -> tuple[str, Path | None]:
+        """The prompt, and the folder that a read-only agent must be let into for the files that it names."""
+        if not (self._preset and self.request.read_only and self.request.log):
+            return prompt, None
+        folder = self.request.log.parent
+        if not self._preset.needs_copies:
+            return prompt, folder
+        for path in sorted(folder.rglob("*"), reverse=True):
+            if str(path) in prompt and path.is_file():
+                copy = scratch / path.relative_to(folder)
+                files.write(copy, path.read_bytes())
+                prompt = prompt.replace(str(path), str(copy))
+        return prompt, scratch
+
+    def _start(
+        self, shell: Shell, prompt: str, timeout: float, readable: Path | None, usage: Path
+    ) -> Finished:
+        argv = launch.arguments(
+            self.agent,
+            self.request,
+            workspace=shell.cwd,
+            dollars=self._left.cost_usd,
+            usage_file=usage,
+            readable=readable,
+        )
+        if self._preset and self._preset.prompt_as_argument and size(prompt) < _LONGEST_ARGUMENT:
+            argv, prompt = [*argv, plain(prompt)], ""
+        try:
+            return shell.with_env(launch.variables(self.agent, self.request)).run(
+                argv,
+                log=self.request.log,
+                stdin=prompt,
+                timeout=timeout,
+                idle_timeout=self.agent.idle_timeout,
+                on_line=self._read,
             )
-            if self._preset and self._preset.prompt_as_argument and size(prompt) < _LONGEST_ARGUMENT:
-                argv, prompt = [*argv, plain(prompt)], ""
-            try:
-                return shell.with_env(launch.variables(self.agent, self.request)).run(
-                    argv,
-                    log=self.request.log,
-                    stdin=prompt,
-                    timeout=timeout,
-                    idle_timeout=self.agent.idle_timeout,
-                    on_line=self._read,
-                )
-            except (FileNotFoundError, PermissionError) as error:
-                return Finished(127, "exit", 0, str(error), "", str(error))
-            finally:
-                if isinstance(self.stream, JsonStream) and (data := files.read(usage_file)):
-                    self.stream.take_usage_file(Json.parse(data.decode(errors="replace")))
+        except (FileNotFoundError, PermissionError) as error:
+            return Finished(127, "exit", 0, str(error), "", str(error))
+        finally:
+            if isinstance(self.stream, JsonStream) and (data := files.read(usage)):
+                self.stream.take_usage_file(Json.parse(data.decode(errors="replace")))
 
     def _read(self, line: str) -> bool:
         """Take in a line, and say whether to end the process."""

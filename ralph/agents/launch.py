@@ -100,6 +100,7 @@ def arguments(
     workspace: Path | None = None,
     dollars: float | None = None,
     usage_file: Path | None = None,
+    readable: Path | None = None,
 ) -> list[str]:
     preset = preset_of(settings)
     if not preset:
@@ -108,7 +109,7 @@ def arguments(
     return [
         _program(preset),
         *shlex.split(f"{preset.base} {'' if request.keep_session else preset.no_session} {mode}")[1:],
-        *_flag(preset.read_folder, request.log.parent if request.log and request.read_only else None),
+        *_flag(preset.read_folder, readable),
         *_flag(preset.model, settings.model),
         *_flag(preset.budget, None if dollars is None else f"{max(dollars, 1e-6):f}".rstrip("0").rstrip(".")),
         *_flag(preset.usage_file, usage_file),

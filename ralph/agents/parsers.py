@@ -242,7 +242,7 @@ class OpenCode(JsonStream):
         self.context = cached + step.count("tokens.input", "tokens.cache.write")
         if self.context:
             self.spend(Tokens(self.context, cached, step.count("tokens.output", "tokens.reasoning")))
-        if (cost := step.number("cost")) is not None:
+        if cost := step.number("cost"):  # it says 0 for a model whose price it does not know
             self.cost = round((self.cost or 0) + cost, 9)
 
 

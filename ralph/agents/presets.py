@@ -20,6 +20,8 @@ class Preset:
     read_only_env: dict[str, str] = field(default_factory=dict)
     read_folder: str = ""
     """Lets the read-only mode see a folder outside the workspace."""
+    needs_copies: bool = False
+    """It reads nothing under .git, where the logs are, so it is shown copies of screenshots."""
     model: str = "--model {}"
     budget: str = ""
     usage_file: str = ""
@@ -82,6 +84,7 @@ PRESETS = {
         bypass="--approval-mode yolo",
         read_only=f"--policy {_HERE}/gemini-read-only.toml",
         read_folder="--include-directories {}",
+        needs_copies=True,
         model="-m {}",
         parser=parsers.Gemini,
         install="npm install -g @google/gemini-cli",

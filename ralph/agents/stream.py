@@ -113,8 +113,7 @@ class Stream:
     def usage(self, prices: Prices | None = None) -> Usage:
         if self.tokens is None:
             return Usage(cost_usd=self.cost)
-        # A CLI that does not know its model's price says that the tokens were free.
-        cost = self.tokens.cost(prices) if prices and not self.cost else self.cost
+        cost = self.tokens.cost(prices) if prices and self.cost is None else self.cost
         return Usage(input_tokens=self.tokens.input, output_tokens=self.tokens.output, cost_usd=cost)
 
     def spend(self, tokens: Tokens) -> None:

@@ -37,8 +37,10 @@ _CREDENTIAL_VARIABLES = (
     "KUBECONFIG",
 )
 # With its own process ids, nothing inside can signal the runner or reach files through the runner's /proc.
-# Root keeps its capabilities unless they are dropped, and could mount over all of this.
-_BUBBLEWRAP = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid --cap-drop ALL"
+_BUBBLEWRAP = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid"
+# Root could otherwise undo the mounts. It needs these two for a checkout that another user owns, and for
+# the sandbox that Codex starts within this one.
+_AS_ROOT = "--cap-drop ALL --cap-add CAP_DAC_OVERRIDE --cap-add CAP_SETFCAP"
 # A shell exits 127 for a program that is missing. Bubblewrap exits 1, as if the program had failed.
 _EXEC = ("bash", "-pc", 'exec "$@"', "ralph")
 
@@ -85,7 +87,8 @@ def wrapper(
         hidden = (paths(credentials) - wanted) | paths(settings.hidden)
         locked = paths(read_only) | (paths(["~"]) - opened)  # a home folder may lie in the temp folder
         mounts = _mounts(*(set(filter(os.path.exists, group)) for group in (opened, locked, hidden)))
-        return [*_BUBBLEWRAP.split(), *mounts, "--chdir", str(workspace), "--", *_EXEC, *argv]
+        start = _BUBBLEWRAP.split() + (_AS_ROOT.split() if os.geteuid() == 0 else [])
+        return [*start, *mounts, "--chdir", str(workspace), "--", *_EXEC, *argv]
 
     return wrap
 
