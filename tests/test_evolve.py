@@ -33,7 +33,7 @@ def outcomes(repo):
 
 
 def leftovers(repo):
-    return list(Path(repo.env["TMPDIR"]).iterdir())
+    return [*Path(repo.env["TMPDIR"]).iterdir(), *Path(repo.env["XDG_CACHE_HOME"]).rglob("ralph-evolve-*")]
 
 
 @pytest.fixture
@@ -129,6 +129,7 @@ def test_an_agent_that_hides_its_cost_is_not_run_twice_under_a_limit(project):
 
 
 def test_ctrl_c_leaves_nothing_behind(project):
+    project.configure(checks={"test": "python -c 'import app'"})
     project.script(f"touch {project.outside}/working; sleep 100\n")
     process = project.start("evolve", "--prd", "prd.json", *ONCE)
     wait_for((project.outside / "working").exists)

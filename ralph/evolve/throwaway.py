@@ -30,10 +30,13 @@ _GIT_SETTINGS = {
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
     """A temporary folder. Its name holds our process id, for `sweep`."""
-    with tempfile.TemporaryDirectory(
-        prefix=f"ralph-evolve-{os.getpid()}-", ignore_cleanup_errors=True
-    ) as name:
-        yield Path(name).resolve()
+    prefix = f"ralph-evolve-{os.getpid()}-"
+    with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        try:
+            yield folder
+        finally:
+            files.remove(files.cache_dir() / "pycache" / folder.relative_to("/"))  # the checks' bytecode
 
 
 def sweep() -> None:
