@@ -130,6 +130,7 @@ def test_an_agent_that_hides_its_cost_is_not_run_twice_under_a_limit(project):
 
 def test_ctrl_c_leaves_nothing_behind(project):
     project.configure(checks={"test": "python -c 'import app'"})
+    project.commit()
     project.script(f"touch {project.outside}/working; sleep 100\n")
     process = project.start("evolve", "--prd", "prd.json", *ONCE)
     wait_for((project.outside / "working").exists)
