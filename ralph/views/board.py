@@ -29,7 +29,7 @@ def board(state: RunState, activity: Activity, width: int, height: int, now: flo
     room = height - 9  # less the heading, the budget, the gaps and a line for the cursor
     work_room = max(1, min(max(3 + ACTIVITY_LINES, 2 * started.jobs), room // 2))
     work = _work(state, records, activity, work_room, width - 2, now)
-    work += [Text()] * (work_room - len(work))
+    work = [Text.assemble(("│ ", "dim"), line) for line in work[:work_room]]
     lines = [
         Text(),
         _heading(started, width),
@@ -37,7 +37,8 @@ def board(state: RunState, activity: Activity, width: int, height: int, now: flo
         Text(),
         *_window(records, max(1, min(_MOST_ROWS, room - work_room)), width),
         Text(),
-        *(Text.assemble(("│ ", "dim"), line) for line in work[:work_room]),
+        *work,
+        *[Text()] * (work_room - len(work)),
         Text(),
         _budget(state, started, now),
     ]
@@ -80,12 +81,12 @@ def _window(records: list[StoryRecord], room: int, width: int) -> list[Text]:
 def _work(
     state: RunState, records: list[StoryRecord], activity: Activity, room: int, width: int, now: float
 ) -> list[Text]:
-    busy = [record for record in records if record.state == "running" or record.stage or record.waiting]
+    busy = [r for r in records if r.state == "running" or (r.state == "open" and (r.stage or r.waiting))]
     if not busy:
         final = [judged.verdict for judged in state.final]
         stage = state.stage
-        title = "Checking the final commit" if final else "Checking" if stage else ""
-        return [Text(title, "bold"), _ticks(final, stage, None, width, now)]
+        heading = [Text("Checking the final commit", "bold")] if stage and stage.stage == "final" else []
+        return [*heading, _ticks(final, stage, None, width, now)] if stage else []
     share = max(1, room // len(busy))
     blocks = (_story_work(state, record, activity, share, width, now) for record in busy)
     return list(itertools.chain.from_iterable(blocks))
@@ -125,7 +126,7 @@ def _ticks(
     ticks = [
         marked("good" if verdict.ok else "bad", one_line(verdict.name, 30)) for verdict in verdicts[-12:]
     ]
-    if stage and not (verdicts and verdicts[-1].name == stage.name):
+    if stage:
         spinner = _SPINNER[int(now * 8) % len(_SPINNER)]
         name, took = one_line(words.stage(stage), 40), duration(max(0, now - stage.time))
         ticks.append(Text.assemble((f"{spinner} {name}", "cyan"), (f" {took}", "dim")))

@@ -1,6 +1,8 @@
 """A patch as files of numbered, highlighted lines, within bounds."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PurePosixPath
@@ -69,21 +71,21 @@ def _split(patch: str) -> list[FileDiff]:
 
 
 def _rows(path: str, lines: list[str]) -> list[Row]:
-    code = ["" if line[0] == "@" else line[1:_LINE_WIDTH] + "…" * (len(line) > _LINE_WIDTH) for line in lines]
     name = PurePosixPath(path)
-    html = highlight(
-        "\n".join(code) + "\n", _lexer(f"x{name.suffix}" if name.suffix else name.name), _FORMATTER
-    )
-    rows, old, new = [], 0, 0
-    for line, coloured in zip(lines, html.split("\n"), strict=False):
-        if line[0] == "@":
-            if hunk := _HUNK.match(line):
-                old, new = int(hunk[1]), int(hunk[2])
-            rows.append(Row("hunk", None, line[:_LINE_WIDTH]))
-        else:
-            rows.append(Row(_KINDS[line[0]], old if line[0] == "-" else new, Markup(coloured)))
-            old, new = old + (line[0] != "+"), new + (line[0] != "-")
-    return rows
+    lexer = _lexer(f"x{name.suffix}" if name.suffix else name.name)
+    starts = [index for index, line in enumerate(lines) if _HUNK.match(line)]
+    hunks = (lines[start:end] for start, end in itertools.pairwise([*starts, len(lines)]))
+    return [row for header, *body in hunks for row in _hunk(header, body, lexer)]
+
+
+def _hunk(header: str, lines: list[str], lexer: Lexer) -> Iterator[Row]:
+    """Highlighted on its own, so that a string which it leaves open does not colour the next one."""
+    old, new = map(int, _HUNK.findall(header)[0])
+    yield Row("hunk", None, header[:_LINE_WIDTH])
+    code = "".join(line[1:_LINE_WIDTH] + "…" * (len(line) > _LINE_WIDTH) + "\n" for line in lines)
+    for line, html in zip(lines, highlight(code, lexer, _FORMATTER).split("\n"), strict=False):
+        yield Row(_KINDS[line[0]], old if line[0] == "-" else new, Markup(html))
+        old, new = old + (line[0] != "+"), new + (line[0] != "-")
 
 
 @cache

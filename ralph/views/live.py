@@ -16,10 +16,12 @@ from ralph.views import words
 from ralph.views.board import ACTIVITY_LINES, board
 from ralph.views.lines import Line, describe
 from ralph.views.output import console
-from ralph.views.rows import marked
+from ralph.views.rows import STYLES
 from ralph.views.watch import View
 
 _FRAME = 0.125
+_REPLY = ("```", '{"')
+"""How the lines of an agent's JSON reply begin. They are meant for the runner."""
 
 
 class LiveView(View):
@@ -34,7 +36,7 @@ class LiveView(View):
         self._done = threading.Event()
 
     def __call__(self, event: ev.Event) -> None:
-        if isinstance(event, ev.Activity):
+        if isinstance(event, ev.Activity) and not event.text.startswith(_REPLY):
             self._activity.setdefault(event.story, deque(maxlen=ACTIVITY_LINES)).append(event.text)
         elif isinstance(event, ev.AttemptFinished):
             self._activity.pop(event.story, None)
@@ -82,11 +84,19 @@ class LiveView(View):
     def _print_lasting(self) -> None:
         lines = []
         while self._lasting:
-            moment, line = self._lasting.popleft()
-            text = marked(line.tone, line.text, "dim" if line.tone == "quiet" else "", indent=9)[9:]
-            lines.append(Text.assemble((words.clock(moment), "dim"), " ", text))
+            lines.append(_stamped(*self._lasting.popleft(), self._screen))
         if lines:
             self._screen.print(Text("\n").join(lines))
+
+
+def _stamped(moment: float, line: Line, screen: Console) -> Text:
+    """Wrapped at words, but for a closing command, which stays whole so that it can be copied."""
+    prose, command = words.split_command(line.text)
+    head = Text.assemble((words.clock(moment), "dim"), " ", (words.MARKS[line.tone], STYLES[line.tone]), " ")
+    body = Text(prose, "dim" if line.tone == "quiet" else "")
+    parts = list(body.wrap(screen, max(20, screen.width - len(head)), overflow="fold"))
+    parts += [Text(command, "cyan")] if command else []
+    return head + Text("\n" + " " * len(head)).join(parts)
 
 
 def new_live(screen: Console) -> Live:

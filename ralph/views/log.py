@@ -1,5 +1,6 @@
 """`ralph log`: each attempt with its verdicts, and on request the files that it left."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from ralph.views import words
 from ralph.views.output import Output, console
 from ralph.views.rows import STYLES, coloured_diff, labelled, marked, verdict_lines
 
+_OUTPUT_LINES = 15
+
 
 def print_log(overview: Overview, id: str | None, number: int | None) -> None:
     """For one story, with the output of what failed. Attempts are numbered over all runs."""
@@ -30,7 +33,7 @@ def print_log(overview: Overview, id: str | None, number: int | None) -> None:
         screen.print("No attempts yet. Start with `ralph run`.")
     elif not (id or number):
         if state.final:
-            lines = [line for judged in state.final for line in _verdict(judged.verdict, in_full=False)]
+            lines = [line for judged in state.final for line in _verdict(judged.verdict)]
             screen.print(Text("On the final commit", "bold"), *lines, sep="\n", end="\n\n")
         screen.print("More: ralph log ID [--attempt N] [--prompt] [--output] [--diff]", style="dim")
 
@@ -84,10 +87,11 @@ def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full
     if in_full and record.before:
         yield Text("  On the base")
         for verdict in record.before.values():
-            yield from _verdict(verdict, in_full=False)
+            yield from _verdict(verdict)
+    most = sys.maxsize if only else _OUTPUT_LINES if in_full else 0
     for number, attempt in enumerate(record.attempts, 1):
         if only in (None, number):
-            yield from _attempt(number, attempt, words.result(record, attempt), in_full=in_full)
+            yield from _attempt(number, attempt, words.result(record, attempt), most)
             if in_full and _folder(overview, attempt).exists():
                 yield labelled("Logs", str(_folder(overview, attempt)), "dim", indent=4)
     if not record.attempts:
@@ -101,25 +105,29 @@ def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full
         yield from (marked("warn", caution, indent=2) for caution in words.cautions(landed))
 
 
-def _attempt(number: int, attempt: AttemptRecord, result: str, *, in_full: bool) -> Iterator[Text]:
+def _attempt(number: int, attempt: AttemptRecord, result: str, most: int) -> Iterator[Text]:
     started, finished = attempt.started, attempt.finished
     took = [duration(finished.time - started.time)] if finished else []
     facts = " · ".join([words.date(started.time), *took, *words.spending(attempt.usage)])
     style = STYLES[words.TONES.get(result, "warn")]
     yield Text.assemble(f"  Attempt {number} ", (result, style), (f"  {facts}", "dim"))
     for verdict in attempt.verdicts:
-        yield from _verdict(verdict, in_full=in_full)
+        yield from _verdict(verdict, most)
     notes = {
         "Why": finished.reason if finished else "",
-        "Agent said": finished.summary if finished and in_full else "",
-        "Changed": listed(finished.files) if finished and in_full else "",
+        "Agent said": finished.summary if finished and most else "",
+        "Changed": listed(finished.files) if finished and most else "",
         "Denied": listed(attempt.denied),
     }
     yield from (labelled(label, text, indent=4) for label, text in notes.items() if text)
 
 
-def _verdict(verdict: Verdict, *, in_full: bool) -> Iterator[Text]:
+def _verdict(verdict: Verdict, most: int = 0) -> Iterator[Text]:
+    """With at most `most` lines of a failure's output."""
     yield from verdict_lines(verdict, indent=4)
     if not verdict.ok:
-        lines = (in_full and plain(verdict.detail).strip().splitlines()) or verdict.failures[:5]
+        failures = [failure for failure in verdict.failures[:5] if failure not in verdict.summary]
+        lines = (most and plain(verdict.detail).strip().splitlines()) or failures
+        if most and len(lines) > most:
+            lines[most:] = [f"… {count(len(lines) - most, 'more line')}: add --attempt N"]
         yield from (Text.assemble(("      │ ", "dim"), plain(line).replace("\n", " ")) for line in lines)

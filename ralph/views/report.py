@@ -137,7 +137,7 @@ def _concerns(state: RunState) -> Iterator[Concern]:
             yield Concern("bad", f"{verdict.name} fails on the final commit: {verdict.summary}", judged.story)
     for notice in state.notices:
         if notice.level == "warning":
-            yield Concern("quiet", notice.message, notice.story)
+            yield Concern("warn", notice.message, notice.story)
 
 
 def _chapter(record: StoryRecord, shelf: "_Shelf") -> Chapter:

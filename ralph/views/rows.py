@@ -39,7 +39,7 @@ def verdict_lines(verdict: Verdict, indent: int) -> list[Text]:
     line = marked("good" if verdict.ok else "bad", one_line(verdict.name), indent=indent)
     if verdict.seconds is not None:
         line.append(f"  {duration(verdict.seconds)}", "dim")
-    if verdict.summary:
+    if verdict.summary not in ("", "passed"):
         line.append(f"  {one_line(verdict.summary, 500)}", "dim" if verdict.ok else "")
     rulings = [
         marked(

@@ -39,6 +39,7 @@ _OUTCOMES: dict[str, tuple[Tone, str]] = {
     "hangup": ("warn", "Interrupted"),
     "interrupted": ("warn", "Interrupted"),
     "terminated": ("warn", "Terminated"),
+    "refused": ("bad", "Did not start"),
     "crashed": ("bad", "Crashed"),
 }
 _ROLES = {"implement": "agent", "analyze": "analyst", "review": "reviewer"}
@@ -100,11 +101,19 @@ def in_hand(state: RunState) -> list[str]:
     """What each story in hand is at."""
     lines = []
     for id, record in state.stories.items():
+        if record.state not in ("open", "running"):
+            continue
         if record.waiting:
             lines.append(f"{id} waits until {clock(record.waiting.until)}: {record.waiting.reason}")
         elif record.stage:
             lines.append(f"{id} {stage(record.stage)}")
     return [one_line(line) for line in lines]
+
+
+def split_command(message: str) -> tuple[str, str]:
+    """A notice's prose, and the git command that it ends with, if any."""
+    prose, colon, command = message.rpartition(": git ")
+    return (f"{prose}:", f"git {command}") if colon and "\n" not in command else (message, "")
 
 
 def spending(usage: Usage) -> list[str]:
