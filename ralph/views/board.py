@@ -27,7 +27,7 @@ def board(state: RunState, activity: Activity, width: int, height: int, now: flo
     if started is None:
         return Text()
     room = height - 9  # less the heading, the budget, the gaps and a line for the cursor
-    work_room = max(1, min(max(3 + ACTIVITY_LINES, 2 * started.jobs), room // 2))
+    work_room = max(1, min(max(3 + ACTIVITY_LINES, started.jobs), room // 2))
     work = _work(state, records, activity, work_room, width - 2, now)
     work = [Text.assemble(("│ ", "dim"), line) for line in work[:work_room]]
     lines = [
@@ -102,7 +102,7 @@ def _story_work(
     if room < 4:
         name = Text(f"{id}  ", "bold")
         ticks = _ticks(verdicts, record.stage, record.waiting, width - name.cell_len, now)
-        return [Text.assemble(name, ticks), *[*doing[-(room - 1) :], Text(), Text()][: room - 1]]
+        return [Text.assemble(name, Text("   ").join([ticks, *doing[-1:]]))]
     limit = state.started and state.started.limits.attempts
     which = f"attempt {record.spent + 1}{f' of {limit}' if limit else ''}" if attempt else "checking the base"
     took = f" · {duration(max(0, now - attempt.started.time))}" if attempt else ""

@@ -20,7 +20,7 @@ _DIFF_STYLES = {
     "+": "green",
     "-": "red",
 }
-_NARROWEST_TITLE = 16
+_NARROWEST_TITLE, _WIDEST_TITLE = 16, 120
 
 
 def marked(tone: Tone, text: str, style: str = "", indent: int = 0) -> Text:
@@ -66,7 +66,7 @@ def story_rows(records: Sequence[StoryRecord], width: int) -> list[Text]:
     columns = zip(*cells, strict=True)
     mark, id, title, attempts, note = (max(cell.cell_len for cell in column) for column in columns)
     id = min(id, width // 4)
-    title = min(title, max(_NARROWEST_TITLE, width - mark - id - attempts - note - 7))
+    title = min(title, _WIDEST_TITLE, max(_NARROWEST_TITLE, width - mark - id - attempts - note - 7))
     for row in cells:
         for cell, room in zip(row[1:4], (id, title, attempts), strict=True):
             cell.truncate(room, overflow="ellipsis", pad=True)
