@@ -41,7 +41,7 @@ def open_pool(run: Run, address: str) -> Iterator["Pool"]:
                 address, security=security, timeout=min(lease, _PATIENCE), set_as_default=False
             )
         except Exception as error:
-            cause = one_line(str(error.__cause__ or error), 300)
+            cause = one_line(str(error.__cause__ or error).rpartition(">: ")[2], 300)
             advice = " and that one authority signed its certificate and yours" if security else ""
             raise RalphError(
                 f"Cannot connect to the scheduler at {address}: {cause}. Check that it runs there{advice}."
@@ -122,7 +122,7 @@ class Pool:
         patience: float | None = time.monotonic() + 3
         while not (found := self._take(preferred)):
             if patience and time.monotonic() > patience:
-                self._run.emit(Notice(story=story, message=f"{story} waits for a free worker"))
+                self._run.emit(Notice(story=story, message="Waiting for a free worker"))
                 patience = None
             self._run.cancel.sleep(0.25)
         try:

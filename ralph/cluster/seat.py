@@ -27,7 +27,7 @@ from ralph.errors import Halt, RalphError
 from ralph.events import Emit, Event
 from ralph.job import Job, Outcome
 from ralph.runner.slots import attempt_detached, own_port
-from ralph.runner.start import open_site
+from ralph.site import open_site
 from ralph.system import files, reaper
 from ralph.system.git import Git
 from ralph.system.process import Cancel

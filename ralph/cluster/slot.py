@@ -52,7 +52,7 @@ class RemoteSlot:
     def _attempt(self, job: Job, logs: Path) -> Outcome:
         pool, story = self._pool, job.story.id
         with pool.thread(story, self._worker) as (self._worker, cached):
-            self._run.emit(events.Notice(story=story, message=f"{story} runs on {self._worker}"))
+            self._run.emit(events.Notice(story=story, message=f"Running on {self._worker}"))
             with contextlib.closing(Visit(self._run, pool, self._worker, job)) as visit:
                 outcome = visit.attempt(cached, logs)
         if outcome:
