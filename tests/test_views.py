@@ -178,6 +178,21 @@ def test_a_reader_who_leaves_does_not_end_the_run(repo):
     assert repo.passes() == [True]
 
 
+def test_a_terminal_that_goes_away_does_not_end_the_run(repo):
+    project(repo, story())
+    repo.script(held(repo))
+    screen, terminal = os.openpty()
+    run = repo.start("run", stdout=terminal, env={"TERM": "xterm"})
+    os.close(terminal)
+    assert os.read(screen, 1)
+
+    os.close(screen)
+    (repo.outside / "go").touch()
+
+    assert repo.finish(run, expect=0).err == ""
+    assert repo.passes() == [True]
+
+
 def test_the_live_view_shows_the_agent_at_work_without_its_escapes(repo):
     project(repo, story(title=HOSTILE))
     repo.script(held(repo, r"printf 'Editing [/x] \033]0;owned\007now\n'"))

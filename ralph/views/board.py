@@ -83,7 +83,7 @@ def _work(
 ) -> list[Text]:
     busy = [r for r in records if r.state == "running" or (r.state == "open" and (r.stage or r.waiting))]
     if not busy:
-        final = [judged.verdict for judged in state.final]
+        final = [judged.verdict for judged in words.final_verdicts(state)]
         stage = state.stage
         heading = [Text("Checking the final commit", "bold")] if stage and stage.stage == "final" else []
         return [*heading, _ticks(final, stage, None, width, now)] if stage else []

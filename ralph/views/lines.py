@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 def describe(event: ev.Event, state: RunState) -> list[Line]:
     """Free of terminal escapes. A line's text may run over several lines."""
-    story = f"{event.story} " if event.story else ""
+    story = f"{'step ' * words.is_loop(state)}{event.story} " if event.story else ""
     if isinstance(event, ev.Judged) and event.verdict.name.startswith(story):
         story = ""
     return [line._replace(text=plain(story + line.text).rstrip()) for line in _lines(event, state)]

@@ -32,8 +32,8 @@ def print_log(overview: Overview, id: str | None, number: int | None) -> None:
     if not records:
         screen.print("No attempts yet. Start with `ralph run`.")
     elif not (id or number):
-        if state.final:
-            lines = [line for judged in state.final for line in _verdict(judged.verdict)]
+        if final := words.final_verdicts(state):
+            lines = [line for judged in final for line in _verdict(judged.verdict)]
             screen.print(Text("On the final commit", "bold"), *lines, sep="\n", end="\n\n")
         screen.print("More: ralph log ID [--attempt N] [--prompt] [--output] [--diff]", style="dim")
 

@@ -132,7 +132,7 @@ def _concerns(state: RunState) -> Iterator[Concern]:
             yield Concern("warn", f"{why}: {text.listed(ids, 30)}.")
         else:
             yield from (Concern("warn", f"{why}.", id) for id in ids)
-    for judged in state.final:
+    for judged in words.final_verdicts(state):
         if not (verdict := judged.verdict).ok:
             yield Concern("bad", f"{verdict.name} fails on the final commit: {verdict.summary}", judged.story)
     for notice in state.notices:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from ralph.events import StageStarted, StoryLanded
+from ralph.events import Judged, StageStarted, StoryLanded
 from ralph.state import AttemptRecord, RunState, StoryRecord
 from ralph.text import count, listed, one_line
 from ralph.verdict import Usage
@@ -57,6 +57,12 @@ def outcome(state: RunState, outdated: bool) -> tuple[Tone, str]:
 
 def is_loop(state: RunState) -> bool:
     return state.started is not None and state.started.mode == "loop"
+
+
+def final_verdicts(state: RunState) -> list[Judged]:
+    """Those that no landing has made stale."""
+    since = state.last_landed.time if state.last_landed else 0
+    return [judged for judged in state.final if judged.time >= since]
 
 
 def tally(state: RunState) -> str:
