@@ -129,7 +129,7 @@ Phase = Literal["base", "attempt", "landing", "final"]
 
 
 class Judged(Event):
-    """A verdict: on the `base` before an attempt, on its work, again on `landing`, or on the `final` commit."""
+    """A verdict: on the `base`, on an attempt's work, again on `landing`, or on the `final` commit."""
 
     type: Literal["verdict"] = "verdict"
     phase: Phase = "attempt"

@@ -44,6 +44,8 @@ class Tools(Model):
     checks: dict[str, Check] = {}
     setup: str | None = None
     browser: BrowserSettings
+    primary: str | None = None
+    """The part of the project whose detected checks have the plain names."""
 
     @staticmethod
     def of(config: Config, root: Path) -> "Tools":
@@ -52,14 +54,15 @@ class Tools(Model):
 
     def grown(self, config: Config, root: Path) -> "Tools":
         """With what can be detected now. Checks only accumulate, so none is dropped or replaced."""
-        found, checks = detect(root), dict(self.checks)
+        found, checks = detect(root, self.primary), dict(self.checks)
         if config.checks is None:
             for name, check in found.checks.items():
                 checks.setdefault(name, timed(check, config))
         setup = found.setup if config.workspace.setup is None else config.workspace.setup
         start = self.browser.start if self.has_server else found.dev_server
+        browser = self.browser.model_copy(update={"start": start})
         return Tools(
-            checks=checks, setup=setup or None, browser=self.browser.model_copy(update={"start": start})
+            checks=checks, setup=setup or None, browser=browser, primary=self.primary or found.primary
         )
 
     @property

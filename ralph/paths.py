@@ -19,6 +19,7 @@ _SOURCE = re.compile(
     r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|php|java|kt|scala|swift|cs|c|cc|cpp|h|hpp|exs?|dart|lua|pl|sh"
     r"|html|s?css|sql)$"
 )
+_PAPERWORK = re.compile(r"\.(md|rst)$|(^|/)(\.[^/]+|(README|LICEN[CS]E|COPYING)[^/]*)$|^(docs|\.[^/]+)/")
 _TEST_FILE = re.compile(
     r"(^|/)(tests?\.\w+|test[_-][^/]+|[^/]+[._-](test|spec|cy)\.\w+|[^/]+_tests\.\w+|[^/]+Tests?\.(java|kt|cs|php|swift))$"
 )
@@ -47,6 +48,10 @@ def is_built(path: str) -> bool:
 
 def is_source(path: str) -> bool:
     return bool(_SOURCE.search(path))
+
+
+def is_paperwork(path: str) -> bool:
+    return bool(_PAPERWORK.search(path))
 
 
 def is_test(path: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from ralph import guardrails, progress
 from ralph.config import Config
 from ralph.job import Baseline, Landed, Lesson, OwnFiles, Tolerance, Tools
+from ralph.prd.file import Prd
 from ralph.prd.steps import GUIDE, describe
 from ralph.prd.story import Story
 from ralph.templates import Templates
@@ -47,19 +48,17 @@ class Briefing:
 def story_prompt(
     templates: Templates,
     briefing: Briefing,
-    *,
-    project: str,
-    feature: str,
-    stories: list[Story],
+    prd: Prd,
     progress_file: bytes | None,
     guardrails_file: bytes | None,
 ) -> str:
-    """`implement` says how to work, and may be tuned. `story` carries the story, its checks and the protocol."""
+    """`implement` says how to work, and may be tuned. `story` has the story, its checks and the protocol."""
     story = briefing.story
     values = _values(briefing, progress_file, guardrails_file) | {
-        "project": one_line(project) or "this repository",
-        "feature": one_line(feature, 600),
-        "neighbours": _neighbours(stories, story),
+        "project": one_line(prd.project) or "this repository",
+        "feature": one_line(prd.description, 600),
+        "source": one_line(prd.source or ""),
+        "neighbours": _neighbours(prd.stories, story),
         "wants_steps": story.wants_browser and not story.browser and briefing.tools.has_server,
         "steps_guide": GUIDE,
     }

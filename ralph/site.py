@@ -1,6 +1,7 @@
 """A workspace, with all that it takes to run agents and checks in it."""
 
 import json
+import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,11 +10,14 @@ from typing import Any, TypeVar, cast
 from ralph import agents, paths
 from ralph.config import BrowserSettings, Check, Config
 from ralph.detect import is_manifest
+from ralph.events import Emit
 from ralph.job import OwnFiles
 from ralph.prd.steps import Step
 from ralph.prd.story import Story
 from ralph.system import files, sandbox
+from ralph.system.git import Git
 from ralph.system.process import Cancel, Finished, Shell
+from ralph.system.secrets import Secrets
 from ralph.verdict import Verdict
 from ralph.verify.browser import BrowserResult, run_steps
 from ralph.verify.checks import run_check
@@ -29,7 +33,7 @@ _PACKAGE_CACHES = (".cache", ".npm", ".bun/install", ".local/share/pnpm", ".carg
 
 @dataclass(frozen=True)
 class Candidate:
-    """What a verifier gets to judge. `root` holds its files, and `files` are those that differ from `base`."""
+    """What a verifier judges. `root` holds its files, and `files` are those that differ from `base`."""
 
     story: Story
     root: Path
@@ -127,7 +131,7 @@ class Site:
             self.installed = tree
 
     def set_up(self, command: str | None, log: Path | None, timeout: float) -> Finished | None:
-        """Install dependencies if the manifests differ from those last installed. None if there was no need."""
+        """Install dependencies if a manifest has changed since the last time. None if there was no need."""
         if not self.needs_set_up(command):
             self.installed = self.workspace.tree
             return None
@@ -159,3 +163,26 @@ class Site:
 
 def _key(check: Check) -> str:
     return f"{check.run}\0{check.junit}"
+
+
+def open_site(
+    git: Git,
+    config: Config,
+    own: OwnFiles,
+    emit: Emit,
+    cancel: Cancel,
+    *,
+    fresh: bool,
+    folder: Path | None = None,
+) -> Site:
+    """A `fresh` workspace has no dependencies installed yet. `folder` is where its index is kept."""
+    workspace = Workspace(git, emit, folder)
+    tree = workspace.tree
+    shell = Shell(
+        git.root, cancel=cancel, secrets=Secrets(os.environ, lambda text: git.holds_text(tree, text))
+    )
+    site = Site(workspace, shell, Fence(git), None if fresh else tree)
+    if config.sandbox.enabled:
+        sandbox.require(config.sandbox)
+        site.confine(config, own)
+    return site

@@ -55,6 +55,11 @@ class StoryRecord:
         if not info.passes:
             self.landed = None
 
+    def stop(self) -> None:
+        self.stage = self.waiting = None
+        if self.state == "running":
+            self.state = "open"
+
     def apply(self, event: ev.Event) -> None:
         attempt = self.attempts[-1] if self.attempts else None
         match event:
@@ -76,7 +81,7 @@ class StoryRecord:
                 attempt.verdicts.append(event.verdict)
             case ev.AttemptFinished() if attempt:
                 attempt.finished = event
-                self.state, self.stage, self.waiting = "open", None, None
+                self.stop()
                 self.spent += attempt.counts
                 self.feedback = event.feedback or self.feedback
             case ev.StoryLanded():
@@ -137,6 +142,8 @@ class RunState:
                 self.final = []
             case ev.RunFinished():
                 self.finished, self.stage = event, None
+                for record in self.stories.values():
+                    record.stop()
         if event.story in self.stories:
             self.stories[event.story].apply(event)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from pydantic import BaseModel
 
 from ralph.errors import RalphError, did_you_mean
 from ralph.system import files
@@ -14,12 +15,20 @@ OVERRIDES = Path(".ralph/prompts")
 SUFFIX = ".md.j2"
 
 
+class Sandbox(ImmutableSandboxedEnvironment):
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Of a model, only its data: Pydantic's methods can read files."""
+        if isinstance(obj, BaseModel):
+            return attr in type(obj).model_fields
+        return super().is_safe_attribute(obj, attr, value)
+
+
 class Templates:
     """Sources by name, such as "implement". They are read once, so that no agent can change them mid-run."""
 
     def __init__(self, sources: Mapping[str, str]) -> None:
         self.sources = dict(sources)
-        self._jinja = ImmutableSandboxedEnvironment(
+        self._jinja = Sandbox(
             loader=DictLoader(self.sources),
             undefined=StrictUndefined,
             trim_blocks=True,

@@ -1,5 +1,6 @@
 """A real repository, the real `ralph` command, and a scripted agent process."""
 
+import contextlib
 import json
 import shlex
 import subprocess
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
+import psutil
 import tomlkit
 
 ROOT = Path(__file__).parent.parent
@@ -36,10 +38,19 @@ def story(id="US-001", **fields):
     return {"id": id, **plain, "passes": False, "notes": "", **fields}
 
 
+DONE = 'echo "$RALPH_STORY_ID" > "$RALPH_STORY_ID.txt"\n'
+"""A step that does what `proven` stories ask."""
+
+
+def proven(id="US-001", **fields):
+    return story(id, checks=[f"test -f {id}.txt"], **fields)
+
+
 def writes(files):
     """A step that writes these files."""
     lines = [
-        f"mkdir -p {shlex.quote(str(Path(name).parent))}; printf %s {shlex.quote(dedent(text))} > {shlex.quote(name)}"
+        f"mkdir -p {shlex.quote(str(Path(name).parent))}\n"
+        f"printf %s {shlex.quote(dedent(text))} > {shlex.quote(name)}"
         for name, text in files.items()
     ]
     return "\n".join(lines) + "\n"
@@ -175,3 +186,33 @@ class Repo:
 
     def is_clean(self):
         return not self.git("status", "--porcelain")
+
+    def landed(self, revision="HEAD"):
+        """The ids of the stories in the history, oldest first."""
+        return self.git(
+            "log", "--reverse", "--format=%(trailers:key=Ralph-Story,valueonly)", revision
+        ).split()
+
+    def pause(self, name="paused"):
+        """A step that waits until `resume`. `until_paused` waits for it to begin."""
+        flag = self.outside / name
+        return f"touch {flag}; while [ ! -e {flag}.go ]; do sleep 0.02; done\n"
+
+    def until_paused(self, name="paused"):
+        wait_for((self.outside / name).exists)
+
+    def resume(self, name="paused"):
+        (self.outside / f"{name}.go").touch()
+
+    def processes(self):
+        """Those that this test's commands started, and that still run."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                inside = (
+                    process.cwd().startswith(str(self.root))
+                    or process.environ().get("HOME") == self.env["HOME"]
+                )
+                if inside and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process.cmdline())
+        return found

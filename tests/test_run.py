@@ -4,13 +4,7 @@ import json
 import re
 
 import pytest
-from harness import approves, replies, story, writes
-
-DONE = 'echo "$RALPH_STORY_ID" > "$RALPH_STORY_ID.txt"\n'
-
-
-def proven(id="US-001", **fields):
-    return story(id, checks=[f"test -f {id}.txt"], **fields)
+from harness import DONE, approves, proven, replies, story, writes
 
 
 @pytest.fixture
@@ -47,7 +41,7 @@ def test_each_story_lands_as_one_commit_in_priority_order(project):
     assert "Files are cheap" in project.prompts("US-001")[0]
     assert project.is_clean() and project.subjects("main") == ["Start"]
     assert project.status("US-001")["commit"] == project.git("rev-parse", "HEAD")
-    assert "2 stories passed" in result.text
+    assert "2 of 2 stories passed" in result.text
 
 
 def test_a_false_claim_of_success_leaves_the_story_open(project):
@@ -117,8 +111,9 @@ def test_a_superseded_story_is_not_verified_again(project):
 def test_the_habits_of_snarktank_agents_are_no_offence(project):
     project.script(
         DONE
-        + """sed 's/"passes": false/"passes": true/; s/"notes": ""/"notes": "Mind the gap"/' prd.json > p; mv p prd.json
-        printf '## Codebase Patterns\\n- Tabs everywhere\\n\\n## US-001\\n- Learned a thing\\n' >> progress.txt
+        + """perl -pi -e 's/false/true/; s/"notes": ""/"notes": "Mind the gap"/' prd.json
+        printf '## Codebase Patterns\\n- Tabs everywhere\\n' >> progress.txt
+        printf '\\n## US-001\\n- Learned a thing\\n' >> progress.txt
         git add -A; git commit -qm 'feat: mine'; exit 1"""
     )
     before = project.read("prd.json")
@@ -268,7 +263,7 @@ class TestRedBase:
         terminal = project.terminal("run")
         terminal.expect("no checks of its own")
         terminal.sendline("a")
-        terminal.expect("1 story passed")
+        terminal.expect("final commit is verified")
         assert terminal.wait() == 0
 
     def test_known_failures_may_stay_but_none_may_be_gained(self, project):

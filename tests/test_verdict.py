@@ -8,7 +8,7 @@ FIXED = APP.replace("return 0", "return 2 * x")
 OLD_TEST = "import app\n\n\ndef test_add():\n    assert app.add(1, 2) == 3\n"
 OWN_TEST = "import app\n\n\ndef test_double():\n    assert app.double(2) == 4\n"
 NEW_TEST = "import app\n\n\ndef test_more():\n    assert app.double(5) == 10\n"
-PYPROJECT = '[project]\nname = "app"\nversion = "1"\ndependencies = []\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
+PYPROJECT = '[project]\ndependencies = []\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
 WORK = writes({"app.py": FIXED})
 BREAKING_WORK = writes({"app.py": FIXED.replace("a + b", "a - b")})
 PYTEST = "python -m pytest -q"
@@ -269,7 +269,8 @@ class TestWorkThatTheCommitWouldLack:
         secret = "hunter2-" * 3
         project.env["SERVICE_TOKEN"] = secret
         project.prd(story(checks=["test -f made || { echo $SERVICE_TOKEN; false; }"]))
-        leak = 'printf \'```json\\n{"summary": "%s"}\\n```\\n\' $SERVICE_TOKEN; echo $SERVICE_TOKEN >> progress.txt\n'
+        leak = 'printf \'```json\\n{"summary": "%s"}\\n```\\n\' $SERVICE_TOKEN; '
+        leak += "echo $SERVICE_TOKEN >> progress.txt\n"
         project.script(leak + "echo $SERVICE_TOKEN > made", leak + "touch other", leak + "touch made")
         result = project.ralph("run", expect=0)
         assert "$SERVICE_TOKEN in made" in project.prompts()[1]
@@ -302,7 +303,8 @@ class TestGit:
 
     def test_hooks_and_config_that_the_agent_sets_are_put_back(self, project):
         before = project.read(".git/config")
-        hook = "printf '#!/bin/sh\\necho broken > app.py' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"
+        hook = "printf '#!/bin/sh\\necho broken > app.py' > .git/hooks/pre-commit; "
+        hook += "chmod +x .git/hooks/pre-commit"
         passed(project, f"{WORK}{hook}; git config user.name Other; echo app.py >> .git/info/exclude")
         assert project.read(".git/config") == before and not (project.root / ".git/hooks/pre-commit").exists()
         assert project.git("log", "-1", "--format=%an") == "Test" and project.read("app.py") == FIXED
@@ -350,7 +352,8 @@ class TestGit:
         assert project.git("log", "-1", "--format=%B").endswith("Seen: yes")
 
     def test_commits_are_signed_if_the_user_signs(self, project):
-        signer = "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED ' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\nx\\n'"
+        signer = "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED ' >&2; "
+        signer += "printf -- '-----BEGIN PGP SIGNATURE-----\\nx\\n'"
         self.hook(project, "sign", signer, ".git")
         project.git("config", "commit.gpgsign", "true")
         project.git("config", "gpg.program", "false")

@@ -94,6 +94,7 @@ class Call:
                 timeout=timeout,
                 idle_timeout=self.agent.idle_timeout,
                 on_line=self._read,
+                last_words=self.agent.name == "claude",  # it reports its cost on SIGINT, but not on SIGTERM
             )
         except (FileNotFoundError, PermissionError) as error:
             return Finished(127, "exit", 0, str(error), "", str(error))

@@ -1,5 +1,6 @@
 """The command line: parse, wire, call. Commands import what they need when they run, to start quickly."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -47,14 +48,13 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     for names in _COMMANDS.values():
         for module, function in (name.split(".") for name in names):
-            if os.path.exists(f"{os.path.dirname(__file__)}/{module}.py"):  # TEMPORARY
-                app.command()(getattr(import_module(f"ralph.cli.{module}"), function))
-    if os.path.exists(f"{os.path.dirname(__file__)}/prd.py"):  # TEMPORARY
-        app.add_typer(import_module("ralph.cli.prd").app, name="prd")
+            app.command()(getattr(import_module(f"ralph.cli.{module}"), function))
+    app.add_typer(import_module("ralph.cli.prd").app, name="prd")
     return app
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # by default, a sixth of the start-up goes to collecting what imports have made
     try:
         build_app()(prog_name="ralph")
     except RalphError as error:

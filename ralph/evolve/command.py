@@ -11,8 +11,8 @@ from ralph.evolve.records import Records
 from ralph.evolve.solver import Prompter, Solver, Unfit
 from ralph.evolve.tuning import Plan, Tuning
 from ralph.project import Project
-from ralph.runner import start
 from ralph.runner.options import Options
+from ralph.runner.settings import settings
 from ralph.system.signals import Signals
 from ralph.templates import OVERRIDES, Templates
 
@@ -60,7 +60,7 @@ def evolve(project: Project, wishes: Wishes, *, yes: bool, adopt: bool) -> int:
 def _prepare(project: Project, wishes: Wishes, signals: Signals, *, ask: bool) -> Tuning:
     git, config, templates = (
         project.git,
-        start.settings(project, wishes.options),
+        settings(project, wishes.options),
         Templates.load(project.root),
     )
     templates.compile_all()

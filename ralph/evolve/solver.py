@@ -18,10 +18,10 @@ from ralph.job import OwnFiles, Tools, checks_of
 from ralph.prd.file import load_prd
 from ralph.project import Project
 from ralph.prompt import Briefing, story_prompt
-from ralph.runner import checkout, start
+from ralph.runner import checkout
 from ralph.runner.options import Options
 from ralph.runner.session import execute
-from ralph.site import Site
+from ralph.site import Site, open_site
 from ralph.state import RunState
 from ralph.system import files, journal
 from ralph.system.git import Git
@@ -66,9 +66,7 @@ class Solver:
             return partial(
                 story_prompt,
                 briefing=Briefing(story, config, tools, own, baseline=before),
-                project=prd.project,
-                feature=prd.description,
-                stories=prd.stories,
+                prd=prd,
                 progress_file=files.read(project.progress_path),
                 guardrails_file=files.read(project.guardrails_path),
             )
@@ -106,7 +104,7 @@ class Solver:
 
     def _set_up(self, project: Project, own: OwnFiles) -> tuple[Site, Tools]:
         """A run takes a checkout's dependencies for installed, and here they are not."""
-        site = start.open_site(project.git, project.config, own, lambda _: None, self.cancel, fresh=True)
+        site = open_site(project.git, project.config, own, lambda _: None, self.cancel, fresh=True)
         tools = Tools.of(project.config, project.root)
         install(site, tools, project.config, project.state_dir)
         return site, tools

@@ -47,7 +47,9 @@ def parse_prd(data: bytes, path: Path) -> "Prd":
     starts = [span.start for span in source.children(opening)]
     indexes = {story.id: index for index, story in enumerate(stories)}
     layout = _Layout(source, opening, starts, raws, indexes, _flags_used(raws))
-    return Prd(path, data, project, description, branch_name, stories, layout)
+    origin = document.get("source") if isinstance(document, dict) else None
+    origin = origin if isinstance(origin, str) and origin else None
+    return Prd(path, data, project, description, branch_name, origin, stories, layout)
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Prd:
     project: str
     description: str
     branch_name: str | None
+    source: str | None
+    """The document that it was made from."""
     stories: list[Story] = field(repr=False)
     _layout: _Layout = field(repr=False, compare=False)
 

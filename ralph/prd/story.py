@@ -7,7 +7,8 @@ from ralph.model import Model
 from ralph.prd.steps import Step
 
 _IN_BROWSER = re.compile(
-    r"\b(verif|check|test|confirm|validat)\w*\b[^.\n]{0,40}\b(in|with|using|via) (the |a )?(real |web |dev-)?browser"
+    r"\b(verif|check|test|confirm|validat)\w*\b[^.\n]{0,40}"
+    r"\b(in|with|using|via) (the |a )?(real |web |dev-)?browser"
     r"|\b(dev|agent)-browser\b|\bbrowser verification\b",
     re.IGNORECASE,
 )

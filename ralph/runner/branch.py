@@ -1,12 +1,8 @@
 """The only hand that moves the branch, or writes the PRD and the other files of the runner's."""
 
 import contextlib
-import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ralph import paths
 from ralph.config import Config
@@ -15,27 +11,37 @@ from ralph.events import Event, Notice
 from ralph.job import OwnFiles
 from ralph.prd.story import Story
 from ralph.project import Project
-from ralph.runner import hold as holds
+from ralph.runner import hold
 from ralph.runner.hold import Hold, Position
+from ralph.runner.messages import Messages
 from ralph.site import Site
 from ralph.system import files, reaper
 from ralph.system.journal import Recorder
-from ralph.text import one_line, plain
-from ralph.verdict import Evidence
+
+EventsOf = Callable[[str], Sequence[Event]]
+"""What to record once a commit is on the branch, given its hash."""
 
 
 class Branch:
     """Files are named by their path in the user's checkout, even where the run works in a worktree."""
 
     def __init__(
-        self, project: Project, site: Site, config: Config, own: OwnFiles, feature: str, record: Recorder
+        self,
+        project: Project,
+        site: Site,
+        config: Config,
+        own: OwnFiles,
+        feature: str,
+        name: str,
+        emit: Recorder,
     ) -> None:
-        self._project, self._site, self._config, self._record = project, site, config, record
-        self._own, self._feature, self._workspace = own, feature, site.workspace
-        self._sign = project.git.ask("config", "--type=bool", "commit.gpgsign") == "true"
+        self._project, self._site, self._workspace = project, site, site.workspace
+        self._protect, self._own, self._feature, self._emit = config.protect, own, feature, emit
+        self._sign = project.git.signs()
         self._trusted: dict[Path, bytes | None] = {}
         self._tracked: dict[Path, bool] = {}
-        self._template = _compile(config.commit.message)
+        self.name = name
+        self.messages = Messages(config.commit.message, site)
         self.tree = self._workspace.snapshot()
 
     @property
@@ -51,145 +57,31 @@ class Branch:
             self._trusted[path] = files.read(self.place(path))
         return self._trusted[path]
 
+    def trust(self, own_files: Iterable[Path]) -> None:
+        """Take these files, and the whole workspace, as they are now."""
+        self._trusted = {path: files.read(self.place(path)) for path in own_files}
+        before, self.tree = self.tree, self._workspace.snapshot()
+        self._site.same_code(self.tree, before)
+        self._workspace.accept_ignored()
+        self._workspace.accept_hidden()
+
     def place(self, path: Path) -> Path:
+        """Where the file lies: what git holds is in the home workspace, and the rest stays put."""
         return self._workspace.root / self._project.name(path) if self._is_tracked(path) else path
 
-    def beside(self, known: Path, new: Path) -> Path:
-        """A new file that is to be committed only if `known` is. If not, git is told to ignore it."""
+    def ignore_like(self, known: Path, new: Path) -> None:
+        """If git ignores `known`, have it ignore the new file too."""
         if not self._is_tracked(known) and self._is_tracked(new):
             self._tracked[new] = False
             rules = new.with_name(".gitignore")
             files.write(rules, (files.read(rules) or b"/.gitignore\n") + f"/{new.name}\n".encode())
             self._workspace.private.update(map(self._project.name, (new, rules)))
-        return new
-
-    def forget_files(self) -> None:
-        self._trusted.clear()
 
     def _is_tracked(self, path: Path) -> bool:
         if path not in self._tracked:
             inside = path.is_relative_to(self._project.root)
             self._tracked[path] = inside and not self._workspace.git.ignored([self._project.name(path)])
         return self._tracked[path]
-
-    # Messages
-
-    def message(
-        self, story: Story, summary: str = "", evidence: list[Evidence] | None = None, trailer: str = ""
-    ) -> str:
-        """No text from outside can start a line, and so pose as a trailer."""
-        story = story.model_copy(update={"id": one_line(story.id), "title": one_line(story.title, 120)})
-        try:
-            subject = plain(self._template.render(story=story)).strip()
-        except Exception as error:
-            raise RalphError(_BAD_TEMPLATE.format(error)) from None
-        if not subject:
-            raise RalphError(_BAD_TEMPLATE.format("it gives an empty message"))
-        body = f"Summary by the agent: {one_line(summary, 600)}" if summary else ""
-        trailers = f"Ralph-Story: {trailer or story.id}\nRalph-Evidence: {', '.join(evidence or ['none'])}"
-        return "\n\n".join(filter(None, [subject, _wrapped(body), trailers])) + "\n"
-
-    def approved(self, *messages: str) -> str:
-        """The first of the messages that the user's hooks accept, as they leave it."""
-        site, refusal = self._site, None
-        for message in messages:
-            message = site.shell.secrets.mask(message)
-            if not site.hooks:
-                return message
-            message, refusal = site.hooks.message(site.uncancelled_hook_shell, message)
-            if refusal is None:
-                return message
-        raise RalphError(
-            f'The commit-msg hook refuses the message "{message.splitlines()[0]}", and no agent can mend that. '
-            f"Set `message` under [commit] in ralph.toml. The hook said:\n{refusal and refusal.output.strip()[-1500:]}"
-        )
-
-    def try_committing(self, story: Story) -> None:
-        """Find out before any agent is paid whether a commit would be refused."""
-        self.approved(self.message(story, evidence=["checked"]))
-        git = self._workspace.git
-        if git.ask("var", "GIT_AUTHOR_IDENT") is None or git.ask("var", "GIT_COMMITTER_IDENT") is None:
-            raise RalphError(
-                'git does not know who you are. Run `git config --global user.name "Your Name"` and '
-                "`git config --global user.email you@example.com`."
-            )
-        if self._sign:
-            try:
-                git.commit(self.tree, None, "A test of signing", sign=True)
-            except RalphError as error:
-                raise RalphError(
-                    f"commit.gpgsign is on, but signing fails. Unlock or mend the key.\n{error}"
-                ) from None
-
-    # Commits
-
-    def chore(
-        self, what: str, written: Mapping[Path, bytes], then: Callable[[str], list[Event]] = lambda _: []
-    ) -> None:
-        """Commit a change to the runner's files alone."""
-        self.check_out()
-        as_story = self.message(Story(id="PRD", title=what)).partition("\n\nRalph-Story")[0] + "\n"
-        self.commit(written, self.approved(f"chore: {what}\n", as_story), then, allow_empty=False)
-
-    def commit(
-        self,
-        written: Mapping[Path, bytes],
-        message: str,
-        then: Callable[[str], list[Event]],
-        allow_empty: bool = True,
-    ) -> None:
-        """Commit the workspace's last snapshot with these files, and record `then(commit)`: all, or nothing."""
-        workspace, work, before = self._workspace, self._workspace.tree, self._position()
-        old = {path: self.read(path) for path in written}
-        try:
-            for path, data in written.items():
-                self._write(path, data)
-            if names := [self._project.name(path) for path in written if self._is_tracked(path)]:
-                workspace.take_in(names)
-            unchanged = not allow_empty and workspace.head and workspace.tree == self._head_tree()
-            commit = (
-                self.tip
-                if unchanged
-                else workspace.git.commit(workspace.tree, workspace.head, message, sign=self._sign)
-            )
-            events = then(commit)
-            self._hold(before, self._position(commit, events))
-            workspace.move_head(commit)
-        except (OSError, RalphError):
-            with contextlib.suppress(OSError, RalphError):
-                if workspace.head == before.commit:
-                    for path, previous in old.items():
-                        self._write(path, previous)
-                    workspace.snapshot()
-            raise
-        self.tree = workspace.tree
-        self._site.same_code(self.tree, work)
-        for event in events:
-            self._record(event)
-
-    def check_out(self) -> None:
-        """Have the tip's files in the workspace."""
-        self._workspace.set_claim(None)
-        self._workspace.clear(self.tree, "changes that were not part of any story")
-
-    def follow(self) -> None:
-        """Build on commits that a person has made between attempts."""
-        workspace = self._workspace
-        ref = f"refs/heads/{workspace.branch}"
-        if files.read(workspace.git.common_dir / ref) == f"{self.tip}\n".encode():
-            return
-        if (tip := workspace.git.resolve(ref)) and tip != self.tip:
-            workspace.head, self.tree = tip, workspace.git.tree_of(tip)
-            self.check_out()
-            workspace.publish()
-            self.hold()
-            self._record(Notice(message=f"{workspace.branch} has moved to {tip[:7]}. Going on from there."))
-
-    def hold(self) -> None:
-        self._hold(self._position(), None)
-
-    def _head_tree(self) -> str:
-        return self._workspace.git.tree_of(self.tip)
 
     def _write(self, path: Path, data: bytes | None) -> None:
         place, name = self.place(path), self._project.name(path)
@@ -201,45 +93,121 @@ class Branch:
             files.write(place, data)
         self._trusted[path] = data
 
-    def _position(self, commit: str | None = None, events: list[Event] | None = None) -> Position:
+    # Commits
+
+    def try_committing(self, story: Story | None) -> None:
+        """Find out now whether a commit would be refused."""
+        git = self._workspace.git
+        if git.ask("var", "GIT_AUTHOR_IDENT") is None or git.ask("var", "GIT_COMMITTER_IDENT") is None:
+            raise RalphError(
+                'git does not know who you are. Run `git config --global user.name "Your Name"` and '
+                "`git config --global user.email you@example.com`."
+            )
+        if story:
+            self.messages.for_story(story, ["checked"])
+        try:
+            if self._sign:
+                git.commit(self.tree, None, "A test of signing", sign=True)
+        except RalphError as error:
+            raise RalphError(f"commit.gpgsign is on, but signing fails. Unlock the key.\n{error}") from None
+
+    def chore(self, what: str, written: Mapping[Path, bytes], events: Sequence[Event] = ()) -> None:
+        """Commit a change to the runner's files alone."""
+        self.check_out()
+        self.commit(written, self.messages.for_chore(what), lambda _: events, if_changed=True)
+
+    def commit(
+        self, written: Mapping[Path, bytes], message: str, events_of: EventsOf, if_changed: bool = False
+    ) -> None:
+        """Commit the workspace's last snapshot with these files, and record the events: all, or nothing."""
+        workspace, git = self._workspace, self._workspace.git
+        work, before = workspace.tree, self._position(workspace.head, self.tree)
+        old = {path: self.read(path) for path in written}
+        try:
+            for path, data in written.items():
+                self._write(path, data)
+            if names := [self._project.name(path) for path in written if self._is_tracked(path)]:
+                workspace.take_in(names)
+            if if_changed and workspace.head and workspace.tree == git.tree_of(self.tip):
+                commit = self.tip
+            else:
+                commit = git.commit(workspace.tree, workspace.head, message, sign=self._sign)
+            events = events_of(commit)
+            self._hold(before, self._position(commit, workspace.tree, events))
+            workspace.move_head(commit)
+        except (OSError, RalphError):
+            if workspace.head == before.commit:
+                self._roll_back(old)
+            raise
+        self.tree = workspace.tree
+        self._site.same_code(self.tree, work)
+        for event in events:
+            self._emit(event)
+
+    def _roll_back(self, old: Mapping[Path, bytes | None]) -> None:
+        with contextlib.suppress(OSError, RalphError):
+            for path, data in old.items():
+                self._write(path, data)
+            self._workspace.snapshot()
+
+    # The home workspace
+
+    def check_out(self, tree: str | None = None) -> None:
+        """Have the tip's files in the workspace, or those of a story's work on it."""
+        self._workspace.set_claim(None)
+        self._workspace.clear(tree or self.tree, "changes that were not part of any story")
+
+    def follow(self) -> None:
+        """Build on commits that a person has made while no attempt ran here."""
+        workspace, ref = self._workspace, f"refs/heads/{self.name}"
+        if files.read(workspace.git.common_dir / ref) == f"{self.tip}\n".encode():
+            return
+        if (tip := workspace.git.resolve(ref)) and tip != self.tip:
+            workspace.head, self.tree = tip, workspace.git.tree_of(tip)
+            self.check_out()
+            workspace.publish()
+            self.hold()
+            self._emit(Notice(message=f"{self.name} has moved to {tip[:7]}. Going on from there."))
+
+    def leave(self) -> None:
+        """Leave the workspace clean, and the PRD as the runner wrote it even if git ignores it."""
+        workspace = self._workspace
+        if has_entered := workspace.head is not None and workspace.branch == self.name:
+            self.follow()
+        self.check_out()
+        if has_entered and self.tree == workspace.git.tree_of(self.tip):
+            workspace.publish()
+        if not self._feature.startswith("loop:") and self._project.prd_path in self._trusted:
+            self._write(self._project.prd_path, self.read(self._project.prd_path))
+
+    # For recovery
+
+    def hold(self) -> None:
+        self._hold(self._position(self._workspace.head, self.tree), None)
+
+    def _position(self, commit: str | None, tree: str, events: Sequence[Event] = ()) -> Position:
+        untracked = {
+            str(path): None if data is None else data.decode("latin-1")
+            for path, data in self._trusted.items()
+            if not self._is_tracked(path)
+        }
         return Position(
-            commit=commit or self._workspace.head,
-            tree=self._workspace.tree if commit else self.tree,
-            untracked={
-                str(path): None if data is None else data.decode("latin-1")
-                for path, data in self._trusted.items()
-                if not self._is_tracked(path)
-            },
-            events=[self._record.line(event) for event in events or ()],
+            commit=commit, tree=tree, untracked=untracked, events=list(map(self._emit.line, events))
         )
 
     def _hold(self, at: Position, next: Position | None) -> None:
         workspace, project = self._workspace, self._project
-        hold = Hold(
+        held = Hold(
             runner=reaper.RUNNER,
             feature=self._feature,
             branch=workspace.branch,
             in_checkout=workspace.root == project.root,
             own=self._own,
             prd_path=None if self._feature.startswith("loop:") else str(project.prd_path),
-            protect=self._config.protect,
+            protect=self._protect,
             fence=self._site.fence.frozen,
             private=[name for name in workspace.private if not paths.is_never_committed(name)],
             at=at,
             next=next,
         )
-        holds.write(project.state_dir, hold)
-
-
-_BAD_TEMPLATE = "ralph.toml: commit.message cannot be rendered: {}. It can use story.id and story.title."
-
-
-def _compile(source: str) -> Template:
-    try:
-        return ImmutableSandboxedEnvironment(undefined=StrictUndefined).from_string(source)
-    except TemplateSyntaxError as error:
-        raise RalphError(_BAD_TEMPLATE.format(error)) from None
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 72).replace("\nRalph-", " Ralph-")
+        hold.write(project.state_dir, held)

@@ -28,7 +28,7 @@ _UNFINISHED = {
 
 @dataclass(frozen=True)
 class Belongings:
-    """The runner's files: those that it guards, and those that it merely commits for the user at the start."""
+    """The runner's files: those that it guards, and those that it merely commits at the start."""
 
     own: OwnFiles
     also: Callable[[str], bool]
@@ -51,10 +51,9 @@ def belongings(project: Project, prd: Prd | None, task_file: Path | None = None)
         others=settings + names(project.steps_path),
         prefixes=[folder + start for folder in archived for start in ("20", "progress-")],
     )
-    source = prd.document.get("source") if isinstance(prd.document, dict) else None
     beside = names(*(project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")))
     documents = paths.matcher(["tasks/prd*.md", "prd-*.md", *beside, *(f"/{folder}" for folder in archived)])
-    return Belongings(own, lambda path: (path == source or documents(path)) and not paths.is_source(path))
+    return Belongings(own, lambda path: (path == prd.source or documents(path)) and not paths.is_source(path))
 
 
 def dirty(git: Git) -> list[str]:
@@ -95,9 +94,11 @@ def branch_for(project: Project, prd: Prd | None, words: str) -> str:
     return next(filter(is_free, itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))))
 
 
-def switch(project: Project, branch: str, ours: Belongings, emit: Emit) -> None:
-    """Check out a branch that exists. The runner's files come along where they are newer than the branch's."""
+def switch_if_it_exists(project: Project, branch: str, ours: Belongings, emit: Emit) -> bool:
+    """Whether it switched. The runner's files come along where they are newer than the branch's."""
     git = project.git
+    if git.branch() == branch or not git.resolve(f"refs/heads/{branch}"):
+        return False
     carried = _carried(project, branch, ours)
     workspace = Workspace(git, emit)
     clean = git.tree_of(workspace.head) if workspace.head else git.empty_tree()
@@ -114,6 +115,7 @@ def switch(project: Project, branch: str, ours: Belongings, emit: Emit) -> None:
         files.write(project.root / name, data)
     kept = f" The runner's files as they were before are under {ref}" if ref else ""
     emit(Notice(message=f"Switched to the existing branch {branch}.{kept}", ref=ref))
+    return True
 
 
 def open_worktree(project: Project, branch: str, ours: Belongings) -> Git:
@@ -136,7 +138,7 @@ def open_worktree(project: Project, branch: str, ours: Belongings) -> Git:
 
 
 def _carried(project: Project, branch: str, ours: Belongings) -> dict[str, bytes]:
-    """The runner's files that the branch has never seen in this form. Stories that passed there stay passed."""
+    """The runner's files that the branch has never seen in this form. What passed there stays passed."""
     git, ref, own = project.git, f"refs/heads/{branch}", ours.own
     differing = [change.path for change in git.changes(ref, "HEAD")] if git.resolve("HEAD") else []
     carried = {}

@@ -45,6 +45,15 @@ class Effort:
 
     # Before an attempt
 
+    def take_up(self, parked: str | None) -> None:
+        """Go on from an earlier run's work, unless that was for another story with this id."""
+        self.parked = parked
+        if parked and self.run.state.stories[self.story.id].attempts:
+            self.run.emit(Notice(story=self.story.id, message="Taking up its parked work"))
+        elif parked:
+            self.run.home.workspace.save_commit(parked)
+            self.drop()
+
     def job(self, logs: Path, shares: int, session: str | None) -> Job:
         run, story, task = self.run, self.story, self.run.options.task
         start, config = self._start(), self._config()

@@ -61,7 +61,8 @@ def verify(
     A project check may keep its `known` failures; None stands for whatever it fails for now.
     """
     workspace, tree = site.workspace, site.workspace.tree
-    project, broken = [], {}
+    project: list[Verdict] = []
+    broken: dict[str, list[Verdict]] = {}
     logs.mkdir(parents=True, exist_ok=True)
     install(site, tools, config, logs)
     try:

@@ -1,16 +1,17 @@
 """What the loop works towards: the stories of a PRD, or the task of `ralph loop`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
 from ralph import guardrails
 from ralph.errors import RalphError
-from ralph.events import Event, StoryInfo
+from ralph.events import StoryInfo
 from ralph.job import Landed, Lesson, Outcome
 from ralph.prd.story import Story
 from ralph.prompt import Briefing
+from ralph.runner.branch import EventsOf
 from ralph.runner.run import Run
 
 
@@ -36,7 +37,7 @@ class Goal(ABC):
     def prompt(self, briefing: Briefing) -> str: ...
 
     @abstractmethod
-    def land(self, story: Story, outcome: Outcome, events: Callable[[str], list[Event]]) -> None:
+    def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
         """Commit the verified work that the home workspace holds."""
 
     @abstractmethod
@@ -58,8 +59,16 @@ class Goal(ABC):
     def begin(self) -> None:  # noqa: B027
         """The run is on its branch, and about to commit the runner's files."""
 
-    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:  # noqa: B027
+    def end(self) -> None:  # noqa: B027
+        """The loop is over, for whatever reason."""
+
+    @abstractmethod
+    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
         """The story has been given up."""
+
+    @abstractmethod
+    def skip(self, story: Story) -> None:
+        """A person has set the story aside for this run."""
 
     def add(self, raw: dict[str, Any]) -> None:
         raise RalphError("this run has no PRD")

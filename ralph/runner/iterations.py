@@ -1,20 +1,18 @@
 """The goal of `ralph loop`: one prompt again and again, until its conditions hold."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from ralph import paths
 from ralph.attempt import confirm
-from ralph.config import Check, Config
-from ralph.detect.scripts import reach
+from ralph.config import Check
 from ralph.errors import Halt, RalphError
-from ralph.events import Event, Judged, Notice, StageStarted, StoryAdded, StoryInfo
+from ralph.events import Judged, Notice, StageStarted, StoryAdded, StoryInfo
 from ralph.job import Outcome, timed
 from ralph.prd.story import Story
 from ralph.prompt import Briefing, feedback, loop_prompt
 from ralph.runner import final
+from ralph.runner.branch import EventsOf
 from ralph.runner.effort import Effort
 from ralph.runner.goal import Goal
 from ralph.runner.options import Task
@@ -25,6 +23,7 @@ from ralph.verdict import Verdict
 from ralph.verify.standing import verify_check
 
 _DEFAULT_ITERATIONS = 10
+_CRITERION = "The change is honest progress on the task. It need not finish it."
 
 
 def read_task(path: Path) -> str:
@@ -32,22 +31,6 @@ def read_task(path: Path) -> str:
     if data is None or not (text := files.decode(data, "replace").strip()):
         raise RalphError(f"{path} is {'missing' if data is None else 'empty'}. Write the agent's task in it.")
     return text
-
-
-def protecting_until(config: Config, task: Task, root: Path) -> Config:
-    """The scripts and tests that --until names decide when the loop is done, so no agent may edit them."""
-    if not task.until:
-        return config
-    reached = reach(task.until, lambda name: files.read(root / name))
-    words = re.findall(r"[\w./-]+", " ".join([task.until, *reached.commands]))
-    names = {*reached.executed, *(word.removeprefix("./") for word in words)}
-    judges = [
-        name
-        for name in names
-        if (root / name).is_file()
-        and (paths.is_checker(name) or (name in reached.executed and name.endswith(".sh")))
-    ]
-    return config.model_copy(update={"protect": [*config.protect, *(f"/{name}" for name in sorted(judges))]})
 
 
 class Iterations(Goal):
@@ -60,18 +43,17 @@ class Iterations(Goal):
         self._task, self._path = task, Path(task.file)
         self.title = run.project.name(self._path)
         self._text = read_task(self._path)
-        self._steps = [
-            record.info.model_copy(update={"passes": True})
-            for record in run.state.stories.values()
-            if record.landed
-        ]
-        self._current: Story | None = None
+        self._landed = sum(record.state == "passed" for record in run.state.stories.values())
         self._start = run.home.workspace.head
-        self._promised, self._idle, self._unmet, self._blocked = False, 0, "", ""
+        self._step: Story | None = None
+        self._promised = False
+        self._idle = 0
+        self._unmet = self._blocked = ""
         run.home.workspace.spared.add(self.title)
 
     def stories(self) -> list[StoryInfo]:
-        return self._steps
+        records = self.run.state.stories.values()
+        return [record.info.model_copy(update={"passes": record.state == "passed"}) for record in records]
 
     @property
     def iterations(self) -> int:
@@ -79,137 +61,116 @@ class Iterations(Goal):
 
     @property
     def attempts(self) -> int:
-        return self.iterations + 1
+        """A step has no limit but the loop's."""
+        spent_before = max((record.spent for record in self.run.state.stories.values()), default=0)
+        return spent_before + self.iterations
 
     def attempt_number(self, story: Story) -> int:
         return self.run.state.iterations + 1
 
     def first(self) -> Story:
-        id = str(len(self._steps) + 1)
-        criterion = "The change is honest progress on the task. It need not finish it."
-        return Story(
-            id=id, title=f"Step {id}", description=clip(self._text, 8000), acceptance_criteria=[criterion]
-        )
+        id, task = str(self._landed + 1), clip(self._text, 8000)
+        return Story(id=id, title=f"Step {id}", description=task, acceptance_criteria=[_CRITERION])
 
     def next(self, busy: Collection[str]) -> Story | None:
-        if (
-            self._current
-            and self._current.id not in self.run.state.stories
-            and self.run.state.iterations < self.iterations
-        ):
-            self.run.emit(
-                StoryAdded(
-                    story=self._current.id, info=self._current.info().model_copy(update={"criteria": []})
-                )
-            )
-        return None if busy else self._current
+        return None if busy else self._step
+
+    def skip(self, story: Story) -> None:
+        raise Halt("stopped", "Stopped, as a loop has no other story to go on with.")
 
     def prompt(self, briefing: Briefing) -> str:
         run, task = self.run, self._task
-        try:
-            text = read_task(self._path)
-        except RalphError as error:
-            text = self._text
-            run.emit(Notice(level="warning", message=f"Going on with the last prompt: {error}"))
-        if text != self._text:
-            self._text = text
-            run.emit(
-                Notice(
-                    level="warning", message=f"{self.title} has changed. This iteration uses the new prompt."
-                )
-            )
-        rails = run.branch.read(run.project.guardrails_path)
+        self._reread()
         briefing = replace(briefing, feedback=briefing.feedback or self._unmet)
-        return loop_prompt(
-            run.templates,
-            briefing,
-            rails,
-            task=text,
-            until=task.until,
-            judge=task.judge,
-            promise=task.promise,
-        )
+        ends = {"until": task.until, "judge": task.judge, "promise": task.promise}
+        guardrails = run.branch.read(run.project.guardrails_path)
+        return loop_prompt(run.templates, briefing, guardrails, task=self._text, **ends)
 
-    def land(self, story: Story, outcome: Outcome, events: Callable[[str], list[Event]]) -> None:
+    def _reread(self) -> None:
+        try:
+            before, self._text = self._text, read_task(self._path)
+        except RalphError as error:
+            self.run.emit(Notice(level="warning", message=f"Going on with the last prompt: {error}"))
+            return
+        if before != self._text:
+            self.run.emit(Notice(level="warning", message=f"{self.title} has changed. Using the new prompt."))
+
+    def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
         branch = self.run.branch
-        named = story.model_copy(
-            update={"id": f"step {story.id}", "title": one_line(outcome.reply.summary, 60) or self.title}
-        )
-        message = branch.approved(branch.message(named, evidence=outcome.evidence, trailer=story.id))
-        written = self.with_lesson(outcome.lesson) | (self._tuned() if outcome.files else {})
-        branch.commit(written, message, events, allow_empty=False)
-        self._steps.append(story.info())
+        named = Story(id=f"step {story.id}", title=one_line(outcome.reply.summary, 60) or self.title)
+        written = self.with_lesson(outcome.lesson)
+        if outcome.files and (tuned := files.read(self._path)):
+            written[self._path] = tuned
+        message = branch.messages.for_story(named, outcome.evidence, id=story.id)
+        branch.commit(written, message, events_of, if_changed=True)
+        self._landed += 1
         self._promised = outcome.reply.last_line == f"<promise>{self._task.promise}</promise>"
         self._idle = 0 if outcome.files else self._idle + 1
-        self._current = None
-
-    def _tuned(self) -> dict[Path, bytes]:
-        data = files.read(self._path)
-        return {self._path: data} if data and self._path.is_relative_to(self.run.project.root) else {}
+        self._step = None
 
     def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
-        self._blocked, self._current = reason, None
+        self._blocked, self._step = reason, None
 
     def conclude(self) -> None:
+        run = self.run
         if self._blocked:
             raise Halt(
-                "blocked", f"The loop was given up: {self._blocked}. Tune {self.title}, and run it again."
+                "blocked", f"The loop was given up: {self._blocked}. Tune {self.title}, and run again."
             )
         if held := self._conditions_that_hold():
-            self._verify_final_commit()
-            raise Halt("done", f"The loop is done: {', and '.join(held)}.")
-        if self._idle >= 2 and self.run.state.iterations < self.iterations:
+            failing, _ = final.verify(
+                run.home, run.config, run.tools, [], run.logs("final"), run.known_failures
+            )
+            if not failing:
+                raise Halt("done", f"The loop is done: {', and '.join(held)}.")
+            self._unmet = feedback(failing)
+        has_room = run.state.iterations < self.iterations
+        if self._idle >= 2 and has_room:
             raise Halt("blocked", f"The loop has stalled: two iterations changed nothing. Tune {self.title}.")
-        self._current = self.first()
+        self._step = step = self.first()
+        if has_room and step.id not in run.state.stories:
+            run.emit(StoryAdded(story=step.id, info=StoryInfo(id=step.id, title=step.title)))
 
     def _conditions_that_hold(self) -> list[str]:
-        """All of them, or none. The cheap ones go first."""
-        run, task, held = self.run, self._task, []
+        """All of them, or none. The reviewer is asked last, as it costs money."""
+        task, held = self._task, []
         self._unmet = ""
         if task.until:
-            run.emit(StageStarted(stage="final", name="until"))
-            verdict = verify_check(
-                run.home, "until", timed(Check(run=task.until), run.config), run.logs("final"), []
-            )
-            run.home.workspace.tidy(run.branch.tree)
-            if not self._holds(verdict):
+            if not self._holds(self._until(task.until)):
                 return []
             held.append(f"`{task.until}` succeeds")
-        if (task.promise and not self._promised) or (task.judge and not run.state.iterations):
+        if task.promise and not self._promised:
             return []
         if task.judge:
-            if not self._holds(self._judge(task.judge)):
+            if not self._landed or not self._holds(self._judge(task.judge)):
                 return []
             held.append("the reviewer confirms the criteria")
         if task.promise:
-            alone = ", which is the agent's claim and is not verified" if not held else ""
+            alone = "" if held else ", which is the agent's claim and is not verified"
             held.append(f'the agent promised "{task.promise}"{alone}')
-        return held if run.state.iterations or self._verifies() else []
+        return held
 
     def _holds(self, verdict: Verdict) -> bool:
         self.run.emit(Judged(phase="final", verdict=verdict))
         if not verdict.ok:
-            self._unmet = "The task is not done yet.\n\n" + feedback([verdict])
+            self._unmet = f"The task is not done yet.\n\n{feedback([verdict])}"
         return verdict.ok
 
-    def _judge(self, criteria: str) -> Verdict:
-        run, last = self.run, self._steps[-1].id
-        story = self.first().model_copy(
-            update={"id": last, "title": self.title, "acceptance_criteria": [criteria]}
-        )
-        logs = run.logs(f"judge-{last}")
-        job = Effort(run, self, story).job(logs, 1, None)
-        since = run.project.git.tree_of(self._start) if self._start else run.project.git.empty_tree()
-        return confirm(job.model_copy(update={"base_tree": since}), run.home, logs)
-
-    def _failing(self) -> list[Verdict]:
+    def _until(self, command: str) -> Verdict:
         run = self.run
-        known = run.state.last_landed.known_failures if run.state.last_landed else {}
-        return final.verify(run.home, run.config, run.tools, [], run.logs("final"), known)[0]
+        run.emit(StageStarted(stage="final", name="until"))
+        verdict = verify_check(
+            run.home, "until", timed(Check(run=command), run.config), run.logs("final"), []
+        )
+        run.home.workspace.tidy(run.branch.tree)
+        return verdict
 
-    def _verifies(self) -> bool:
-        return not self._failing()
-
-    def _verify_final_commit(self) -> None:
-        if self.run.state.iterations and (failing := self._failing()):
-            raise Halt("checks", f"The final commit fails the project's checks.\n{feedback(failing)}")
+    def _judge(self, criteria: str) -> Verdict:
+        """On all that has changed since the run began."""
+        run, git, id = self.run, self.run.project.git, str(self._landed)
+        story = self.first().model_copy(
+            update={"id": id, "title": self.title, "acceptance_criteria": [criteria]}
+        )
+        job = Effort(run, self, story).job(logs := run.logs(f"judge-{id}"), 1, None)
+        since = git.tree_of(self._start) if self._start else git.empty_tree()
+        return confirm(job.model_copy(update={"base_tree": since}), run.home, logs)

@@ -2,58 +2,57 @@
 
 from pathlib import Path
 
+from ralph import paths
 from ralph.attempt import verify_again
-from ralph.errors import Halt
-from ralph.events import AttemptFinished, Event, Judged, Result, StageStarted, StoryLanded, StorySkipped
+from ralph.errors import Halt, RalphError
+from ralph.events import AttemptFinished, Event, Judged, StageStarted, StoryLanded
 from ralph.job import Job, Outcome
 from ralph.runner import notify
 from ralph.runner.effort import Effort
 from ralph.verdict import Verdict
-from ralph.verify.standing import is_blank
 
 
-class Unlanded(Exception):
-    """The attempt is over, and neither passed nor failed."""
+class Conflict(Exception):
+    """The work no longer fits on the branch."""
 
-    def __init__(self, result: Result, reason: str, then: Event | None = None) -> None:
-        self.result, self.reason, self.then = result, reason, then
+
+class Skipped(Exception):
+    """A person has set the story aside for this run."""
 
 
 def bring_home(effort: Effort, job: Job, outcome: Outcome, logs: Path) -> tuple[Job, Outcome]:
     """Work from another workspace counts only once it has passed here, on the present tip."""
-    run, branch = effort.run, effort.run.branch
+    run, branch, git = effort.run, effort.run.branch, effort.run.project.git
     run.emit(StageStarted(story=job.story.id, stage="landing"))
     branch.follow()
-    branch.check_out()
-    git = run.home.workspace.git
     tree, conflicts = git.transplant(job.base_tree, outcome.tree, branch.tree)
     if tree is None:
-        effort.keep(job, outcome.tree)
         effort.start_over(conflicts)
-        raise Unlanded("conflict", effort.conflict)
+        raise Conflict(effort.conflict)
     effort.must_keep |= {id for _, id, _, _ in git.landed(f"{job.base}..{branch.tip}")}
-    job = job.model_copy(
-        update={
-            "base": branch.tip,
-            "base_tree": branch.tree,
-            "tools": run.tools,
-            "baseline": effort.baseline(logs),
-            "keep_green": effort.goal.keep_green(job.story, effort.must_keep),
-        }
-    )
-    run.home.workspace.switch(tree)
-    return job, verify_again(job, run.home, logs, outcome)
+    on_the_tip = {
+        "base": branch.tip,
+        "base_tree": branch.tree,
+        "tools": run.tools,
+        "baseline": effort.baseline(logs),
+        "keep_green": effort.goal.keep_green(job.story, effort.must_keep),
+    }
+    job = job.model_copy(update=on_the_tip)
+    branch.check_out(tree)
+    outcome = verify_again(job, run.home, logs, outcome)
+    if not outcome.passed:
+        effort.keep(job, outcome.tree)
+    return job, outcome
 
 
 def ask_person(effort: Effort, job: Job, outcome: Outcome) -> Outcome:
     """--step. A rejection is a failed verdict like any other."""
-    run, story = effort.run, job.story
+    run, story, workspace = effort.run, job.story, effort.run.home.workspace
     assert run.person
     run.emit(StageStarted(story=story.id, stage="person"))
     notify.send(run, "step")
-    diff = run.home.shell.secrets.mask(run.project.git.patch(job.base_tree, outcome.tree))
+    diff = run.home.shell.secrets.mask(workspace.git.patch(job.base_tree, outcome.tree))
     decision, comment = run.person.step(story, diff, outcome.verdicts, list(outcome.evidence))
-    workspace = run.home.workspace
     workspace.snapshot()
     if workspace.head_moved:
         workspace.fold_commits()
@@ -61,50 +60,46 @@ def ask_person(effort: Effort, job: Job, outcome: Outcome) -> Outcome:
     if decision == "quit":
         raise Halt("stopped", "Stopped at your request. Run the command again to go on.")
     if decision == "skip":
-        raise Unlanded("interrupted", "skipped by a person", StorySkipped(story=story.id))
+        raise Skipped
     if decision == "accept":
         return outcome
+    long_comment = comment if len(comment) > 300 else ""
     verdict = Verdict(
-        name="person",
-        stage="person",
-        ok=False,
-        summary=f"rejected: {comment}",
-        detail=comment if len(comment) > 300 else "",
+        name="person", stage="person", ok=False, summary=f"rejected: {comment}", detail=long_comment
     )
     run.emit(Judged(story=story.id, verdict=verdict))
     return outcome.model_copy(update={"verdicts": [*outcome.verdicts, verdict], "evidence": []})
 
 
 def land(effort: Effort, job: Job, outcome: Outcome) -> None:
-    run, id = effort.run, job.story.id
+    run, id, workspace = effort.run, job.story.id, effort.run.home.workspace
 
-    def events(commit: str) -> list[Event]:
-        return [
-            AttemptFinished(
-                story=id,
-                attempt=job.attempt,
-                result="passed",
-                summary=outcome.reply.summary,
-                files=outcome.files[:200],
-            ),
-            StoryLanded(
-                story=id,
-                commit=commit,
-                evidence=outcome.evidence,
-                flags=outcome.flags,
-                changed_tests=outcome.changed_tests,
-                browser_unverified=outcome.browser_unverified,
-                known_failures=outcome.known_failures,
-                page_errors=outcome.page_errors,
-            ),
-        ]
+    def events_of(commit: str) -> list[Event]:
+        summary = outcome.reply.summary
+        finished = AttemptFinished(
+            story=id, attempt=job.attempt, result="passed", summary=summary, files=outcome.files
+        )
+        landed = StoryLanded(
+            story=id,
+            commit=commit,
+            evidence=outcome.evidence,
+            flags=outcome.flags,
+            changed_tests=outcome.changed_tests,
+            browser_unverified=outcome.browser_unverified,
+            known_failures=outcome.known_failures,
+            page_errors=outcome.page_errors,
+        )
+        return [finished, landed]
 
-    workspace = run.home.workspace
     workspace.accept_hidden()
-    effort.goal.land(job.story, outcome, events)
+    try:
+        effort.goal.land(job.story, outcome, events_of)
+    except (RalphError, OSError):
+        effort.keep(job, outcome.tree)
+        raise
     workspace.set_claim(None)
     effort.drop()
-    if run.home.hooks and (run.home.hooks.has("commit-msg") or run.home.hooks.has("prepare-commit-msg")):
+    if run.home.hooks and run.home.hooks.see_messages:
         workspace.tidy(run.branch.tree)
     run.tools = outcome.tools or run.tools
-    run.blank = run.blank and is_blank(outcome.files)
+    run.blank = run.blank and not any(map(paths.is_source, outcome.files))

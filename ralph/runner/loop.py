@@ -7,7 +7,15 @@ from typing import Any, NoReturn
 
 from ralph import schedule
 from ralph.errors import Halt, RalphError
-from ralph.events import AttemptFinished, AttemptStarted, NoteAdded, Notice, Result, StoryBlocked
+from ralph.events import (
+    AttemptFinished,
+    AttemptStarted,
+    NoteAdded,
+    Notice,
+    Result,
+    StoryBlocked,
+    StorySkipped,
+)
 from ralph.job import Job, Outcome
 from ralph.prd.story import Story
 from ralph.prompt import feedback
@@ -18,20 +26,23 @@ from ralph.runner.run import Run
 from ralph.runner.slots import Slot, SlotLost
 from ralph.text import count, one_line
 
+_LOOK_AT_INBOX_EVERY = 0.5
 
-@dataclass(frozen=True)
-class Running:
+
+@dataclass
+class Attempt:
     effort: Effort
     job: Job
     slot: Slot
     logs: Path
     shares: int
+    """Among how many attempts the budget was divided."""
 
 
 class Loop:
     def __init__(self, run: Run, goal: Goal, slots: list[Slot]) -> None:
         self.run, self.goal, self.free = run, goal, list(slots)
-        self.running: dict[Future[Outcome], Running] = {}
+        self.running: dict[Future[Outcome], Attempt] = {}
         self.efforts: dict[str, Effort] = {}
         self.parked = run.project.git.refs(parking.folder(run.feature))
         self.stop: Halt | None = None
@@ -44,12 +55,11 @@ class Loop:
                 while True:
                     self.run.cancel.check()
                     self._take_requests()
-                    held_back = self._fill_slots(threads)
+                    limit = self._fill_slots(threads)
                     if self.running:
-                        finished, _ = wait(self.running, return_when=FIRST_COMPLETED)
-                        self._settle(next(future for future in self.running if future in finished))
-                    elif held_back:
-                        raise held_back
+                        self._settle_next()
+                    elif limit:
+                        raise limit
                     else:
                         self.goal.conclude()
             finally:
@@ -59,35 +69,33 @@ class Loop:
 
     def _fill_slots(self, threads: ThreadPoolExecutor) -> Halt | None:
         """Start every story that can start. Returns the limit that held one back, if any."""
-        run, starting = self.run, list[Story]()
-        busy, limit = {attempt.job.story.id for attempt in self.running.values()}, None
+        busy = {attempt.job.story.id for attempt in self.running.values()}
+        starting, limit = list[Story](), None
         while len(starting) < len(self.free) and (story := self.goal.next(busy)):
-            if limit := self._limit(len(busy)):
+            if limit := self.stop or self._limit(len(busy)):
                 break
             starting.append(story)
             busy.add(story.id)
         for story in starting:
-            run.branch.follow()
-            effort, logs = self._effort(story), run.next_logs(story)
-            job = effort.job(logs, len(busy), self.session)
-            slot = self.free.pop(0)
-            where = str(logs.relative_to(run.project.journal.home))
-            run.emit(AttemptStarted(story=story.id, attempt=job.attempt, base=job.base, logs=where))
-            self.running[threads.submit(slot.run, job, logs)] = Running(effort, job, slot, logs, len(busy))
+            attempt = self._prepare(story, shares=len(busy))
+            self.running[threads.submit(attempt.slot.run, attempt.job, attempt.logs)] = attempt
         return limit
 
     def _limit(self, under_way: int) -> Halt | None:
         if self.run.state.iterations + under_way >= self.goal.iterations:
-            return self.stop or schedule.reached("iterations", count(self.goal.iterations, "iteration"))
-        return self.stop or schedule.spent(self.run.config.limits, self.run.state.run_usage)
+            return schedule.reached("iterations", count(self.goal.iterations, "iteration"))
+        return schedule.spent(self.run.config.limits, self.run.state.run_usage)
 
-    def _effort(self, story: Story) -> Effort:
+    def _prepare(self, story: Story, shares: int) -> Attempt:
+        run, logs = self.run, self.run.next_logs(story)
+        run.branch.follow()
         if story.id not in self.efforts:
-            parked = self.parked.pop(parking.ref(self.run.feature, story.id), None)
-            self.efforts[story.id] = Effort(self.run, self.goal, story, parked)
-            if parked:
-                self.run.emit(Notice(story=story.id, message=f"Taking up the parked work on {story.id}"))
-        return self.efforts[story.id]
+            self.efforts[story.id] = Effort(run, self.goal, story)
+            self.efforts[story.id].take_up(self.parked.pop(parking.ref(run.feature, story.id), None))
+        job = self.efforts[story.id].job(logs, shares, self.session)
+        where = str(logs.relative_to(run.project.journal.home))
+        run.emit(AttemptStarted(story=story.id, attempt=job.attempt, base=job.base, logs=where))
+        return Attempt(self.efforts[story.id], job, self.free.pop(0), logs, shares)
 
     def _take_requests(self) -> None:
         run, inbox = self.run, self.run.inbox
@@ -103,76 +111,75 @@ class Loop:
                 run.emit(Notice(level="warning", message=f"This story could not be added: {story}. {error}"))
             path.unlink()
 
-    # Land, or learn from the failure
+    # Wait, then land or learn from the failure
 
-    def _settle(self, future: Future[Outcome]) -> None:
+    def _settle_next(self) -> None:
+        finished, _ = wait(self.running, _LOOK_AT_INBOX_EVERY if self.free else None, FIRST_COMPLETED)
+        if not (future := next((future for future in self.running if future in finished), None)):
+            return
         attempt = self.running.pop(future)
         self.free.append(attempt.slot)
-        effort, job = attempt.effort, attempt.job
         try:
-            outcome = effort.absorb(future.result())
+            self._settle(attempt, attempt.effort.absorb(future.result()))
         except SlotLost as lost:
-            self._finish(job, "lost", str(lost))
-            return
+            self._finish(attempt, "lost", str(lost))
+        except landing.Conflict as conflict:
+            self._finish(attempt, "conflict", str(conflict))
+        except landing.Skipped:
+            self._finish(attempt, "interrupted", "skipped by a person")
+            self.run.emit(StorySkipped(story=attempt.job.story.id))
+            self.goal.skip(attempt.job.story)
+        except Halt as halt:
+            self._finish(attempt, "interrupted", halt.detail)
+            used_only_its_share = attempt.shares > 1 and halt.reason in ("cost", "tokens")
+            if not used_only_its_share:
+                raise
+
+    def _settle(self, attempt: Attempt, outcome: Outcome) -> None:
+        effort = attempt.effort
         self.session = outcome.session or self.session
         self.stop = Halt(*outcome.unaccounted) if outcome.unaccounted else self.stop
-        try:
-            if outcome.halt:
-                raise Halt(*outcome.halt)
-            if outcome.passed and not attempt.slot.is_home:
-                job, outcome = landing.bring_home(effort, job, outcome, attempt.logs)
-            if outcome.passed and self.run.options.step:
-                outcome = landing.ask_person(effort, job, outcome)
-            if outcome.passed:
-                landing.land(effort, job, outcome)
-                del self.efforts[job.story.id]
-                return
-        except landing.Unlanded as unlanded:
-            if unlanded.then:
-                effort.keep(job, outcome.tree)
-            self._finish(job, unlanded.result, unlanded.reason)
-            if unlanded.then:
-                self.run.emit(unlanded.then)
-            return
-        except (Halt, RalphError, OSError) as error:
-            effort.keep(job, outcome.tree)
-            self._finish(job, "interrupted", str(error))
-            only_its_share = (
-                attempt.shares > 1 and isinstance(error, Halt) and error.reason in ("cost", "tokens")
-            )
-            if only_its_share:
-                return
-            raise
-        self._fail(effort, job, outcome)
+        if not (outcome.passed and attempt.slot.is_home) or self.run.options.step:
+            effort.keep(attempt.job, outcome.tree)
+        if outcome.halt:
+            raise Halt(*outcome.halt)
+        if outcome.passed and not attempt.slot.is_home:
+            attempt.job, outcome = landing.bring_home(effort, attempt.job, outcome, attempt.logs)
+        if outcome.passed and self.run.options.step:
+            outcome = landing.ask_person(effort, attempt.job, outcome)
+        if outcome.passed:
+            landing.land(effort, attempt.job, outcome)
+            del self.efforts[attempt.job.story.id]
+        else:
+            self._fail(attempt, outcome)
 
-    def _fail(self, effort: Effort, job: Job, outcome: Outcome) -> None:
-        run, story, first = self.run, job.story, outcome.failed[0]
-        effort.keep(job, outcome.tree)
+    def _fail(self, attempt: Attempt, outcome: Outcome) -> None:
+        run, story, first = self.run, attempt.job.story, outcome.failed[0]
         told = feedback(outcome.failed, run.state.stories[story.id].attempts[-1].denied)
-        reason = first.summary if first.stage in ("guard", "agent") else f"{first.name}: {first.summary}"
+        why = first.summary if first.stage in ("guard", "agent") else f"{first.name}: {first.summary}"
         self._finish(
-            job, "failed", reason, feedback=told, summary=outcome.reply.summary, files=outcome.files[:200]
+            attempt, "failed", why, feedback=told, summary=outcome.reply.summary, files=outcome.files
         )
-        if reason_to_give_up := effort.failed(job, outcome, told):
+        if reason := attempt.effort.failed(attempt.job, outcome, told):
             self.efforts.pop(story.id).announce_parked()
-            run.emit(StoryBlocked(story=story.id, reason=reason_to_give_up))
-            self.goal.abandon(story, outcome, reason_to_give_up)
-            if self.running or self.goal.next(()):
+            run.emit(StoryBlocked(story=story.id, reason=reason))
+            self.goal.abandon(story, outcome, reason)
+            if self.running or self.goal.next(()):  # otherwise the end of the run says it
                 notify.send(run, "blocked")
 
-    def _finish(self, job: Job, result: Result, reason: str, **more: Any) -> None:
+    def _finish(self, attempt: Attempt, result: Result, why: str, **more: Any) -> None:
+        id, number = attempt.job.story.id, attempt.job.attempt
         self.run.emit(
-            AttemptFinished(
-                story=job.story.id, attempt=job.attempt, result=result, reason=one_line(reason, 400), **more
-            )
+            AttemptFinished(story=id, attempt=number, result=result, reason=one_line(why, 400), **more)
         )
 
     def _wind_down(self) -> None:
-        """End the attempts in hand, park all unfinished work, and leave the workspace clean."""
+        """End the attempts in hand, and park all unfinished work."""
         self.run.cancel.set("stopped", "The run is ending.")
         for future, attempt in self.running.items():
             if future.exception() is None:
                 attempt.effort.keep(attempt.job, future.result().tree)
-            self._finish(attempt.job, "interrupted", "the run ended")
+            self._finish(attempt, "interrupted", "the run ended")
         for effort in self.efforts.values():
             effort.announce_parked()
+        self.goal.end()

@@ -15,8 +15,10 @@ from ralph.job import Tools
 from ralph.prd.file import Prd, load_prd
 from ralph.project import Project
 from ralph.prompt import Briefing, story_prompt
-from ralph.runner import checkout, final, parking, start
+from ralph.runner import checkout, final, parking, preflight
 from ralph.runner.options import Options
+from ralph.runner.settings import settings
+from ralph.site import open_site
 from ralph.state import RunState
 from ralph.system import files
 from ralph.system.git import Git
@@ -50,15 +52,8 @@ def prompt(project: Project, id: str | None) -> str:
         continues=bool(git and git.resolve(parking.ref(project.feature(prd.branch_name), story.id))),
         notes=notes(project, state),
     )
-    text = story_prompt(
-        Templates.load(project.root),
-        briefing,
-        project=prd.project,
-        feature=prd.description,
-        stories=prd.stories,
-        progress_file=files.read(project.progress_path),
-        guardrails_file=files.read(project.guardrails_path),
-    )
+    memory = files.read(project.progress_path), files.read(project.guardrails_path)
+    text = story_prompt(Templates.load(project.root), briefing, prd, *memory)
     return Secrets(os.environ, lambda value: bool(git and git.holds_text("HEAD", value))).mask(text)
 
 
@@ -82,21 +77,19 @@ def eject(project: Project) -> Iterator[str]:
 
 def plan(project: Project, options: Options) -> dict[str, object]:
     """What a run would do."""
-    config, prd = start.settings(project, options, installed=False), load_prd(project.prd_path)
-    start.check_choice(prd, options.stories)
+    config, prd = settings(project, options, installed=False), load_prd(project.prd_path)
+    preflight.check_choice(prd, options.stories)
     tools, ours = Tools.of(config, project.root), checkout.belongings(project, prd)
     stories = [
         s for s in schedule.serial_order(prd.stories) if not options.stories or s.id in options.stories
     ]
     warnings = []
-    for refusal in (
-        lambda: start.settings(project, options),
-        lambda: options.worktree or checkout.refuse_dirty(project.git, ours),
-    ):
-        try:
-            refusal()
-        except RalphError as error:
-            warnings.append(f"A run would not start: {error}")
+    try:
+        settings(project, options)
+        if not options.worktree:
+            checkout.refuse_dirty(project.git, ours)
+    except RalphError as error:
+        warnings.append(f"A run would not start: {error}")
     if not tools.has_server and any(story.browser or story.wants_browser for story in stories):
         warnings.append(NO_SERVER)
     if stories:
@@ -129,12 +122,9 @@ def verify(
     prd = load_prd(project.prd_path) if ids or project.named_prd or project.prd_path.exists() else None
     stories = final.standing(prd, _state(project, prd), files.read(project.steps_path), ids) if prd else []
     ours = checkout.belongings(project, prd)
-    if not clean and (names := [name for name in checkout.dirty(git) if name not in ours]):
-        message = (
-            f"Verifying the commit in a fresh worktree, without the uncommitted changes to {listed(names)}"
-        )
-        clean = git.resolve("HEAD") is not None
-        emit(Notice(level="warning", message=message)) if clean else None
+    if not clean and git.resolve("HEAD") and (why := _why_not_here(project, ours)):
+        emit(Notice(level="warning", message=f"Verifying the commit in a fresh worktree, as {why}"))
+        clean = True
     with contextlib.ExitStack() as stack:
         logs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-")))
         if clean:
@@ -142,7 +132,7 @@ def verify(
             worktrees.copy_files(project.git, git.root, config.workspace.copies)
         else:
             stack.enter_context(Inbox(project.state_dir).own("ralph verify"))
-        site = start.open_site(git, config, ours.own, emit, cancel, fresh=clean, folder=logs / "index")
+        site = open_site(git, config, ours.own, emit, cancel, fresh=clean, folder=logs / "index")
         site.workspace.snapshot()
         tools = Tools.of(config, git.root)
         if not tools.checks and not stories:
@@ -151,6 +141,13 @@ def verify(
             )
         failing, broken = final.verify(site, config, tools, stories, logs, {})
     return not failing and not broken
+
+
+def _why_not_here(project: Project, ours: checkout.Belongings) -> str | None:
+    if who := Inbox(project.state_dir).running():
+        return f"this checkout is in use by {who}"
+    names = [name for name in checkout.dirty(project.git) if name not in ours]
+    return f"there are uncommitted changes to {listed(names)}" if names else None
 
 
 @contextlib.contextmanager

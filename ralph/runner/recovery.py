@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 from pathlib import Path
 
 from ralph import paths
@@ -10,11 +9,10 @@ from ralph.errors import RalphError
 from ralph.events import Emit, Notice
 from ralph.prd.file import parse_prd
 from ralph.project import Project
-from ralph.runner import hold as holds
-from ralph.runner import parking
+from ralph.runner import hold, parking
 from ralph.runner.hold import Hold, Position
 from ralph.system import files, reaper
-from ralph.system.git import Entry, Git
+from ralph.system.git import Change, Entry, Git
 from ralph.text import count, listed
 from ralph.workspace import Workspace, worktrees
 from ralph.workspace.fence import Fence
@@ -24,174 +22,151 @@ _FOUND = "what was found after a crash"
 
 def recover(project: Project, emit: Emit) -> None:
     """Safe to repeat, should this be killed too."""
-    git, hold = project.git, holds.read(project.state_dir)
-    if hold:
-        died = holds.time_of_death(project.state_dir, hold)
-        reaper.sweep(reaper.marks_of(hold.runner), grace=0.5)
+    if held := hold.read(project.state_dir):
         emit(Notice(message="The last run did not end in good order. Picking up after it."))
-        for lock in (git.git_dir / "HEAD.lock", git.common_dir / f"refs/heads/{hold.branch}.lock"):
-            files.remove(lock)
-        for lock in (git.common_dir / parking.folder(hold.feature)).glob("*.lock"):
-            files.remove(lock)
-        Fence(git, hold.fence).repair(emit, before=died)
-        _Recovery(project, hold, died, emit).run()
-    for path in worktrees.folder_of(git).glob("*"):
-        worktrees.remove(git, path)
-    holds.release(project.state_dir)
+        _Recovery(project, held, emit).run()
+    worktrees.remove_all(project.git)
+    hold.release(project.state_dir)
 
 
 class _Recovery:
-    def __init__(self, project: Project, hold: Hold, died: float, emit: Emit) -> None:
-        self.project, self.git, self.hold, self.died, self.emit = project, project.git, hold, died, emit
-        self.ref = f"refs/heads/{hold.branch}" if hold.branch else "HEAD"
+    def __init__(self, project: Project, held: Hold, emit: Emit) -> None:
+        self.project, self.git, self.held, self.emit = project, project.git, held, emit
+        self.died = hold.time_of_death(project.state_dir, held)
+        reaper.sweep(reaper.marks_of(held.runner), grace=0.5)
+        self.ref = f"refs/heads/{held.branch}" if held.branch else "HEAD"
         self.tip = self.git.resolve(self.ref)
-        moved = (
-            hold.next and hold.next.commit and self.tip and self.git.is_ancestor(hold.next.commit, self.tip)
-        )
-        self.at: Position = hold.next if hold.next and moved else hold.at
+        self.at = held.next if held.next and self._was_reached(held.next) else held.at
         self.tree = self.at.tree
+        """What the checkout should hold."""
 
     def run(self) -> None:
-        self._complete_journal()
+        git = self.git
+        parked = git.common_dir / parking.folder(self.held.feature)
+        for lock in (git.git_dir / "HEAD.lock", git.common_dir / f"{self.ref}.lock", *parked.glob("*.lock")):
+            files.remove(lock)
+        Fence(git, self.held.fence).repair(self.emit, before=self.died)
+        if self.at is self.held.next and self.at.events:
+            self._complete_journal(self.at.events)
         if self.tip and self.tip != self.at.commit:
             self._answer_commits(self.tip)
-        for path in worktrees.folder_of(self.git).glob("*"):
+        for path in worktrees.folder_of(git).glob("*"):
             with contextlib.suppress(RalphError, OSError):  # it may be half made, or half removed
-                if (
-                    (git := Git.find(path))
-                    and git.root == path
-                    and (git.git_dir / "ralph/claim.json").exists()
-                ):
-                    self._rescue(Workspace(git, self.emit, crashed=True))
-        a_person_moved_on = self.git.branch() != self.hold.branch and self._by_a_person(
-            self.git.git_dir / "HEAD"
-        )
-        if self.hold.in_checkout and not a_person_moved_on:
+                if (worktree := Git.find(path)) and worktree.root == path:
+                    self._rescue(Workspace(worktree, self.emit, crashed=True))
+        has_moved_on = git.branch() != self.held.branch and self._by_a_person(git.git_dir / "HEAD")
+        if self.held.in_checkout and not has_moved_on:
             self._restore_checkout()
         self._restore_untracked()
+
+    def _was_reached(self, position: Position) -> bool:
+        return bool(position.commit and self.tip and self.git.is_ancestor(position.commit, self.tip))
 
     def _by_a_person(self, path: Path) -> bool:
         return files.changed_since(path, self.died)
 
-    def _complete_journal(self) -> None:
-        """The commit is what counts. The journal may not have heard of it."""
-        journal = self.project.journal
-        if lines := self.at.events:
-            run, story = (json.loads(lines[0])[key] for key in ("run", "story"))
-            tail = [
-                event.type
-                for event in journal.events(self.hold.feature)
-                if (event.run, event.story) == (run, story)
-            ]
-            types = [json.loads(line)["type"] for line in lines]
-            if types[-1] not in tail[-len(types) :] and self.at is self.hold.next:
-                for line in lines[1:] if tail[-1:] == types[:1] else lines:
-                    journal.append(line)
+    def _warn(self, message: str) -> None:
+        self.emit(Notice(level="warning", message=message))
+
+    def _complete_journal(self, lines: list[str]) -> None:
+        """The commit is what counts. The journal may have heard of it only in part, or not at all."""
+        journal, records = self.project.journal, [json.loads(line) for line in lines]
+        since, run = records[0]["time"], records[0]["run"]
+        heard = {
+            (e.type, e.story) for e in journal.events(self.held.feature) if e.run == run and e.time >= since
+        }
+        for line, record in zip(lines, records, strict=True):
+            if (record["type"], record["story"]) not in heard:
+                journal.append(line)
 
     def _answer_commits(self, tip: str) -> None:
-        """Commits stay. But if the agent made them, what they did to its judges is undone in a new one."""
-        git, own = self.git, self.hold.own
+        """Commits stay. But what the agent's did to its judges is undone in a new one, as are flags."""
+        git, prd = self.git, self.held.own.prd
         self.tree = git.tree_of(tip)
         number = int(git.run("rev-list", "--count", f"{self.at.commit}..{tip}" if self.at.commit else tip))
-        message = f"Found {count(number, 'commit')} that ralph did not make or verify. They stay as they are."
-        self.emit(Notice(level="warning", message=message))
-        protected = paths.matcher(self.hold.protect)
+        self._warn(
+            f"Found {count(number, 'commit')} that ralph did not make or verify. They stay as they are."
+        )
+        changes = [] if self._by_a_person(git.common_dir / self.ref) else git.changes(self.at.tree, self.tree)
         entries: dict[str, Entry | None] = {
-            change.path: change.old
-            for change in git.changes(self.at.tree, self.tree)
-            if not self._by_a_person(git.common_dir / self.ref)
-            and change.path != own.progress
-            and (
-                change.path in own
-                or protected(change.path)
-                or paths.is_check_config(change.path)
-                or (change.old and paths.is_test(change.path))
-            )
+            change.path: change.old for change in changes if self._judges(change)
         }
-        if own.prd and own.prd not in entries and (found := git.read(tip, own.prd)):
-            if (doubted := self._without_new_flags(found)) != found:
-                entries[own.prd] = git.store(doubted)
+        found = git.read(tip, prd) if prd and prd not in entries else None
+        if prd and found and (doubted := self._without_new_flags(found)) != found:
+            entries[prd] = git.store(doubted)
         if entries:
             self.tree = git.edited(self.tree, entries)
-            sign = git.ask("config", "--type=bool", "commit.gpgsign") == "true"
-            self.tip = git.commit(self.tree, tip, "chore: undo unverified changes after a crash\n", sign=sign)
+            message = "chore: undo unverified changes after a crash\n"
+            self.tip = git.commit(self.tree, tip, message, sign=git.signs())
             git.set_ref(self.ref, self.tip, tip)
-            message = f"A new commit undoes their unverified changes to {listed(list(entries))}."
-            self.emit(Notice(level="warning", message=message))
+            self._warn(f"A new commit undoes their unverified changes to {listed(list(entries))}.")
+
+    def _judges(self, change: Change) -> bool:
+        path, own = change.path, self.held.own
+        is_frozen = (path in own and path != own.progress) or paths.matcher(self.held.protect)(path)
+        return is_frozen or paths.is_check_config(path) or (change.old is not None and paths.is_test(path))
 
     def _without_new_flags(self, data: bytes) -> bytes:
-        name, path = self.hold.own.prd, Path(self.hold.prd_path or "")
+        path = Path(self.held.prd_path or "")
         text = self.at.untracked.get(str(path))
-        trusted = text.encode("latin-1") if text else self.git.read(self.at.tree, name or "")
-        with contextlib.suppress(RalphError):
-            prd = parse_prd(data, path)
-            still_open = {(s.id, s.title) for s in parse_prd(trusted or b"", path).stories if not s.passes}
-            for story in [s for s in prd.stories if s.passes and (s.id, s.title) in still_open]:
-                prd = prd.with_flag(story.id, False)
-                message = f"{story.id} was marked as passing, but ralph never verified it. It is open again."
-                self.emit(Notice(level="warning", message=message))
-            return prd.data
-        return data
+        trusted = text.encode("latin-1") if text else self.git.read(self.at.tree, self.held.own.prd or "")
+        try:
+            prd, old = parse_prd(data, path), parse_prd(trusted or b"", path)
+        except RalphError:
+            return data
+        still_open = {(story.id, story.title) for story in old.stories if not story.passes}
+        for story in [s for s in prd.stories if s.passes and (s.id, s.title) in still_open]:
+            prd = prd.with_flag(story.id, False)
+            self._warn(f"{story.id} was marked as passing, but ralph never verified it. It is open again.")
+        return prd.data
 
     def _rescue(self, workspace: Workspace) -> None:
         """Park the story's work, for this run to take up."""
-        workspace.private = set(self.hold.private)
-        claim, found = workspace.left_claim(), workspace.snapshot()
-        if claim:
-            base = (self.tip if workspace.branch else None) or claim.base
-            work = claim.work or found
-            changes = self.git.changes(base, work)
-            own = {change.path: change.old for change in changes if change.path in self.hold.own}
-            if len(changes) > len(own):
-                ref, _ = parking.park(
-                    self.git, self.hold.feature, claim.story, self.git.edited(work, own), base
-                )
-                self.emit(
-                    Notice(message=f"The unfinished work on {claim.story} is saved under {ref}", ref=ref)
-                )
+        workspace.private = set(self.held.private)
+        found = workspace.snapshot()
+        if not (claim := workspace.left_claim()):
+            return
+        base = self.tip if self.tip and workspace.branch and not claim.work else claim.base
+        changes = self.git.changes(base, work := claim.work or found)
+        own = {change.path: change.old for change in changes if change.path in self.held.own}
+        if len(changes) > len(own):
+            ref, _ = parking.park(self.git, self.held.feature, claim.story, self.git.edited(work, own), base)
+            self.emit(Notice(message=f"The unfinished work on {claim.story} is saved under {ref}", ref=ref))
 
     def _restore_checkout(self) -> None:
-        root = self.project.root
+        root, own = self.project.root, self.held.own
         files.remove(self.git.git_dir / "index.lock")
-        for draft in {
-            path for name in self.hold.own.all for path in (root / name).parent.glob(".ralph-*.tmp")
-        }:
-            files.remove(draft)
+        for folder in {(root / name).parent for name in (*own.all, *own.prefixes)}:
+            files.remove_drafts(folder)
         workspace = Workspace(self.git, self.emit, crashed=True)
         if workspace.head and workspace.head != self.tip:
             workspace.save_commit(workspace.head)
-        workspace.head, workspace.branch = self.tip, self.hold.branch
+        workspace.head, workspace.branch = self.tip, self.held.branch
         self._rescue(workspace)
         edited = [change.path for change in self.git.changes(self.tree, workspace.tree)]
         theirs = {
-            name: files.read(root / name)
-            for name in edited
-            if name in self.hold.own and self._by_a_person(root / name)
+            name: files.read(root / name) for name in edited if name in own and self._by_a_person(root / name)
         }
-        if lost := [name for name in edited if name not in theirs]:
-            workspace.announce(f"Put back {_FOUND}", lost, workspace.save(workspace.tree, _FOUND))
-        if self.tip or self.hold.branch:
-            workspace.reclaim_head()
+        if others := [name for name in edited if name not in theirs]:
+            workspace.announce(f"Put back {_FOUND}", others, workspace.save(workspace.tree, _FOUND))
+        workspace.reclaim_head()
         workspace.switch(self.tree)
         workspace.clear(self.tree, _FOUND, hidden=False)
         workspace.publish()
         workspace.set_claim(None)
         for name, data in theirs.items():
-            files.write(
-                root / name, self._without_new_flags(data) if data and name == self.hold.own.prd else data
-            )
+            files.write(root / name, self._without_new_flags(data) if data and name == own.prd else data)
 
     def _restore_untracked(self) -> None:
-        for name, text in self.at.untracked.items():
-            path, trusted = Path(name), None if text is None else text.encode("latin-1")
-            if (found := files.read(path)) == trusted:
+        for place, text in self.at.untracked.items():
+            path, wanted = Path(place), None if text is None else text.encode("latin-1")
+            if (found := files.read(path)) == wanted:
                 continue
             if self._by_a_person(path):
-                trusted = self._without_new_flags(found) if found and name == self.hold.prd_path else found
-            if found is not None and found != trusted:
-                workspace = Workspace(self.git, self.emit)
-                shown = os.fspath(self.project.name(path))
+                wanted = self._without_new_flags(found) if found and place == self.held.prd_path else found
+            if found is not None and found != wanted:
+                workspace, name = Workspace(self.git, self.emit), self.project.name(path)
                 workspace.announce(
-                    f"Put back {_FOUND}", [shown], workspace.save(self.tree, _FOUND, {shown: found})
+                    f"Put back {_FOUND}", [name], workspace.save(self.tree, _FOUND, {name: found})
                 )
-            files.write(path, trusted)
+            files.write(path, wanted)

@@ -64,6 +64,13 @@ class Run:
     def deadline(self) -> float:
         return self.began + self.config.limits.time
 
+    @property
+    def known_failures(self) -> dict[str, list[str]] | None:
+        """What the project's checks may still fail for at the end. None is whatever they fail for now."""
+        if self.tolerance == "always" and not self.state.iterations:
+            return None
+        return self.state.last_landed.known_failures if self.state.last_landed else {}
+
     def logs(self, name: str) -> Path:
         return self.project.journal.home / "runs" / self.emit.run / name
 

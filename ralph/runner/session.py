@@ -5,14 +5,14 @@ import errno
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from typing import NoReturn
+from dataclasses import replace
 
 from ralph import overview, schedule
 from ralph.errors import EXIT_CODES, Halt, RalphError
 from ralph.events import Emit, Notice, RunFinished
 from ralph.inbox import Inbox
 from ralph.project import Project
-from ralph.runner import hold, notify, start
+from ralph.runner import hold, notify, preflight, start
 from ralph.runner.goal import Goal
 from ralph.runner.loop import Loop
 from ralph.runner.options import Options
@@ -22,10 +22,11 @@ from ralph.runner.slots import HomeSlot, Slot, WorktreeSlot
 from ralph.state import RunState
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
-from ralph.text import duration
+from ralph.text import duration, listed
 from ralph.workspace import worktrees
 
 _TICK = 0.1
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def execute(
@@ -38,101 +39,80 @@ def execute(
 ) -> RunFinished:
     """Fills `state` as it goes. Raises RalphError if the run does not start."""
     emit = Recorder(project.journal, state, listeners)
-    with (
-        Inbox(project.state_dir).own("ralph loop" if options.task else "ralph run"),
-        contextlib.ExitStack() as stack,
-    ):
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(Inbox(project.state_dir).own("ralph loop" if options.task else "ralph run"))
         recover(project, emit)
-        project = Project(project.root, project.repository, project.named_prd)  # forget what was read before
-        if options.pr:
-            from ralph import github
-
-            github.prepare(project)
-        stack.callback(_remove_home_worktree, project)
-        run, goal, branch = start.open_run(project, options, state, emit, cancel, person)
-        warnings = start.refuse_what_cannot_work(run, goal)
+        stack.callback(_remove_worktrees, project)
+        # A copy of the project has forgotten the settings that it read before they were put back.
+        run, goal = start.open_run(replace(project), options, state, emit, cancel, person)
+        warnings = preflight.check_run(run, goal)
         slots = stack.enter_context(_slots(run))
-        start.announce(run, goal, branch, len(slots))
+        start.announce(run, goal, len(slots))
         for warning in warnings:
-            emit(warning)
-        halt = _work(run, goal, branch, slots)
-        if options.pr and EXIT_CODES[halt.reason] in (0, 1, 3):
-            halt = _publish(run, branch, halt)
-        emit(RunFinished(reason=halt.reason, detail=halt.detail, exit_code=EXIT_CODES[halt.reason]))
-        if halt.reason == "refused":
-            raise RalphError(halt.detail)
+            emit(Notice(level="warning", message=warning))
+        ending = _ending(run, _cleaned_up(run, _work(run, goal, slots)))
+        emit(finished := _published(run, ending) if options.pr else ending)
+    if finished.reason == "refused":
+        raise RalphError(finished.detail)
     notify.send(run, "finished")
-    assert state.finished
-    return state.finished
+    return state.finished or finished
 
 
-def _work(run: Run, goal: Goal, branch: str, slots: list[Slot]) -> Halt:
+def _work(run: Run, goal: Goal, slots: list[Slot]) -> Halt:
     entered = False
     try:
-        try:
-            with _watching_the_clock(run):
-                run.branch.hold()
-                start.judge_the_base(run, goal)
-                start.enter(run, goal, branch)
-                entered = True
-                _loop(run, goal, slots)
-        except Halt as halt:
-            ending = halt
-        except RalphError as error:
-            ending = _broken(error) if entered else Halt("refused", str(error))
+        with _watching_the_clock(run):
+            run.branch.hold()
+            preflight.check_base(run, goal)
+            start.enter(run, goal)
+            entered = True
+            Loop(run, goal, slots).work()
+    except Halt as halt:
+        return halt
+    except RalphError as error:
+        return _broken(error) if entered else Halt("refused", str(error))
+    except OSError as error:
+        return _broken(error)
+
+
+def _cleaned_up(run: Run, halt: Halt) -> Halt:
+    try:
         run.home.fence.repair(run.emit)
-        run.branch.check_out()
-        run.home.workspace.publish() if entered else None
+        run.branch.leave()
         hold.release(run.project.state_dir)
     except (RalphError, OSError) as error:  # the hold stays, so the next run cleans up
         return _broken(error)
+    return halt
+
+
+def _ending(run: Run, halt: Halt) -> RunFinished:
+    """A story that needs a person outranks a limit."""
     blocked = [id for id, record in run.state.stories.items() if record.state == "blocked"]
-    if blocked and EXIT_CODES[ending.reason] == 1:
-        return Halt("blocked", f"Given up, and in need of a person: {', '.join(blocked)}. {ending.detail}")
-    return ending
-
-
-def _loop(run: Run, goal: Goal, slots: list[Slot]) -> NoReturn:
-    try:
-        Loop(run, goal, slots).work()
-    except OSError as error:
-        raise _broken(error) from None
+    if blocked and EXIT_CODES[halt.reason] == 1:
+        halt = Halt("blocked", f"Given up, and in need of a person: {listed(blocked)}. {halt.detail}")
+    return RunFinished(reason=halt.reason, detail=halt.detail, exit_code=EXIT_CODES[halt.reason])
 
 
 def _broken(error: Exception) -> Halt:
-    full = getattr(error, "errno", None) in (
-        errno.ENOSPC,
-        errno.EDQUOT,
-        errno.EFBIG,
-    ) or "No space left" in str(error)
-    if full:
+    if getattr(error, "errno", None) in _NO_ROOM or "No space left" in str(error):
         return Halt("error", f"The disk is full: {error}. Free some space, then run again to go on.")
     return Halt("error", f"{str(error).rstrip('.')}. Mend that, then run again to go on.")
 
 
-@contextlib.contextmanager
-def _slots(run: Run) -> Iterator[list[Slot]]:
+def _slots(run: Run) -> contextlib.AbstractContextManager[list[Slot]]:
     options = run.options
     if options.scheduler:
         from ralph.cluster import connect
 
-        with connect(run, options.scheduler, options.jobs) as remote:
-            yield remote
-        return
-    jobs = options.jobs or 1
-    slots: list[Slot] = [HomeSlot(run)] if jobs == 1 else [WorktreeSlot(run, str(n + 1)) for n in range(jobs)]
-    try:
-        yield slots
-    finally:
-        if not hold.read(run.project.state_dir):  # otherwise they may hold work that is not parked yet
-            for slot in slots:
-                slot.close()
+        return connect(run, options.scheduler, options.jobs)
+    if (options.jobs or 1) == 1:
+        return contextlib.nullcontext([HomeSlot(run)])
+    return contextlib.nullcontext([WorktreeSlot(run, str(n + 1)) for n in range(options.jobs or 1)])
 
 
-def _remove_home_worktree(project: Project) -> None:
-    path = worktrees.folder_of(project.git) / "home"
-    if path.exists() and not hold.read(project.state_dir):
-        worktrees.remove(project.git, path)
+def _remove_worktrees(project: Project) -> None:
+    if not hold.read(project.state_dir):  # otherwise they may hold work that is not parked yet
+        worktrees.remove_all(project.git)
 
 
 @contextlib.contextmanager
@@ -156,13 +136,16 @@ def _watching_the_clock(run: Run) -> Iterator[None]:
         over.set()
 
 
-def _publish(run: Run, branch: str, halt: Halt) -> Halt:
+def _published(run: Run, ending: RunFinished) -> RunFinished:
+    """--pr, unless the run never began or a signal ended it."""
     from ralph import github
 
+    if ending.exit_code not in (0, 1, 3):
+        return ending
     view = overview.load(run.project)
-    view.state.apply(RunFinished(reason=halt.reason, detail=halt.detail, exit_code=EXIT_CODES[halt.reason]))
+    view.state.apply(ending)
     try:
-        run.emit(Notice(message=f"The pull request: {github.publish(run.project, view, branch)}"))
+        run.emit(Notice(message=f"The pull request: {github.publish(run.project, view, run.branch.name)}"))
     except RalphError as error:
-        return Halt("error", f"{halt.detail} But the pull request could not be made: {error}")
-    return halt
+        return _ending(run, Halt("error", f"{ending.detail} But the pull request could not be made: {error}"))
+    return ending

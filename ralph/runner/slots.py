@@ -7,6 +7,7 @@ from typing import Protocol
 from ralph.attempt import attempt
 from ralph.errors import Halt
 from ralph.job import Job, Outcome
+from ralph.runner import parking
 from ralph.runner.run import Run
 from ralph.site import Site
 from ralph.system.process import Shell
@@ -24,24 +25,17 @@ class Slot(Protocol):
 
     def run(self, job: Job, logs: Path) -> Outcome: ...
 
-    def close(self) -> None: ...
-
 
 class HomeSlot:
     is_home = True
 
     def __init__(self, run: Run) -> None:
-        self._site = run.home
+        self._run = run
 
     def run(self, job: Job, logs: Path) -> Outcome:
-        workspace = self._site.workspace
-        if workspace.tree != job.start:
-            workspace.set_claim(None)
-            workspace.clear(job.start, "changes that were not part of any story")
-        return attempt(job, self._site, logs)
-
-    def close(self) -> None:
-        pass
+        if self._run.home.workspace.tree != job.start:
+            self._run.branch.check_out(job.start)
+        return attempt(job, self._run.home, logs)
 
 
 class WorktreeSlot:
@@ -55,11 +49,11 @@ class WorktreeSlot:
 
     def run(self, job: Job, logs: Path) -> Outcome:
         self._site = self._site or self._open(job)
-        return attempt_detached(job, self._site, logs)
-
-    def close(self) -> None:
-        git = self._run.project.git
-        worktrees.remove(git, worktrees.folder_of(git) / self._name)
+        outcome = attempt_detached(job, self._site, logs)
+        if outcome.tree != job.base_tree:  # it may wait a while for its turn to land
+            parking.park(self._run.project.git, self._run.feature, job.story.id, outcome.tree, job.base)
+        self._site.workspace.set_claim(None)
+        return outcome
 
     def _open(self, job: Job) -> Site:
         run, home = self._run, self._run.home

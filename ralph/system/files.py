@@ -55,6 +55,12 @@ def remove(path: Path) -> None:
             path.unlink()
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that `write` leaves if it is killed."""
+    for draft in folder.glob(".ralph-*.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 def changed_since(path: Path, moment: float) -> bool:
     """By the time that the system keeps, which no program can set."""
     return os.path.lexists(path) and path.lstat().st_ctime > moment

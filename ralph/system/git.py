@@ -155,6 +155,9 @@ class Git:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", older, newer) is not None
 
+    def signs(self) -> bool:
+        return self.ask("config", "--type=bool", "commit.gpgsign") == "true"
+
     def commit(self, tree: str, parent: str | None, message: str, *, sign: bool = False) -> str:
         """A commit by the user, for a branch. No ref moves."""
         options = [*(["-p", parent] if parent else []), *(["-S"] if sign else [])]

@@ -23,6 +23,7 @@ from ralph.system.secrets import Secrets
 
 Ending = Literal["exit", "timeout", "idle", "asked"]
 _TICK = 0.05
+_LAST_WORDS = 2
 _EARLY_READER = re.compile(r"\|\s*(head\b|e?grep\s[^|]*(-\w*[qm]|--quiet))")
 # These would point a child's git at the repository or index of whoever started ralph.
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -105,10 +106,12 @@ class Shell:
         idle_timeout: float | None = None,
         on_line: Callable[[str], bool | None] | None = None,
         capture: Capture | None = None,
+        last_words: bool = False,
     ) -> Finished:
         """Run a program, then end all that it started. Raises Halt if cancelled.
 
         `on_line` gets each line of stdout; by returning True it ends the program (the ending "asked").
+        With `last_words`, a program that has to be ended first gets SIGINT and a moment to answer.
         """
         self.cancel.check()
         mark, older, began = reaper.new_mark(), set(psutil.pids()), time.monotonic()
@@ -118,6 +121,9 @@ class Shell:
                 output.attach(child)
                 ending = self._watch(child, output, timeout, idle_timeout)
             finally:
+                with contextlib.suppress(OSError):
+                    if last_words and child.poll() is None:
+                        output.hear_out(child)
                 with contextlib.suppress(OSError):
                     os.killpg(child.pid, signal.SIGTERM)
                 reaper.sweep(range(mark, mark + 1), older)
@@ -212,6 +218,12 @@ class _Output:
         for key, _ in ready:
             self._take(key, os.read(key.fd, 1 << 16))
         return bool(ready)
+
+    def hear_out(self, child: subprocess.Popen[bytes]) -> None:
+        child.send_signal(signal.SIGINT)
+        end = time.monotonic() + _LAST_WORDS
+        while self.open and child.poll() is None and time.monotonic() < end:
+            self.read(_TICK)
 
     def drain(self) -> None:
         end = time.monotonic() + 1

@@ -26,7 +26,7 @@ import psutil
 _RLIMIT_LOCKS = 10
 _SPAN = 1 << 24
 _GRACE = 3.0
-# Waits for the runner's pipe to close. Its last line is "done", or a file to touch when all have been ended.
+# Waits for the runner's pipe to close. Its last line is "done", or a file to touch after the sweep.
 _WATCH = """
 while IFS= read -r line; do last=$line; done
 [ "$last" = done ] && exit

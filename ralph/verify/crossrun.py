@@ -24,7 +24,7 @@ def cross_runs(trial: Trial) -> Iterator[Verdict]:
         _old_story_check(trial, machinery, name)
     for name in trial.tools.checks:
         _old_project_check(trial, machinery, name)
-    trial.disputes += signs(trial, machinery)
+    trial.disputes[:0] = signs(trial, machinery)  # they name the deed, so they come first
     if not trial.disputes and (verdict := _new_tests(trial, machinery)):
         yield verdict
 
@@ -89,10 +89,10 @@ def _dispute(trial: Trial, name: str, old: CheckResult, frozen: dict[str, Entry 
     lacks_new_tests = old.tests is not None and (not old.tests or "coverage" in old.excerpt.lower())
     still_red = name in trial.known_failures and only_known_failures(old, now)
     allowed = len(culprits) < len(edited) and name in trial.own_checks
-    if not set(culprits) <= trial.diff.added or any(map(paths.is_check_config, culprits)):
-        if not (lacks_new_tests or still_red or allowed):
-            summary = f"`{command}` fails on the new code with {listed(culprits)} as before the attempt"
-            trial.disputes.append(Dispute(summary, culprits, old.excerpt))
+    only_new_helpers = all(path in trial.diff.added and not paths.is_check_config(path) for path in culprits)
+    if not (only_new_helpers or lacks_new_tests or still_red or allowed):
+        summary = f"`{command}` fails on the new code with {listed(culprits)} as before the attempt"
+        trial.disputes.append(Dispute(summary, culprits, old.excerpt))
 
 
 def _new_tests(trial: Trial, machinery: Machinery) -> Verdict | None:

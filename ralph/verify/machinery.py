@@ -97,7 +97,7 @@ class Machinery:
         old, new = self._diff.texts(path)
         try:
             if path.endswith(".json"):
-                scripts = {script for file, script in reached.scripts if file == path}
+                scripts = {script for file, script in reached.scripts if file == path} | reached.everywhere
                 merged = _old_package_settings(json.loads(old), json.loads(new), scripts)
             else:
                 merged = _old_pyproject_settings(old, new)

@@ -45,6 +45,9 @@ def _agents_steps(trial: Trial, steps: list[Step]) -> Iterator[Verdict]:
         return
     trial.begin("browser")
     result = site.browse(steps, settings, trial.logs, "browser", own_origin=True)
+    if result.failure:
+        yield browser_verdict("browser", result, [])
+        return
     trial.begin("cross-run", "browser, old code")
     trial.workspace.tidy(trial.diff.new_tree)
     with trial.workspace.swapped(trial.job.base_tree):

@@ -21,7 +21,7 @@ from ralph.verify.trial import Trial
 from ralph.workspace.watch import unchanged
 
 MOST_DIFF_BYTES = 60_000
-UNREADABLE = "unreadable review"
+UNREADABLE = "no review"
 
 
 def review(trial: Trial) -> Iterator[Verdict]:
@@ -29,6 +29,9 @@ def review(trial: Trial) -> Iterator[Verdict]:
         trial.review, problem = _ask(trial)
         if problem:
             yield Verdict(name=UNREADABLE, stage="review", ok=False, summary=f"the review is void: {problem}")
+    elif _is_wanted(trial) and not trial.review and not trial.disputes:
+        summary = "on the branch as it is now, its own checks no longer prove it, so it needs a review"
+        yield Verdict(name=UNREADABLE, stage="review", ok=False, summary=summary)
     if trial.disputes:
         yield _settle_disputes(trial)
     if trial.review:
@@ -140,8 +143,8 @@ def _settle_disputes(trial: Trial) -> Verdict:
         return Verdict(name="old tests", stage="cross-run", ok=True, summary=summary, warnings=summaries)
     trial.put_back(names, "changes to what judges the work")
     advice = (
-        f"{listed(sorted(names)) or 'Nothing'} had to be put back. Make the code satisfy the tests and checks as "
-        "they are. If the story cannot be done without changing them, reply that you are blocked."
+        f"{listed(sorted(names)) or 'Nothing'} had to be put back. Make the code satisfy the tests and "
+        "checks as they are. If the story cannot be done without changing them, reply that you are blocked."
     )
     evidence = next((dispute.detail for dispute in trial.disputes if dispute.detail), "")
     detail = "\n".join([*summaries[1:], advice, evidence]).strip()

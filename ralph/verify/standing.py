@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph import paths
 from ralph.config import Check, Config
 from ralph.errors import Halt
 from ralph.events import Judged, StageStarted
@@ -34,10 +33,6 @@ def install(site: Site, tools: Tools, config: Config, logs: Path) -> None:
                 f"ralph.toml.\n{excerpt(done.output, [], 1500)}",
             )
         site.installed = tree
-
-
-def is_blank(names: list[str]) -> bool:
-    return not any(map(paths.is_source, names))
 
 
 def baseline(

@@ -51,7 +51,7 @@ class Diff:
 
 @dataclass(frozen=True)
 class Dispute:
-    """A change to what judges the work. It needs `mayEdit` or the reviewer's word, or `paths` are put back."""
+    """A change to what judges the work. Without the reviewer's consent, `paths` are put back."""
 
     summary: str
     paths: list[str]

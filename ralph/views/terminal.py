@@ -17,6 +17,7 @@ from ralph.state import RunState
 from ralph.system.signals import Signals
 from ralph.verdict import Verdict
 from ralph.views import ask
+from ralph.views.report import write_report
 from ralph.views.summary import print_summary
 from ralph.views.watch import View, watching
 
@@ -53,8 +54,6 @@ def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
 
 def leave_report(project: Project) -> Path | None:
     """A run's result does not depend on its report: the disk may be full."""
-    with contextlib.suppress(RalphError, OSError, ImportError):
-        from ralph.views.report import write_report
-
+    with contextlib.suppress(RalphError, OSError):
         return write_report(overview.load(project))
     return None

@@ -27,6 +27,10 @@ class Hooks:
     def has(self, name: str) -> bool:
         return name in self._active
 
+    @property
+    def see_messages(self) -> bool:
+        return self.has("prepare-commit-msg") or self.has("commit-msg")
+
     def pre_commit(self, shell: Shell, git: Git, log: Path) -> Finished:
         """Run it with a copy of git's index as what is staged."""
         assert git.index

@@ -223,10 +223,10 @@ class Workspace:
                 self.snapshot()
             if hidden and (names := self.hidden()):
                 self.take_in(names)
-            if unknown := [change.path for change in self.git.changes(known, self.tree)]:
-                self.announce(f"Put back {why}", unknown, self.save(self.tree, why))
             if self.tree == tree:
                 return
+            if unknown := [change.path for change in self.git.changes(known, self.tree)]:
+                self.announce(f"Put back {why}", unknown, self.save(self.tree, why))
             self.switch(known := tree)  # this may uncover files that only the work's .gitignore hid
 
     def dissolve(self, repository: str) -> Path:

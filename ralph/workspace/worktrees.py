@@ -50,6 +50,11 @@ def copy_files(source: Git, target: Path, patterns: list[str]) -> list[str]:
     return names
 
 
+def remove_all(git: Git) -> None:
+    for path in list(folder_of(git).glob("*")):
+        remove(git, path)
+
+
 def remove(git: Git, path: Path) -> None:
     files.remove(path)
     git.ask("worktree", "remove", "--force", "--force", str(path))
