@@ -69,7 +69,7 @@ class Site:
         tracked = filter(protected, git.files(self.workspace.tree)) if config.protect else ()
         whole = [name for name in folders if name and not set(name) & set("*?[!") and (root / name).exists()]
         single = [name for name in tracked if not any(name.startswith(f"{folder}/") for folder in whole)]
-        frozen = [root / name for name in (*own.frozen, *whole, *single)]
+        frozen = [files.cache_dir(), *(root / name for name in (*own.frozen, *whole, *single))]
         used = filter(None, (config.agent, config.agent.fallback, config.review.agent))
         writable = [
             files.cache_dir() / "pycache",

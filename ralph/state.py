@@ -156,7 +156,7 @@ class RunState:
             if record is None or record.info.title != info.title:
                 record = StoryRecord(info)
                 record.reset(info)
-            elif (record.state == "passed") != info.passes or info.skipped:
+            elif (record.state == "passed") != info.passes or info.skipped or record.info.skipped:
                 record.reset(info)
             record.info = info
             self.stories[info.id] = record

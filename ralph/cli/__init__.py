@@ -1,5 +1,6 @@
 """The command line: parse, wire, call. Commands import what they need when they run, to start quickly."""
 
+import atexit
 import gc
 import os
 import sys
@@ -54,7 +55,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # by default, a sixth of the start-up goes to collecting what imports have made
+    # By default a fifth of a short command goes to looking for garbage among what the imports have made.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="ralph")
     except RalphError as error:

@@ -1,6 +1,5 @@
 """`ralph status`, `ralph log` and `ralph report`: what happened."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -15,10 +14,6 @@ def status(
     prd: PrdOption = None,
 ) -> None:
     """Show each story's state and evidence, and what needs a person."""
-    if not watch:
-        # Collecting garbage, here and as Python exits, would take a fifth of this short command's time.
-        gc.freeze()
-        gc.disable()
     from ralph.overview import as_json, load
     from ralph.project import Project
 

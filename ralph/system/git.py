@@ -197,19 +197,16 @@ class Git:
         return self.paths("ls-tree", "-r", "-z", "--name-only", tree)
 
     def changes(self, old: str, new: str) -> list[Change]:
-        fields = [] if old == new else self.paths("diff-tree", "-r", "-z", "--no-renames", old, new)
-        changes = []
-        for record, path in zip(fields[::2], fields[1::2], strict=True):
-            old_mode, new_mode, old_blob, new_blob, _ = record[1:].split(" ")
-            before = None if old_mode == _ABSENT else Entry(old_mode, old_blob)
-            changes.append(Change(path, before, None if new_mode == _ABSENT else Entry(new_mode, new_blob)))
-        return changes
+        return [] if old == new else _changes(self.paths("diff-tree", "-r", "-z", "--no-renames", old, new))
 
-    def patch(self, old: str, new: str, *options: str) -> str:
-        out = self.raw(
-            "diff-tree", "-p", "--no-renames", "--no-ext-diff", "--no-textconv", *options, old, new
-        )
-        return out.decode(errors="replace")
+    def diff(self, old: str, new: str) -> tuple[list[Change], str]:
+        """The changes and their patch, for the price of one process."""
+        options = ("-r", "-z", "--raw", "-p", "--no-renames", "--no-ext-diff", "--no-textconv")
+        records, _, patch = (b"" if old == new else self.raw("diff-tree", *options, old, new)).partition(b"\0\0")
+        return _changes(os.fsdecode(records).split("\0") if records else []), patch.decode(errors="replace")
+
+    def patch(self, old: str, new: str) -> str:
+        return self.diff(old, new)[1]
 
     def holds_text(self, tree: str, text: str) -> bool:
         """Whether any file in the tree has the text's longest line. It stays off the command line."""
@@ -294,3 +291,12 @@ class Git:
 
 def _nul(items: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def _changes(fields: list[str]) -> list[Change]:
+    changes = []
+    for record, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = record[1:].split(" ")
+        before = None if old_mode == _ABSENT else Entry(old_mode, old_blob)
+        changes.append(Change(path, before, None if new_mode == _ABSENT else Entry(new_mode, new_blob)))
+    return changes

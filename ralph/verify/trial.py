@@ -24,7 +24,8 @@ class Diff:
 
     def __init__(self, git: Git, old_tree: str, new_tree: str) -> None:
         self.git, self.old_tree, self.new_tree = git, old_tree, new_tree
-        self.changes: dict[str, Change] = {change.path: change for change in git.changes(old_tree, new_tree)}
+        changes, self.patch = git.diff(old_tree, new_tree)
+        self.changes: dict[str, Change] = {change.path: change for change in changes}
         self.added = {path for path, change in self.changes.items() if change.old is None}
         self._blobs: dict[tuple[str, str], bytes | None] = {}
 
@@ -38,10 +39,6 @@ class Diff:
         return (self.old(path) or b"").decode(errors="replace"), (self.new(path) or b"").decode(
             errors="replace"
         )
-
-    @cached_property
-    def patch(self) -> str:
-        return self.git.patch(self.old_tree, self.new_tree) if self.changes else ""
 
     def _read(self, tree: str, path: str) -> bytes | None:
         if (tree, path) not in self._blobs:

@@ -12,8 +12,7 @@ from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexer import Lexer
-from pygments.lexers import find_lexer_class_for_filename
-from pygments.lexers.special import TextLexer
+from pygments.lexers import get_all_lexers, get_lexer_by_name
 
 from ralph.text import plain
 
@@ -72,7 +71,7 @@ def _split(patch: str) -> list[FileDiff]:
 
 def _rows(path: str, lines: list[str]) -> list[Row]:
     name = PurePosixPath(path)
-    lexer = _lexer(f"x{name.suffix}" if name.suffix else name.name)
+    lexer = _lexer(f"*{name.suffix}" if name.suffix else name.name)
     starts = [index for index, line in enumerate(lines) if _HUNK.match(line)]
     hunks = (lines[start:end] for start, end in itertools.pairwise([*starts, len(lines)]))
     return [row for header, *body in hunks for row in _hunk(header, body, lexer)]
@@ -90,5 +89,9 @@ def _hunk(header: str, lines: list[str], lexer: Lexer) -> Iterator[Row]:
 
 @cache
 def _lexer(name: str) -> Lexer:
-    lexer: Lexer = (find_lexer_class_for_filename(name) or TextLexer)(stripnl=False)
-    return lexer
+    """Pygments' own search by file name would first compile a thousand patterns."""
+    aliases = [
+        names[0] for _, names, patterns, _ in get_all_lexers(plugins=False) if names and name in patterns
+    ]
+    usual = name.removeprefix("*.")
+    return get_lexer_by_name(usual if usual in aliases else next(iter(aliases), "text"), stripnl=False)

@@ -18,6 +18,7 @@ from ralph.state import AttemptRecord, RunState, StoryRecord
 from ralph.system import files
 from ralph.system.journal import DIFF
 from ralph.system.secrets import Secrets
+from ralph.templates import CompiledTemplates
 from ralph.verdict import Ruling, Verdict
 from ralph.views import charts, words
 from ralph.views.diffs import FileDiff, read_patch
@@ -82,6 +83,7 @@ def _render(overview: Overview) -> str:
 
     jinja = Environment(
         loader=FileSystemLoader(_HERE),
+        bytecode_cache=CompiledTemplates(),
         autoescape=True,
         finalize=clean,
         undefined=StrictUndefined,
