@@ -6,6 +6,8 @@ They are a stored format and a public one: add types and fields with defaults, b
 from collections.abc import Callable
 from typing import Any, Literal
 
+from pydantic import Field
+
 from ralph.model import Model
 from ralph.verdict import Evidence, Usage, Verdict
 
@@ -55,7 +57,7 @@ class RunStarted(Event):
     pid: int
     checks: dict[str, str] = {}
     detected: bool = False
-    limits: RunLimits = RunLimits()
+    limits: RunLimits = Field(default_factory=RunLimits)
     stories: list[StoryInfo] = []
 
 
@@ -113,7 +115,7 @@ class AgentFinished(Event):
     role: str
     agent: str
     seconds: float
-    usage: Usage = Usage()
+    usage: Usage = Field(default_factory=Usage)
     denied: list[str] = []
 
 

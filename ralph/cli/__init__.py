@@ -13,11 +13,23 @@ from ralph import __version__
 from ralph.errors import EXIT_CODES, Halt, RalphError
 from ralph.text import plain
 
-# Each group of `ralph --help`, with its commands as "module.function".
+# Each command is the function of its name in a module here. `ralph --help` lists them in this order.
 _COMMANDS = {
-    "Plan": ["setup.init", "setup.doctor"],
-    "Run": ["run.run", "loop.loop", "check.verify", "check.prompt", "evolve.evolve", "demo.demo"],
-    "Watch and steer": ["show.status", "show.log", "show.report", "steer.note", "steer.stop", "clean.clean"],
+    "demo": "demo",
+    "init": "setup",
+    "doctor": "setup",
+    "prd": "prd",
+    "run": "run",
+    "loop": "loop",
+    "verify": "check",
+    "prompt": "check",
+    "evolve": "evolve",
+    "status": "show",
+    "log": "show",
+    "report": "show",
+    "note": "steer",
+    "stop": "steer",
+    "clean": "clean",
 }
 
 
@@ -38,7 +50,8 @@ def _root(
     """
 
 
-def build_app() -> typer.Typer:
+def build_app(only: str | None = None) -> typer.Typer:
+    """With `only`, just that command, if there is one of that name: building the others takes time."""
     app = typer.Typer(
         name="ralph",
         no_args_is_help=True,
@@ -47,10 +60,12 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_root)
-    for names in _COMMANDS.values():
-        for module, function in (name.split(".") for name in names):
-            app.command()(getattr(import_module(f"ralph.cli.{module}"), function))
-    app.add_typer(import_module("ralph.cli.prd").app, name="prd")
+    for name in [only] if only and only in _COMMANDS else _COMMANDS:
+        module = import_module(f"ralph.cli.{_COMMANDS[name]}")
+        if name == "prd":
+            app.add_typer(module.app, name=name)
+        else:
+            app.command()(getattr(module, name))
     return app
 
 
@@ -59,7 +74,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        build_app()(prog_name="ralph")
+        build_app(sys.argv[1] if sys.argv[1:] else None)(prog_name="ralph")
     except RalphError as error:
         _fail(str(error), error.exit_code)
     except Halt as halt:

@@ -37,6 +37,7 @@ class Attempt:
     logs: Path
     shares: int
     """Among how many attempts the budget was divided."""
+    holds_slot: bool = True
 
 
 class Loop:
@@ -55,6 +56,7 @@ class Loop:
                 while True:
                     self.run.cancel.check()
                     self._take_requests()
+                    self._free_slots_of_the_queue()
                     limit = self._fill_slots(threads)
                     if self.running:
                         self._settle_next()
@@ -81,6 +83,22 @@ class Loop:
             self.running[threads.submit(attempt.slot.run, attempt.job, attempt.logs)] = attempt
         return limit
 
+    def _free_slots_of_the_queue(self) -> None:
+        """A candidate waits for its turn to land as a commit, so its slot can go on to another story."""
+        for future, attempt in self.running.items():
+            if (
+                future.done()
+                and not future.exception()
+                and future.result().passed
+                and not attempt.slot.is_home
+            ):
+                self._free(attempt)
+
+    def _free(self, attempt: Attempt) -> None:
+        if attempt.holds_slot:
+            attempt.holds_slot = False
+            self.free.append(attempt.slot)
+
     def _limit(self, under_way: int) -> Halt | None:
         if self.run.state.iterations + under_way >= self.goal.iterations:
             return schedule.reached("iterations", count(self.goal.iterations, "iteration"))
@@ -104,7 +122,8 @@ class Loop:
         for path, text in inbox.pending("note"):
             run.emit(NoteAdded(text=str(text)))
             path.unlink()
-        for path, story in inbox.pending("story") if self.goal.mode == "run" else ():
+        home_is_busy = any(attempt.slot.is_home for attempt in self.running.values())
+        for path, story in inbox.pending("story") if self.goal.mode == "run" and not home_is_busy else ():
             try:
                 self.goal.add(story)
             except RalphError as error:
@@ -114,11 +133,11 @@ class Loop:
     # Wait, then land or learn from the failure
 
     def _settle_next(self) -> None:
-        finished, _ = wait(self.running, _LOOK_AT_INBOX_EVERY if self.free else None, FIRST_COMPLETED)
-        if not (future := next((future for future in self.running if future in finished), None)):
+        """Settle the oldest attempt that has ended, or else wait for one to end."""
+        if not (future := next((future for future in self.running if future.done()), None)):
+            wait(self.running, _LOOK_AT_INBOX_EVERY if self.free else None, FIRST_COMPLETED)
             return
-        attempt = self.running.pop(future)
-        self.free.append(attempt.slot)
+        self._free(attempt := self.running.pop(future))
         try:
             self._settle(attempt, attempt.effort.absorb(future.result()))
         except SlotLost as lost:

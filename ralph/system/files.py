@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 import tempfile
 from pathlib import Path
@@ -36,7 +35,7 @@ def write(path: Path, data: bytes | None) -> None:
         remove(path)
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".ralph-{secrets.token_hex(4)}.tmp")
+    draft = path.with_name(f".ralph-{os.urandom(4).hex()}.tmp")
     try:
         draft.write_bytes(data)
         with contextlib.suppress(FileNotFoundError):

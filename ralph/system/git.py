@@ -202,7 +202,9 @@ class Git:
     def diff(self, old: str, new: str) -> tuple[list[Change], str]:
         """The changes and their patch, for the price of one process."""
         options = ("-r", "-z", "--raw", "-p", "--no-renames", "--no-ext-diff", "--no-textconv")
-        records, _, patch = (b"" if old == new else self.raw("diff-tree", *options, old, new)).partition(b"\0\0")
+        records, _, patch = (b"" if old == new else self.raw("diff-tree", *options, old, new)).partition(
+            b"\0\0"
+        )
         return _changes(os.fsdecode(records).split("\0") if records else []), patch.decode(errors="replace")
 
     def patch(self, old: str, new: str) -> str:
@@ -223,6 +225,8 @@ class Git:
 
     def transplant(self, old: str, new: str, onto: str) -> tuple[str | None, list[str]]:
         """The tree of `onto` with the change from `old` to `new`; or None and the paths in conflict."""
+        if old == onto:
+            return new, []
         patch = self.raw("diff-tree", "-p", "--binary", "--full-index", "--no-renames", old, new)
         with self.scratch_index(onto) as git:
             if (

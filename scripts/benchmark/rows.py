@@ -90,6 +90,14 @@ class Benchmark:
         )
         for (measure, target), theirs in zip(measures, others, strict=True):
             yield Row(measure, compared(ours, theirs), target, ours < theirs)
+        ours, tui, ralphy = interleaved(
+            self.sizes.rounds,
+            lambda: [run_ralph(project, stories, jail=peers.jail(project)).seconds / stories],
+            lambda: [peers.run_ralph_tui(project, stories).seconds / stories],
+            lambda: [peers.run_ralphy(project, stories, commit=True).seconds / stories],
+        )
+        for peer, theirs in (("ralph-tui", tui), ("ralphy-cli", ralphy)):
+            yield Row(f"Story / {peer}, start-up of {stories} stories included", compared(ours, theirs))
 
     def suite(self) -> Iterator[Row]:
         stories, log = self.sizes.stories, self.project.home / "suites"
