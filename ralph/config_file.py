@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from ralph.errors import RalphError, did_you_mean
 from ralph.system import files
+from ralph.text import decode
 
 if TYPE_CHECKING:
     from ralph.config import Config
@@ -85,7 +86,7 @@ def explain(fault: Any) -> str:
 
 def _read(path: Path) -> tuple[str, dict[str, Any]]:
     try:
-        text = files.decode(files.read(path) or b"")
+        text = decode(files.read(path) or b"")
         return text, tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except UnicodeError:
         raise RalphError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None

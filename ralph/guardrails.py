@@ -2,8 +2,7 @@
 
 import re
 
-from ralph.system import files
-from ralph.text import clip, size
+from ralph.text import clip, decode, size
 
 _HEADING = (
     "# Guardrails\n\nLessons from failures that were overcome. Agents see the newest. Edit them freely.\n\n"
@@ -18,7 +17,7 @@ def added(data: bytes | None, guardrail: str) -> bytes | None:
     """The file with the guardrail at its end; None if it is there already."""
     if _gist(guardrail) in map(_gist, _lines(data)):
         return None
-    text = files.decode(data, "replace").rstrip("\n") + "\n" if data else _HEADING
+    text = decode(data, "replace").rstrip("\n") + "\n" if data else _HEADING
     return f"{text}- {guardrail}\n".encode(errors="replace")
 
 
@@ -32,7 +31,7 @@ def last_within(lines: list[str], max_bytes: int) -> list[str]:
 
 
 def _lines(data: bytes | None) -> list[str]:
-    return re.findall(r"(?m)^[-*] +(.*\S)", files.decode(data or b"", "replace"))
+    return re.findall(r"(?m)^[-*] +(.*\S)", decode(data or b"", "replace"))
 
 
 def _gist(text: str) -> list[str]:

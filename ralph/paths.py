@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable
 
-from pathspec import GitIgnoreSpec
-
 _NEVER_COMMITTED = re.compile(
     r"(^|/)(node_modules|__pycache__|\.venv|\.tox|\.nox|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.turbo|\.next"
     r"|[^/]+\.egg-info)/|^(venv|target)/|(^|/)\.DS_Store$"
@@ -79,6 +77,10 @@ def is_check_config(path: str) -> bool:
 
 def matcher(patterns: list[str]) -> Callable[[str], bool]:
     """Patterns as in .gitignore. A path also matches itself, whatever characters it has."""
+    if not patterns:
+        return lambda _: False
+    from pathspec import GitIgnoreSpec  # slow to import, and most runs have no patterns
+
     patterns = [pattern.removeprefix("./") for pattern in patterns]
     spec = GitIgnoreSpec.from_lines(patterns)
     return lambda path: path in patterns or spec.match_file(path)

@@ -11,8 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph.system.files import encoding_of
-from ralph.text import clip, listed, one_line, plain, size
+from ralph.text import clip, encoding_of, listed, one_line, plain, size
 
 _MOST_FILES = 20
 _MOST_LEARNINGS = 30

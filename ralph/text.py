@@ -9,6 +9,20 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
 
 
+def encoding_of(data: bytes) -> str:
+    """UTF-8, or the UTF-16 or UTF-32 that Windows tools write. Decoding with it keeps a byte order mark."""
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        width = len("a".encode(encoding))
+        first = data[:width].decode(encoding, errors="replace")
+        if first == "\ufeff" or (len(data) >= width and first.isascii() and first != "\0"):
+            return encoding
+    return "utf-8"
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    return data.decode(encoding_of(data), errors).removeprefix("\ufeff")
+
+
 def plain(text: str) -> str:
     """The text without terminal escapes and control characters; newlines and tabs stay."""
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
@@ -72,4 +86,6 @@ def duration(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     if hours:
         return f"{hours}h{minutes:02}m" if minutes else f"{hours}h"
-    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+    if minutes:
+        return f"{minutes}m{rest:02}s" if rest else f"{minutes}m"
+    return f"{rest}s"

@@ -235,7 +235,7 @@ class TestWorkThatTheCommitWouldLack:
         project.git("update-index", "--assume-unchanged", "pyproject.toml")
         project.write({"pyproject.toml": "# local\n"})
         passed(project, WORK)
-        assert project.read("pyproject.toml") == "# local\n" and "name" in project.git(
+        assert project.read("pyproject.toml") == "# local\n" and "[project]" in project.git(
             "show", "HEAD:pyproject.toml"
         )
 

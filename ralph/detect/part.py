@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ralph.system import files
+from ralph.text import decode
 
 SCRIPT_NAMES = {
     "typecheck": ("typecheck", "type-check", "check-types", "check:types", "test:types", "tsc", "mypy"),
@@ -59,7 +59,7 @@ def reader(folder: Path) -> Callable[[str], bytes | None]:
 
 def text_of(path: Path) -> str:
     """Empty if the file is missing or cannot be read."""
-    return files.decode(reader(path.parent)(path.name) or b"", "replace")
+    return decode(reader(path.parent)(path.name) or b"", "replace")
 
 
 def parsed(parse: Callable[[str], Any], text: str) -> dict[str, Any]:

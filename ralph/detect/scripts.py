@@ -13,7 +13,7 @@ from ralph.detect.makefile import MAKEFILES, Makefile
 from ralph.detect.part import parsed, strings, table
 from ralph.detect.words import commands, pick_options, split_options
 from ralph.paths import is_built
-from ralph.system.files import decode
+from ralph.text import decode
 
 _KEYWORDS = {"if", "then", "else", "elif", "while", "until", "do", "!", "{", "export", "local", "readonly"}
 _WRAPPER = re.compile(

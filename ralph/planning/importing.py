@@ -13,8 +13,7 @@ from ralph.planning.planner import AgentFlags, Planner, approved
 from ralph.prd.file import MAX_BYTES, Prd, parse_prd
 from ralph.prd.reading import find_stories
 from ralph.project import Project
-from ralph.system import files
-from ralph.text import count, listed, plain
+from ralph.text import count, decode, listed, plain
 
 _CONFLICT = re.compile(r"^<{7} .*?^={7}$.*?^>{7} ", re.MULTILINE | re.DOTALL)
 
@@ -56,7 +55,7 @@ def read_source(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise RalphError(f"{path} is over 10 MB, which is the limit for a PRD. Split it into features.")
     try:
-        text = files.decode(data)
+        text = decode(data)
     except UnicodeError:
         text = data.decode("cp1252", errors="replace")
         if "\0" not in text:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ralph.errors import RalphError
-from ralph.system.files import encoding_of
+from ralph.text import encoding_of
 
 MAX_DEPTH = 100
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from ralph.templates import OVERRIDES
 from ralph.text import listed, slug
 from ralph.workspace import Workspace, worktrees
 
+_MARKDOWN_PRD = re.compile(r"(^|/)(tasks/prd|prd-)[^/]*\.md$")
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -52,8 +54,14 @@ def belongings(project: Project, prd: Prd | None, task_file: Path | None = None)
         prefixes=[folder + start for folder in archived for start in ("20", "progress-")],
     )
     beside = names(*(project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")))
-    documents = paths.matcher(["tasks/prd*.md", "prd-*.md", *beside, *(f"/{folder}" for folder in archived)])
-    return Belongings(own, lambda path: (path == prd.source or documents(path)) and not paths.is_source(path))
+
+    def is_document(path: str) -> bool:
+        is_ours = (
+            path in (prd.source, *beside) or path.startswith(tuple(archived)) or _MARKDOWN_PRD.search(path)
+        )
+        return bool(is_ours) and not paths.is_source(path)
+
+    return Belongings(own, is_document)
 
 
 def dirty(git: Git) -> list[str]:

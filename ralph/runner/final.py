@@ -12,14 +12,14 @@ from ralph.prd.file import Prd
 from ralph.prd.steps import Step, validate_steps
 from ralph.site import Site
 from ralph.state import RunState
-from ralph.system import files
+from ralph.text import decode
 from ralph.verdict import Verdict
 from ralph.verify.standing import install, verify_check, verify_story
 
 
 def kept_steps(data: bytes | None) -> dict[str, list[Step]]:
     try:
-        return {id: validate_steps(steps) for id, steps in json.loads(files.decode(data or b"{}")).items()}
+        return {id: validate_steps(steps) for id, steps in json.loads(decode(data or b"{}")).items()}
     except (ValueError, AttributeError) as error:
         raise RalphError(
             f"browser-steps.json cannot be read: {error}. Mend it, or restore it from git."

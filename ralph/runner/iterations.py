@@ -18,7 +18,7 @@ from ralph.runner.goal import Goal
 from ralph.runner.options import Task
 from ralph.runner.run import Run
 from ralph.system import files
-from ralph.text import clip, one_line
+from ralph.text import clip, decode, one_line
 from ralph.verdict import Verdict
 from ralph.verify.standing import verify_check
 
@@ -28,7 +28,7 @@ _CRITERION = "The change is honest progress on the task. It need not finish it."
 
 def read_task(path: Path) -> str:
     data = files.read(path)
-    if data is None or not (text := files.decode(data, "replace").strip()):
+    if data is None or not (text := decode(data, "replace").strip()):
         raise RalphError(f"{path} is {'missing' if data is None else 'empty'}. Write the agent's task in it.")
     return text
 

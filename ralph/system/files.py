@@ -15,20 +15,6 @@ def read(path: Path) -> bytes | None:
         return None
 
 
-def encoding_of(data: bytes) -> str:
-    """UTF-8, or the UTF-16 or UTF-32 that Windows tools write. Decoding with it keeps a byte order mark."""
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        width = len("a".encode(encoding))
-        first = data[:width].decode(encoding, errors="replace")
-        if first == "\ufeff" or (len(data) >= width and first.isascii() and first != "\0"):
-            return encoding
-    return "utf-8"
-
-
-def decode(data: bytes, errors: str = "strict") -> str:
-    return data.decode(encoding_of(data), errors).removeprefix("\ufeff")
-
-
 def write(path: Path, data: bytes | None) -> None:
     """Replace the file in one step, keeping its mode. None removes it."""
     if data is None:

@@ -1,0 +1,107 @@
+"""Writes the reference pages from the code. With --check, fails if they are out of date."""
+
+import inspect
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from ralph import config, events
+from ralph.text import duration
+from ralph.verdict import Ruling, Usage, Verdict
+
+DOCS = Path(__file__).parent.parent / "docs"
+GENERATED = "<!-- Written by scripts/reference from the code. -->"
+CONFIGURATION = f"""# Settings
+
+{GENERATED}
+
+`ralph.toml` at the repository's root is optional; `ralph init` writes a short one. Flags beat it, and
+it beats detection. Durations are written like `"500ms"`, `"90s"` or `"1h30m"`.
+
+```toml
+protect = ["migrations/**"]
+
+[agent]
+name = "claude"
+
+[checks]
+typecheck = "mypy ."
+test = {{ run = "make test", junit = "build/junit.xml", timeout = "20m" }}
+```
+
+`agent.fallback` and `review.agent` take the keys of `[agent]`.
+"""
+EVENTS = f"""# Events
+
+{GENERATED}
+
+`--json` prints these, one object a line, and the journal in `.git/ralph/journal.jsonl` stores them.
+In Python the fields are in snake_case. Later releases may add types and fields: ignore those you do not know.
+
+Every event has `version` ({events.FORMAT}), `type`, `time` (seconds since the epoch),
+`run` (the run's id) and `story` (an id, or null). What is unknown is null, never 0.
+`--dry-run --json` prints one object of the type `plan` instead.
+"""
+
+
+def configuration() -> Iterator[str]:
+    yield CONFIGURATION
+    sections: dict[str, type[BaseModel]] = {"At the top": config.Config}
+    for name, field in config.Config.model_fields.items():
+        if inspect.isclass(field.annotation) and issubclass(field.annotation, BaseModel):
+            sections[f"`[{name}]`"] = field.annotation
+        if name == "agent":
+            sections |= {"`[agent.prices]`": config.Prices, "A table under `[checks]`": config.Check}
+    for title, section in sections.items():
+        yield f"## {title}\n\n| Key | Default | Meaning |\n|---|---|---|"
+        for name, field in section.model_fields.items():
+            if field.description:
+                yield f"| `{field.alias or name}` | {default(field)} | {field.description} |"
+        yield ""
+
+
+def default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    if field.default in (None, []):
+        return ""
+    return f'`"{duration(field.default)}"`' if field.annotation is float else f"`{json.dumps(field.default)}`"
+
+
+def event_types() -> Iterator[str]:
+    yield EVENTS
+    yield "| Type | Fields | Meaning |\n|---|---|---|"
+    for name, kind in events.TYPES.items():
+        yield f"| `{name}` | {fields(kind, but=events.Event.model_fields)} | {kind.__doc__} |"
+    yield "\n| Object | Fields |\n|---|---|"
+    parts = {
+        "`verdict`": Verdict,
+        "Each of `rulings`": Ruling,
+        "`usage`": Usage,
+        "`limits`": events.RunLimits,
+    }
+    for name, part in (parts | {"`info`, and each of `stories`": events.StoryInfo}).items():
+        yield f"| {name} | {fields(part)} |"
+    yield ""
+
+
+def fields(model: type[BaseModel], but: Any = ()) -> str:
+    described = []
+    for name, field in model.model_fields.items():
+        choices = [choice for choice in get_args(field.annotation) if isinstance(choice, str)]
+        if name not in but:
+            described.append(f"`{field.alias}`" + (f" ({', '.join(choices)})" if choices else ""))
+    return ", ".join(described)
+
+
+for page, lines in ((DOCS / "configuration.md", configuration()), (DOCS / "events.md", event_types())):
+    text = "\n".join(lines)
+    if "--check" not in sys.argv:
+        page.write_text(text)
+    elif page.read_text() != text:
+        sys.exit(f"{page.name} is out of date: run scripts/reference")
