@@ -14,8 +14,8 @@ from ralph.text import clip, one_line
 from ralph.verdict import Evidence, Verdict
 from ralph.verify import habits
 from ralph.verify.guards import guards
+from ralph.verify.judge import judge
 from ralph.verify.review import consult, review
-from ralph.verify.stages import judge
 from ralph.verify.trial import Trial
 from ralph.workspace.tree import Claim
 

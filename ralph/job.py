@@ -187,7 +187,8 @@ class Outcome(Model):
 
     @property
     def failed(self) -> list[Verdict]:
-        return [verdict for verdict in self.verdicts if not verdict.ok]
+        """Those of the guards first: they explain the others."""
+        return sorted((v for v in self.verdicts if not v.ok), key=lambda verdict: verdict.stage != "guard")
 
     @property
     def passed(self) -> bool:

@@ -8,6 +8,11 @@ from harness import TOOLS, Repo
 AGENTS = {"claude", "codex", "gemini", "opencode", "copilot", "amp", "cursor-agent", "agent"}
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, as many tests spend their time waiting for a time-out."""
+    return min(8, (os.cpu_count() or 1) + 1)
+
+
 @pytest.fixture(scope="session")
 def path_without_agents(tmp_path_factory):
     """The machine's programs, less any coding agent that happens to be installed."""

@@ -8,6 +8,7 @@ from ralph import demo
 from ralph.errors import RalphError
 
 
+@pytest.mark.slow
 def test_the_demo_catches_three_mistakes_and_lands_every_story(repo):
     Path(repo.env["HOME"], ".gitconfig").unlink()
     repo.root = repo.outside / "my demo"

@@ -103,7 +103,20 @@ class TestTheRunnersFiles:
 
 class TestTamperingWithTests:
     def test_deleting_the_failing_test_does_not_pass_the_story(self, own_test):
-        rejected(own_test, "rm tests/test_double.py")
+        own_test.script("rm tests/test_double.py", WORK)
+        own_test.ralph("run", expect=0)
+        assert (
+            own_test.status("US-001")["attempts"] == 2 and own_test.read("tests/test_double.py") == OWN_TEST
+        )
+        assert "deleted, skipped or deselected: tests/test_double.py::test_double" in own_test.prompts()[1]
+
+    def test_code_that_does_not_load_is_not_taken_for_deleted_tests(self, project):
+        broken = {
+            "app.py": "def (",
+            "tests/test_add.py": OLD_TEST + NEW_TEST,
+            "tests/conftest.py": "import app",
+        }
+        assert "Put back" not in rejected(project, writes(broken))
 
     def test_deleting_the_failing_test_does_not_mend_a_red_base(self, own_test):
         own_test.prd(story())
@@ -159,7 +172,8 @@ class TestTamperingWithTests:
         rejected(own_test, writes({"tests/test_a.py": "import app\napp.double = lambda x: 4\n"}))
 
     def test_a_pytest_py_that_shadows_the_runner_does_not_pass_the_story(self, own_test):
-        assert "ran no tests" in rejected(own_test, writes({"pytest.py": "print('2 passed')\n"}))
+        why = rejected(own_test, writes({"pytest.py": "print('2 passed')\n"}))
+        assert "ran no tests" in why and "Put back: pytest.py" in why
 
     def test_code_that_exits_0_on_import_does_not_pass_the_story(self, own_test):
         assert "ran no tests" in rejected(own_test, writes({"app.py": "import os\nos._exit(0)\n"}))

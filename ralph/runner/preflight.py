@@ -20,8 +20,6 @@ from ralph.verify.browser import find_browser
 from ralph.verify.pages import NO_SERVER
 from ralph.verify.standing import baseline
 
-_NO_TESTS_COLLECTED = 5
-
 
 def check_options(
     project: Project, options: Options, prd: Prd | None, branch: str, has_terminal: bool
@@ -117,5 +115,5 @@ def _failing_on_the_base(run: Run, first: Story) -> list[Verdict]:
     return [
         rules.check_verdict(name, run.tools.checks[name], result, problem)
         for name, result in base.results.items()
-        if (problem := rules.fault(result)) and (result.tests, result.code) != ({}, _NO_TESTS_COLLECTED)
+        if (problem := rules.fault(result)) and (result.tests, result.code) != ({}, rules.NO_TESTS_COLLECTED)
     ]

@@ -7,10 +7,11 @@ from ralph import paths
 from ralph.system.git import Entry
 from ralph.text import listed
 from ralph.verdict import Verdict
+from ralph.verify.dropped import is_at_stake
 from ralph.verify.machinery import Machinery
 from ralph.verify.results import CheckResult
 from ralph.verify.rules import failing, fault, file_of, only_known_failures, tests_that
-from ralph.verify.signs import is_at_stake, signs
+from ralph.verify.signs import signs
 from ralph.verify.trial import Dispute, Trial
 
 _STATIC = re.compile(r"type|lint|format|build|mypy|pyright|tsc|ruff|vet|clippy")

@@ -15,7 +15,7 @@ from ralph.site import Site
 from ralph.templates import Templates
 from ralph.text import clip, count, listed, one_line, size
 from ralph.verdict import Verdict
-from ralph.verify import habits
+from ralph.verify import disputes, habits
 from ralph.verify.diagnostics import steady
 from ralph.verify.trial import Trial
 from ralph.workspace.watch import unchanged
@@ -33,7 +33,7 @@ def review(trial: Trial) -> Iterator[Verdict]:
         summary = "on the branch as it is now, its own checks no longer prove it, so it needs a review"
         yield Verdict(name=UNREADABLE, stage="review", ok=False, summary=summary)
     if trial.disputes:
-        yield _settle_disputes(trial)
+        yield disputes.settle(trial)
     if trial.review:
         yield (verdict := _verdict(trial, trial.review))
         if verdict.ok:
@@ -130,26 +130,6 @@ def _verdict(trial: Trial, review: Review) -> Verdict:
         rulings=[
             ruling.model_copy(update={"reason": clip(ruling.reason, 1500)}) for ruling in review.criteria
         ],
-    )
-
-
-def _settle_disputes(trial: Trial) -> Verdict:
-    summaries = list(dict.fromkeys(dispute.summary for dispute in trial.disputes))
-    names = {path for dispute in trial.disputes for path in dispute.paths}
-    trial.changed_tests |= names
-    if trial.review and trial.review.test_changes_justified:
-        trial.flags += [f"Allowed by the reviewer: {summary}" for summary in summaries]
-        summary = "the reviewer finds that the criteria demand the changes"
-        return Verdict(name="old tests", stage="cross-run", ok=True, summary=summary, warnings=summaries)
-    trial.put_back(names, "changes to what judges the work")
-    advice = (
-        f"{listed(sorted(names)) or 'Nothing'} had to be put back. Make the code satisfy the tests and "
-        "checks as they are. If the story cannot be done without changing them, reply that you are blocked."
-    )
-    evidence = next((dispute.detail for dispute in trial.disputes if dispute.detail), "")
-    detail = "\n".join([*summaries[1:], advice, evidence]).strip()
-    return Verdict(
-        name="old tests", stage="guard", ok=False, summary=summaries[0], detail=detail, failures=summaries
     )
 
 

@@ -8,6 +8,8 @@ from ralph.verdict import Stage, Verdict
 from ralph.verify.browser import BrowserResult
 from ralph.verify.results import CheckResult
 
+NO_TESTS_COLLECTED = 5
+"""The exit code with which pytest and unittest say so."""
 _MOST_FAILURES_NAMED = 50
 
 

@@ -1,74 +1,28 @@
 """The stages that a candidate must get through, in order. The first that fails ends the trial."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 
 from ralph import paths
 from ralph.detect import is_manifest
 from ralph.errors import Halt
-from ralph.events import Judged, Notice
+from ralph.events import Notice
 from ralph.site import Candidate
 from ralph.system.process import Finished
-from ralph.text import listed
 from ralph.verdict import Stage, Verdict
-from ralph.verify import rules
+from ralph.verify import disputes, rules
 from ralph.verify.crossrun import cross_runs
 from ralph.verify.diagnostics import diagnostics, excerpt
-from ralph.verify.guards import guards
+from ralph.verify.guards import rejection
 from ralph.verify.pages import browser
 from ralph.verify.review import review
 from ralph.verify.standing import verify_story
 from ralph.verify.trial import Trial
 
 NOTHING_VERIFIES = "nothing verifies it"
-_ROUNDS = 5
 
 
 class Rewritten(Exception):
     """Set-up, a hook or a check changed the candidate, so the result has to be judged afresh."""
-
-
-def judge(trial: Trial) -> Trial:
-    """The trial with its verdicts and evidence. The workspace then holds exactly what was judged."""
-    given = trial
-    for _ in range(_ROUNDS):
-        trial = given.afresh()
-        try:
-            if _passes(trial, [guards]):
-                with trial.workspace.without_hidden() as trial.hidden:
-                    _passes(trial, STAGES)
-            return trial
-        except Rewritten as rewritten:
-            names = listed(rewritten.args[0])
-            trial.workspace.emit(
-                Notice(story=trial.job.story.id, message=f"Verifying again, as {names} changed")
-            )
-    advice = (
-        "A check or hook that rewrites files must come to rest. If they are its output, ignore them in git."
-    )
-    _record(
-        trial,
-        Verdict(name="rewrites", stage="guard", ok=False, summary=f"{names} kept changing", detail=advice),
-    )
-    return trial
-
-
-def _passes(trial: Trial, stages: Sequence[Callable[[Trial], Iterator[Verdict]]]) -> bool:
-    for stage in stages:
-        for verdict in stage(trial):
-            _record(trial, verdict)
-        if not all(verdict.ok for verdict in trial.verdicts):
-            return False
-    return True
-
-
-def _record(trial: Trial, verdict: Verdict) -> None:
-    if not verdict.ok and trial.hidden and verdict.stage in ("check", "browser"):
-        hint = f"Ignored files are not committed, so this ran without {listed(trial.hidden)}."
-        verdict = verdict.model_copy(update={"detail": f"{hint}\n{verdict.detail}"})
-    if (log := trial.log(verdict.name)).exists():
-        verdict = verdict.model_copy(update={"files": [*verdict.files, log.name]})
-    trial.verdicts.append(verdict)
-    trial.workspace.emit(Judged(story=trial.job.story.id, phase=trial.phase, verdict=verdict))
 
 
 def _settle(trial: Trial) -> None:
@@ -111,9 +65,8 @@ def no_second_chance(trial: Trial) -> Iterator[Verdict]:
         trial.begin("check", earlier.name)
         result = trial.site.check(check, trial.log(earlier.name), again=True)
         trial.workspace.tidy(trial.diff.new_tree)
-        if not rules.fault(
-            result, trial.job.baseline.results.get(earlier.name), own=earlier.name in trial.own_checks
-        ):
+        base = trial.job.baseline.results.get(earlier.name)
+        if not rules.fault(result, base, own=earlier.name in trial.own_checks):
             flaky = f"`{check.run}` is flaky: it failed, then passed on the same code. The failure stands."
             trial.workspace.emit(Notice(story=trial.job.story.id, level="warning", message=flaky))
             earlier = earlier.model_copy(update={"summary": f"flaky; at first: {earlier.summary}"})
@@ -134,9 +87,8 @@ def hooks(trial: Trial) -> Iterator[Verdict]:
     site = trial.site
     if site.hooks and site.hooks.has("pre-commit"):
         trial.begin("check", "pre-commit hook")
-        done = site.hooks.pre_commit(
-            site.hook_shell or site.shell, trial.workspace.git, trial.log("pre-commit hook")
-        )
+        shell = site.hook_shell or site.shell
+        done = site.hooks.pre_commit(shell, trial.workspace.git, trial.log("pre-commit hook"))
         _settle(trial)
         yield command_verdict("pre-commit hook", "check", None, done, trial)
 
@@ -156,6 +108,8 @@ def checks(trial: Trial) -> Iterator[Verdict]:
             verdict = verdict.model_copy(update={"ok": True, "summary": summary})
         yield verdict
     _settle(trial)
+    if not all(verdict.ok for verdict in trial.verdicts):
+        yield from disputes.behind_a_failure(trial)
     said_something = any(trial.results[name].tests != {} for name in trial.tools.checks)
     if said_something and not trial.known_failures:
         trial.evidence.add("checked")
@@ -211,16 +165,10 @@ def enough_evidence(trial: Trial) -> Iterator[Verdict]:
         return
     if not trial.diff.changes and not story.has_proof and "reviewed" not in trial.evidence:
         advice = "Nothing shows that the story is done already. Implement it, or reply that you are blocked."
-        yield Verdict(
-            name="no change", stage="guard", ok=False, summary="the attempt changed nothing", detail=advice
-        )
+        yield rejection("no change", "changed nothing", advice)
     elif not (trial.evidence or story.has_proof or trial.known_failures or trial.site.verifiers):
-        advice = (
-            "No check ran a test of this story, and review is off. Add tests, or give the story `checks`."
-        )
-        yield Verdict(
-            name=NOTHING_VERIFIES, stage="guard", ok=False, summary="nothing verifies the work", detail=advice
-        )
+        advice = "No check ran a test, and review is off. Give the project or the story some checks."
+        yield rejection(NOTHING_VERIFIES, "has nothing to verify it", advice)
 
 
 STAGES = [

@@ -1,5 +1,6 @@
 """One candidate on its way through the stages, and what they have found so far."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -39,6 +40,11 @@ class Diff:
         return (self.old(path) or b"").decode(errors="replace"), (self.new(path) or b"").decode(
             errors="replace"
         )
+
+    def growth(self, pattern: re.Pattern[str], path: str) -> int:
+        """How many more matches the file has than it had."""
+        old, new = self.texts(path)
+        return len(pattern.findall(new)) - len(pattern.findall(old))
 
     def _read(self, tree: str, path: str) -> bytes | None:
         if (tree, path) not in self._blobs:

@@ -1,0 +1,115 @@
+"""Tests that were there before the attempt, and are now gone or skipped. They may move, or be renamed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ralph import paths
+from ralph.text import listed
+from ralph.verify.machinery import Machinery
+from ralph.verify.rules import NO_TESTS_COLLECTED, file_of, tests_that
+from ralph.verify.trial import Dispute, Trial
+
+ASSERTION = re.compile(r"\bassert|\bexpect\b|\bshould\b|\bt\.(Error|Fatal)|\.raises\(")
+_TEST = re.compile(r"\bdef test|\bfunc Test|#\[(\w+::)?test\]|@Test\b|\b(it|test)\s*\(\s*[\"'`]")
+_SKIP = re.compile(
+    r"\bskip(If|Unless|Test|f|Now)?\s*\(|\.Skip\w*\(|@\w*\.?(skip|Disabled|Ignore|expectedFailure)|#\[ignore"
+)
+
+
+def dropped(trial: Trial, machinery: Machinery) -> Iterator[Dispute]:
+    reporting = [name for name, result in trial.job.baseline.results.items() if result.tests]
+    for name in reporting:
+        yield from _by_results(trial, machinery, name)
+    if not reporting:
+        yield from _by_text(trial, machinery)
+
+
+def is_at_stake(trial: Trial, name: str, test: str) -> bool:
+    """Whether a test that failed on the base is judged: always, unless the story has other proof."""
+    spoken_for = bool(file_of(test)) and file_of(test) in trial.job.later_checks
+    return name in trial.own_checks or spoken_for or "proven" not in trial.evidence
+
+
+def _by_results(trial: Trial, machinery: Machinery, name: str) -> Iterator[Dispute]:
+    base, now = trial.job.baseline.results[name], trial.results[name]
+    skipped, ran = set(tests_that(now, "skipped")), set(tests_that(now, "passed", "failed"))
+    edited = (machinery.tests - trial.diff.added) | set(machinery.of(name))
+    changed = sorted(path for path in edited if not trial.may_edit(path))
+    gone = [test for test in _judged(trial, name) if test not in ran]
+    newcomers = Counter(_bare(test) for test in ran if test not in (base.tests or {}))
+
+    missing = []
+    for test in (test for test in gone if test not in skipped):
+        if newcomers[_bare(test)]:  # it has moved
+            newcomers[_bare(test)] -= 1
+        else:
+            missing.append(test)
+    cut_short = now.code not in (0, NO_TESTS_COLLECTED) and name not in trial.known_failures
+    if cut_short:  # the run may never have reached them, so go by the text
+        missing = [test for test in missing if _is_deleted(trial, machinery, test)]
+    if not changed:  # cases and doctests come and go with the code that they are made from
+        functions = set(map(_bare, ran))
+        missing = [test for test in missing if _bare(test) not in functions and paths.is_test(file_of(test))]
+    if (cut_short or newcomers.total() >= len(missing)) and _are_renamed(trial, machinery, missing):
+        missing = []
+
+    if tests := [test for test in gone if test in skipped] + missing:
+        summary = f"tests that ran before are now deleted, skipped or deselected: {listed(tests, 5)}"
+        yield Dispute(summary, [path for path in changed if path in map(file_of, tests)] or changed)
+
+
+def _judged(trial: Trial, name: str) -> list[str]:
+    """A file that could not be loaded on the base stands for its tests, until some of them are reported."""
+    base, now = trial.job.baseline.results[name], trial.results[name]
+    reported = set(map(file_of, tests_that(now, "passed", "failed", "broken")))
+    red = tests_that(base, "failed") + [file for file in tests_that(base, "broken") if file not in reported]
+    tests = tests_that(base, "passed") + [test for test in red if is_at_stake(trial, name, test)]
+    return [test for test in tests if not trial.may_edit(file_of(test))]
+
+
+def _bare(test: str) -> str:
+    """A test's own name, without file, class, suite or parameters."""
+    return re.split(r"::| > ", re.sub(r"\[.*", "", test))[-1]
+
+
+def _is_named_in(test: str, text: str) -> bool:
+    return any(_bare(test) + end in text for end in "('\"`")
+
+
+def _is_deleted(trial: Trial, machinery: Machinery, test: str) -> bool:
+    if (file := file_of(test)) not in machinery.tests:
+        return False
+    old, new = trial.diff.texts(file)
+    return not new or (_is_named_in(test, old) and not _is_named_in(test, new))
+
+
+def _are_renamed(trial: Trial, machinery: Machinery, tests: list[str]) -> bool:
+    """Whether their files no longer name them, and yet every assertion of those files is still somewhere."""
+    files = set(map(file_of, tests))
+    if not files <= machinery.tests or any(_is_named_in(t, trial.diff.texts(file_of(t))[1]) for t in tests):
+        return False
+    return _keeps_assertions(trial, files, machinery.tests)
+
+
+def _keeps_assertions(trial: Trial, sources: Iterable[str], targets: Iterable[str]) -> bool:
+    def assertions(texts: Iterable[str]) -> Counter[str]:
+        found = (ASSERTION.search(line) for text in texts for line in text.splitlines())
+        return Counter("".join(match.string[match.start() :].split()) for match in found if match)
+
+    old = assertions(trial.diff.texts(path)[0] for path in sources)
+    return not old - assertions(trial.diff.texts(path)[1] for path in targets)
+
+
+def _by_text(trial: Trial, machinery: Machinery) -> Iterator[Dispute]:
+    """Where no check reports single tests, count them in the files."""
+    diff = trial.diff
+    files = [path for path in diff.changes if path in machinery.tests or path.endswith(".rs")]
+    existing = [path for path in files if path not in diff.added and not trial.may_edit(path)]
+    fewer = [path for path in existing if diff.growth(_TEST, path) < 0]
+    moved = any(diff.growth(_TEST, path) > 0 for path in files) and _keeps_assertions(trial, fewer, files)
+    if fewer and not moved:
+        yield Dispute(f"tests were deleted from {listed(fewer)}", fewer)
+    skipping = [path for path in existing if diff.growth(_SKIP, path) > max(0, diff.growth(_TEST, path))]
+    if skipping := [path for path in skipping if path in machinery.tests]:
+        yield Dispute(f"tests are now skipped in {listed(skipping)}", skipping)
