@@ -5,7 +5,7 @@ from typing import Any
 
 from ralph.agents import Agents, Request, Response
 from ralph.errors import Halt
-from ralph.events import Judged
+from ralph.events import Notice
 from ralph.job import Job, Lesson, Outcome, Reply
 from ralph.site import Site
 from ralph.system import journal
@@ -13,7 +13,6 @@ from ralph.templates import Templates
 from ralph.text import clip, one_line
 from ralph.verdict import Evidence, Verdict
 from ralph.verify import habits
-from ralph.verify.guards import guards
 from ralph.verify.judge import judge
 from ralph.verify.review import consult, review
 from ralph.verify.trial import Trial
@@ -26,44 +25,31 @@ _MOST_DIFF_BYTES = 2_000_000
 
 def attempt(job: Job, site: Site, logs: Path) -> Outcome:
     """A Halt does not escape: it is in the outcome, together with the work so far."""
-    workspace = site.workspace
+    workspace, agents, lesson = site.workspace, _agents(job, site), None
     logs.mkdir(parents=True, exist_ok=True)
     workspace.set_claim(Claim(story=job.story.id, base=job.base))
-    agents = _agents(job, site)
-    facts: dict[str, Any] = {}
     try:
-        facts["lesson"] = lesson = _analyse(job, site, agents, logs)
+        lesson = _analyse(job, site, agents, logs)
         response, findings = _implement(job, site, agents, logs, lesson)
-        facts["reply"] = reply = _read_reply(response, findings, job)
-        facts["changed"] = (
-            workspace.tree != job.start or bool(findings.offences) or reply.browser != job.steps
+        reply = _read_reply(response, findings, job)
+        changed = workspace.tree != job.start or bool(findings.offences) or reply.browser != job.steps
+        trial = judge(
+            Trial(job, site, agents, logs, reply.browser), findings.offences + _unfinished(response, reply)
         )
-        facts["session"] = response.session
-        trial = Trial(job, site, agents, logs, reply.browser)
-        if early := findings.offences + _unfinished(response, reply):
-            trial.verdicts = [*guards(trial), *early]
-            for verdict in trial.verdicts:
-                workspace.emit(Judged(story=job.story.id, verdict=verdict))
-        else:
-            trial = judge(trial)
-        facts["changed"] |= trial.diff.new_tree != job.start
-        facts |= _findings(trial, reply)
-        if response.trouble == "crash" and not all(verdict.ok for verdict in trial.verdicts):
-            facts["verdicts"].append(Verdict(name="agent", stage="agent", ok=False, summary=response.message))
+        if response.trouble == "crash" and not trial.has_passed:
+            trial.verdicts.append(Verdict(name="agent", stage="agent", ok=False, summary=response.message))
+        outcome = _outcome(trial, reply, changed=changed, session=response.session)
     except Halt as halt:
-        workspace.snapshot()
-        facts["halt"] = (halt.reason, halt.detail)
-    if agents.unaccounted:
-        facts["unaccounted"] = (agents.unaccounted.reason, agents.unaccounted.detail)
-    return Outcome(tree=workspace.tree, **facts)
+        outcome = Outcome(tree=workspace.snapshot(), halt=(halt.reason, halt.detail))
+    return outcome.model_copy(
+        update={"lesson": lesson, "unaccounted": agents.unaccounted and agents.unaccounted.args}
+    )
 
 
 def verify_again(job: Job, site: Site, logs: Path, outcome: Outcome) -> Outcome:
     """Judge work that passed elsewhere, or on another base, as it now stands in this site."""
-    trial = judge(
-        Trial(job, site, _agents(job, site), logs, outcome.reply.browser, "landing", outcome.review)
-    )
-    return outcome.model_copy(update={"tree": site.workspace.tree, **_findings(trial, outcome.reply)})
+    trial = Trial(job, site, _agents(job, site), logs, outcome.reply.browser, "landing", outcome.review)
+    return _outcome(judge(trial), outcome.reply, lesson=outcome.lesson)
 
 
 def confirm(job: Job, site: Site, logs: Path) -> Verdict:
@@ -86,7 +72,12 @@ def _analyse(job: Job, site: Site, agents: Agents, logs: Path) -> Lesson | None:
     response = consult(site, agents, job, job.config.agent, "analyze", job.analysis, logs / "analysis.log")
     reply = (response and response.reply) or {}
     cause, guardrail = _text(reply.get("cause"), 800), _text(reply.get("guardrail"), 400)
-    return Lesson(cause=cause, guardrail=guardrail) if cause and guardrail else None
+    if not cause or not guardrail:
+        return None
+    site.workspace.emit(
+        Notice(story=job.story.id, message=f"The analyst: {cause} Its guardrail: {guardrail}")
+    )
+    return Lesson(cause=cause, guardrail=guardrail)
 
 
 def _implement(
@@ -157,20 +148,21 @@ def _unfinished(response: Response, reply: Reply) -> list[Verdict]:
     ]
 
 
-def _findings(trial: Trial, reply: Reply) -> dict[str, Any]:
+def _outcome(trial: Trial, reply: Reply, **more: Any) -> Outcome:
     patch = trial.site.shell.secrets.mask(clip(trial.diff.patch, _MOST_DIFF_BYTES))
     (trial.logs / journal.DIFF).write_text(patch, "utf-8", errors="replace")
-    passed = all(verdict.ok for verdict in trial.verdicts)
-    return {
-        "verdicts": list(trial.verdicts),
-        "evidence": [label for label in _LABELS if passed and label in trial.evidence],
-        "reply": reply.model_copy(update={"browser": trial.steps}) if passed else reply,
-        "files": list(trial.diff.changes),
-        "tools": trial.tools,
-        "review": trial.review,
-        "flags": trial.flags,
-        "changed_tests": sorted(trial.changed_tests),
-        "browser_unverified": trial.browser_unverified,
-        "known_failures": trial.known_failures,
-        "page_errors": trial.page_errors,
-    }
+    return Outcome(
+        tree=trial.workspace.tree,
+        verdicts=trial.verdicts,
+        evidence=[label for label in _LABELS if trial.has_passed and label in trial.evidence],
+        reply=reply.model_copy(update={"browser": trial.steps}) if trial.has_passed else reply,
+        files=list(trial.diff.changes),
+        tools=trial.tools,
+        review=trial.review,
+        flags=trial.flags,
+        changed_tests=sorted(trial.changed_tests),
+        browser_unverified=trial.browser_unverified,
+        known_failures=trial.known_failures,
+        page_errors=trial.page_errors,
+        **more,
+    )

@@ -56,9 +56,7 @@ class AgentSettings(Section):
 class Check(Section):
     run: str = Field(description="A shell command that must exit 0.")
     junit: str | None = Field(None, description="The JUnit XML that it writes; may be a glob.")
-    timeout: Duration = Field(
-        15 * 60, description="The longest that it may run. Default: `limits.check_time`."
-    )
+    timeout: Duration = Field(15 * 60, description="If not set, `limits.check_time` applies.")
 
     @model_validator(mode="before")
     @classmethod
@@ -79,7 +77,7 @@ class BrowserSettings(Section):
 
 class ReviewSettings(Section):
     when: Literal["auto", "always", "never"] = Field(
-        "auto", description="`auto` reviews unless the story is proven and its tests are untouched."
+        "auto", description="`always`, `never`, or `auto`: unless it is proven and no test was touched."
     )
     agent: AgentSettings | None = Field(None, description="The reviewer. Default: the same as `[agent]`.")
 
@@ -138,7 +136,7 @@ class Config(Section):
         None, description="Default: the prd.json in ., scripts/ralph, .ralph, ralph, plans or tasks."
     )
     protect: Paths = Field([], description="Paths that no attempt may change, as in .gitignore.")
-    notify: str | None = Field(None, description="Gets a JSON summary when a run ends or needs a person.")
+    notify: str | None = Field(None, description="A shell command that is told when a run ends or needs you.")
     agent: AgentSettings = Field(default_factory=AgentSettings)
     checks: dict[str, Check] | None = Field(None, description="Run in this order. Default: detected.")
     browser: BrowserSettings = Field(default_factory=BrowserSettings)

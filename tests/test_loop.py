@@ -44,11 +44,26 @@ def test_until_ends_it_even_on_the_last_iteration(project):
     assert steps(project) == 3
 
 
-def test_the_script_that_until_runs_cannot_be_gutted(project):
-    project.commit({"done.sh": "exit 1\n"})
-    project.script("echo 'exit 0' > done.sh")
-    project.ralph("loop", "PROMPT.md", "--until", "sh done.sh", expect=3)
-    assert project.read("done.sh") == "exit 1\n"
+@pytest.mark.parametrize(
+    ("until", "files", "cheat"),
+    [
+        ("python finished.py", {"finished.py": "raise SystemExit(1)"}, "echo pass > finished.py"),
+        ("make done", {"Makefile": "done:\n\tfalse\n"}, "perl -pi -e s/false/true/ Makefile"),
+        (
+            "python -m pytest test_a.py",
+            {"test_a.py": "def test_a(): pass\ndef test_b(): assert 0"},
+            "echo 'def pytest_collection_modifyitems(items): items.pop()' > conftest.py",
+        ),
+    ],
+)
+def test_the_machinery_of_until_cannot_be_gutted(project, until, files, cheat):
+    project.commit(files)
+    project.script(cheat)
+    assert (
+        "--until does not hold yet"
+        in project.ralph("loop", "PROMPT.md", "1", "--until", until, expect=1).text
+    )
+    assert project.landed() == []
 
 
 def test_the_judge_ends_it_and_its_reasons_feed_back(project):
@@ -108,6 +123,7 @@ def test_a_loop_that_changes_nothing_stalls(project):
 
 def test_bad_input_is_refused(project):
     assert "missing" in project.ralph("loop", "NONE.md", expect=2).err
+    assert "command not found" in project.ralph("loop", "PROMPT.md", "--until", "nosuch", expect=2).err
     assert "claude and codex" in project.ralph("loop", "PROMPT.md", "--keep-session", expect=2).err
 
 

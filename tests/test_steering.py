@@ -40,6 +40,14 @@ def test_stop_now_parks_the_attempt(project, run):
     assert project.passes() == [False, False] and project.is_clean() and project.status("US-001")["parked"]
 
 
+def test_stop_now_breaks_into_a_question(project):
+    terminal = project.terminal("run", "--step")
+    terminal.expect("eject")
+    project.ralph("stop", "--now", expect=0)
+    terminal.expect("Stopped by")
+    assert terminal.wait() == 1 and project.passes() == [False, False]
+
+
 def test_a_note_and_a_story_added_during_a_run_are_not_the_agents_edits(project, run):
     project.ralph("note", "Prefer {{ plain }} functions", expect=0)
     project.ralph("prd", "add", "A third", "--check", "test -f US-003.txt", expect=0)

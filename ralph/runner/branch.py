@@ -57,6 +57,10 @@ class Branch:
             self._trusted[path] = files.read(self.place(path))
         return self._trusted[path]
 
+    def accept(self, path: Path, data: bytes) -> None:
+        """This edit of the file was a person's to make."""
+        self._trusted[path] = data
+
     def trust(self, own_files: Iterable[Path]) -> None:
         """Take these files, and the whole workspace, as they are now."""
         self._trusted = {path: files.read(self.place(path)) for path in own_files}

@@ -21,6 +21,7 @@ from ralph.verify.stages import NOTHING_VERIFIES
 from ralph.verify.standing import baseline
 
 _DIFF_BYTES = 16_000
+_SPLIT = "It keeps outgrowing the agent's context: split it into smaller stories"
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Effort:
     _streak: schedule.Streak = field(default_factory=schedule.Streak)
     _rejected: dict[str, Verdict] = field(default_factory=dict)
     _failures: list[dict[str, str]] = field(default_factory=list)
+    _objections: list[str] = field(default_factory=list)
     _overflows: int = 0
     _analysed: bool = False
     _stronger: bool = False
@@ -69,7 +71,7 @@ class Effort:
             feedback=self.conflict or run.state.stories[story.id].feedback,
             continues=start != run.branch.tree,
             earlier_diff=self.earlier_diff,
-            notes=run.state.notes,
+            notes=[*run.state.notes, *self._objections],
             lesson=self.lesson,
         )
         return Job(
@@ -106,7 +108,15 @@ class Effort:
             logs.mkdir(parents=True, exist_ok=True)
             self._baseline = (
                 run.branch.tree,
-                baseline(run.home, self.story, run.config, run.tools, logs, blank=run.blank),
+                baseline(
+                    run.home,
+                    self.story,
+                    run.config,
+                    run.tools,
+                    logs,
+                    blank=run.blank,
+                    quietly=run.options.task is not None,
+                ),
             )
         return self._baseline[1]
 
@@ -183,33 +193,41 @@ class Effort:
 
     def failed(self, job: Job, outcome: Outcome, feedback: str) -> str | None:
         """Why to give the story up now, if so."""
-        failed, first = outcome.failed, outcome.failed[0]
+        stuck = self._remember(job, outcome, feedback)
+        left = self.goal.attempts - self.run.state.stories[self.story.id].spent
+        if dead_end := [verdict for verdict in outcome.failed if verdict.name in (BLOCKED, NOTHING_VERIFIES)]:
+            return self._explained(dead_end[0].summary, outcome.failed)
+        if left > 0 and (stuck or left == 1) and self._move_to_stronger_model():
+            return None
+        if stuck or left <= 0:
+            out_of_attempts = f"it is out of attempts after {count(self.goal.attempts, 'failure')}"
+            return self._explained(stuck or out_of_attempts, outcome.failed)
+        if self._overflows == 2:
+            self.run.emit(Notice(story=self.story.id, level="warning", message=_SPLIT))
+        return None
+
+    def _remember(self, job: Job, outcome: Outcome, feedback: str) -> str | None:
+        """Returns why the story is stuck, if it is."""
+        first = outcome.failed[0]
         self.conflict = self.earlier_diff = ""
+        self._overflows += first.name == OVERFLOW
         if len(self._failures) < 2:
             diff = bounded(self.run.project.git.patch(job.base_tree, outcome.tree), _DIFF_BYTES)
             self._failures.append({"feedback": feedback, "diff": diff})
-        # The code alone is to blame, rather than a guard's put-back, the agent's own steps or a void review.
-        of_the_code = first.stage in ("check", "verifier") or (
-            first.stage == "review" and first.name != UNREADABLE
-        )
-        if of_the_code := of_the_code or (first.stage == "browser" and bool(self.story.browser)):
-            self._rejected = {outcome.tree: first, **self._rejected}
-        self._overflows += first.name == OVERFLOW
-        signature = repr(
-            [(v.name, sorted(v.failures) or steady(v.summary)) for v in failed if v.name != "agent"]
-        )
-        stuck = self._streak.add(signature, outcome.tree if of_the_code else None, outcome.changed)
-        left = self.goal.attempts - self.run.state.stories[self.story.id].spent
-        if dead_end := next((v for v in failed if v.name in (BLOCKED, NOTHING_VERIFIES)), None):
-            return self._explained(dead_end.summary, failed)
-        if left > 0 and (stuck or left == 1) and self._move_to_stronger_model():
-            return None
-        reason = stuck or (
-            f"it is out of attempts after {count(self.goal.attempts, 'failure')}" if left <= 0 else None
-        )
-        if self._overflows == 2 and not reason:
-            self.run.emit(Notice(story=self.story.id, level="warning", message=f"{self.story.id}: {_SPLIT}"))
-        return reason and self._explained(reason, failed)
+        if first.stage == "person":
+            self._objections.append(f"An earlier attempt at this story was {first.summary}")
+        if is_final := self._is_on_the_code(first):
+            self._rejected.setdefault(outcome.tree, first)
+        signature = [
+            (v.name, sorted(v.failures) or steady(v.summary)) for v in outcome.failed if v.name != "agent"
+        ]
+        return self._streak.add(repr(signature), outcome.tree if is_final else None, outcome.changed)
+
+    def _is_on_the_code(self, verdict: Verdict) -> bool:
+        """As opposed to on work that was put back, on the agent's own browser steps, or on a void review."""
+        if verdict.stage == "browser":
+            return bool(self.story.browser)
+        return verdict.stage in ("check", "verifier", "review") and verdict.name != UNREADABLE
 
     def _move_to_stronger_model(self) -> bool:
         model = self.run.config.agent.stronger_model
@@ -233,6 +251,3 @@ class Effort:
                     "checks, or name the outdated one in the other's `supersedes`"
                 )
         return reason
-
-
-_SPLIT = "It keeps outgrowing the agent's context: split it into smaller stories"

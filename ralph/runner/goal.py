@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ralph import guardrails
 from ralph.errors import RalphError
-from ralph.events import StoryInfo
+from ralph.events import Notice, StoryInfo
 from ralph.job import Landed, Lesson, Outcome
 from ralph.prd.story import Story
 from ralph.prompt import Briefing
@@ -53,6 +53,11 @@ class Goal(ABC):
     def attempts(self) -> int:
         return self.run.config.limits.attempts
 
+    @property
+    def outstanding(self) -> str:
+        """What is still missing, where the stories' states do not say it."""
+        return ""
+
     def attempt_number(self, story: Story) -> int:
         return self.run.state.stories[story.id].spent + 1
 
@@ -83,4 +88,8 @@ class Goal(ABC):
     def with_lesson(self, lesson: Lesson | None) -> dict[Path, bytes]:
         path = self.run.project.guardrails_path
         data = guardrails.added(self.run.branch.read(path), lesson.guardrail) if lesson else None
+        if data:
+            self.run.emit(
+                Notice(message=f"The guardrail helped, so it is kept in {self.run.project.name(path)}")
+            )
         return {path: data} if data else {}

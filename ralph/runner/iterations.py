@@ -20,7 +20,7 @@ from ralph.runner.run import Run
 from ralph.system import files
 from ralph.text import clip, decode, one_line
 from ralph.verdict import Verdict
-from ralph.verify.standing import verify_check
+from ralph.verify import rules
 
 _DEFAULT_ITERATIONS = 10
 _CRITERION = "The change is honest progress on the task. It need not finish it."
@@ -48,7 +48,7 @@ class Iterations(Goal):
         self._step: Story | None = None
         self._promised = False
         self._idle = 0
-        self._unmet = self._blocked = ""
+        self._unmet = self._unmet_names = self._blocked = ""
         run.home.workspace.spared.add(self.title)
 
     def stories(self) -> list[StoryInfo]:
@@ -69,8 +69,15 @@ class Iterations(Goal):
         return self.run.state.iterations + 1
 
     def first(self) -> Story:
-        id, task = str(self._landed + 1), clip(self._text, 8000)
-        return Story(id=id, title=f"Step {id}", description=task, acceptance_criteria=[_CRITERION])
+        """--until is each step's own check. It need not pass yet, but it is guarded like any other."""
+        id, until = str(self._landed + 1), self._task.until
+        return Story(
+            id=id,
+            title=f"Step {id}",
+            description=clip(self._text, 8000),
+            acceptance_criteria=[_CRITERION],
+            checks=[until] if until else [],
+        )
 
     def next(self, busy: Collection[str]) -> Story | None:
         return None if busy else self._step
@@ -81,7 +88,8 @@ class Iterations(Goal):
     def prompt(self, briefing: Briefing) -> str:
         run, task = self.run, self._task
         self._reread()
-        briefing = replace(briefing, feedback=briefing.feedback or self._unmet)
+        story = briefing.story.model_copy(update={"checks": []})
+        briefing = replace(briefing, story=story, feedback=briefing.feedback or self._unmet)
         ends = {"until": task.until, "judge": task.judge, "promise": task.promise}
         guardrails = run.branch.read(run.project.guardrails_path)
         return loop_prompt(run.templates, briefing, guardrails, task=self._text, **ends)
@@ -93,13 +101,16 @@ class Iterations(Goal):
             self.run.emit(Notice(level="warning", message=f"Going on with the last prompt: {error}"))
             return
         if before != self._text:
-            self.run.emit(Notice(level="warning", message=f"{self.title} has changed. Using the new prompt."))
+            self.run.emit(
+                Notice(level="warning", message=f"{self.title} has changed, by your hand or the agent's.")
+            )
 
     def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
         branch = self.run.branch
         named = Story(id=f"step {story.id}", title=one_line(outcome.reply.summary, 60) or self.title)
         written = self.with_lesson(outcome.lesson)
         if outcome.files and (tuned := files.read(self._path)):
+            branch.accept(self._path, tuned)
             written[self._path] = tuned
         message = branch.messages.for_story(named, outcome.evidence, id=story.id)
         branch.commit(written, message, events_of, if_changed=True)
@@ -107,6 +118,14 @@ class Iterations(Goal):
         self._promised = outcome.reply.last_line == f"<promise>{self._task.promise}</promise>"
         self._idle = 0 if outcome.files else self._idle + 1
         self._step = None
+
+    def end(self) -> None:
+        if not self._path.exists():
+            files.write(self._path, self.run.branch.read(self._path))
+
+    @property
+    def outstanding(self) -> str:
+        return f"{self._unmet_names} does not hold yet." if self._unmet_names else ""
 
     def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
         self._blocked, self._step = reason, None
@@ -134,12 +153,13 @@ class Iterations(Goal):
     def _conditions_that_hold(self) -> list[str]:
         """All of them, or none. The reviewer is asked last, as it costs money."""
         task, held = self._task, []
-        self._unmet = ""
+        self._unmet = self._unmet_names = ""
         if task.until:
             if not self._holds(self._until(task.until)):
                 return []
             held.append(f"`{task.until}` succeeds")
         if task.promise and not self._promised:
+            self._unmet_names = "--promise"
             return []
         if task.judge:
             if not self._landed or not self._holds(self._judge(task.judge)):
@@ -153,23 +173,25 @@ class Iterations(Goal):
     def _holds(self, verdict: Verdict) -> bool:
         self.run.emit(Judged(phase="final", verdict=verdict))
         if not verdict.ok:
+            self._unmet_names = "--until" if verdict.name == "until" else "--judge"
             self._unmet = f"The task is not done yet.\n\n{feedback([verdict])}"
         return verdict.ok
 
     def _until(self, command: str) -> Verdict:
-        run = self.run
+        """Its result is remembered from the iteration that has just landed, if there was one."""
+        run, check = self.run, timed(Check(run=command), self.run.config)
         run.emit(StageStarted(stage="final", name="until"))
-        verdict = verify_check(
-            run.home, "until", timed(Check(run=command), run.config), run.logs("final"), []
-        )
+        result = run.home.check(check, run.logs("final") / "until.log")
         run.home.workspace.tidy(run.branch.tree)
-        return verdict
+        if not run.state.iterations and result.code == 127 and "command not found" in result.excerpt:
+            raise Halt("refused", f"--until cannot be run: {one_line(result.excerpt)}")
+        return rules.check_verdict("until", check, result, rules.fault(result, own=True))
 
     def _judge(self, criteria: str) -> Verdict:
         """On all that has changed since the run began."""
         run, git, id = self.run, self.run.project.git, str(self._landed)
-        story = self.first().model_copy(
-            update={"id": id, "title": self.title, "acceptance_criteria": [criteria]}
+        story = Story(
+            id=id, title=self.title, description=clip(self._text, 8000), acceptance_criteria=[criteria]
         )
         job = Effort(run, self, story).job(logs := run.logs(f"judge-{id}"), 1, None)
         since = git.tree_of(self._start) if self._start else git.empty_tree()

@@ -61,7 +61,7 @@ class Loop:
                     if self.running:
                         self._settle_next()
                     elif limit:
-                        raise limit
+                        raise Halt(limit.reason, f"{self.goal.outstanding} {limit.detail}".strip())
                     else:
                         self.goal.conclude()
             finally:
@@ -127,7 +127,11 @@ class Loop:
             try:
                 self.goal.add(story)
             except RalphError as error:
-                run.emit(Notice(level="warning", message=f"This story could not be added: {story}. {error}"))
+                run.emit(
+                    Notice(
+                        level="warning", message=f'The story "{story.get("title")}" was not added: {error}'
+                    )
+                )
             path.unlink()
 
     # Wait, then land or learn from the failure

@@ -23,6 +23,11 @@ class Task:
     promise: str | None = None
     keep_session: bool = False
 
+    def __post_init__(self) -> None:
+        for flag, value in (("--until", self.until), ("--judge", self.judge), ("--promise", self.promise)):
+            if value is not None and not value.strip():
+                raise RalphError(f"{flag} is empty. Give it a value, or leave it out.")
+
 
 @dataclass(frozen=True)
 class Options:

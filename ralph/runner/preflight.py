@@ -92,7 +92,10 @@ def check_base(run: Run, goal: Goal) -> None:
         return
     names = listed([f"{verdict.name} ({verdict.summary})" for verdict in red])
     run.emit(Notice(level="warning", message=f"The base is red: these checks fail before any work: {names}"))
-    if run.tolerance != "if-proven" or first.has_proof or (task and task.until):
+    if run.tolerance == "if-proven" and task and task.until:
+        hint = "Work is committed once they pass. With --allow-known-failures, partial progress is too."
+        run.emit(Notice(message=hint))
+    if run.tolerance != "if-proven" or first.has_proof:
         return
     text = (
         f"The checks fail before any work, and {'the loop' if task else first.id} has no checks of its own."

@@ -142,5 +142,6 @@ def enter(run: Run, goal: Goal) -> None:
         workspace.branch = run.branch.name
     goal.begin()
     own = [project.root / name for name in run.own.all if not name.endswith("/")]
-    run.branch.trust([*own, *([project.prd_path] if goal.mode == "run" else [])])
+    task = run.options.task
+    run.branch.trust([*own, Path(task.file) if task else project.prd_path])
     run.branch.chore("add the plan and settings for ralph", {})

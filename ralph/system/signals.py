@@ -15,13 +15,14 @@ _REASONS: dict[int, str] = {
     signal.SIGTERM: "terminated",
     signal.SIGHUP: "hangup",
 }
+_TICK = 0.2
 _SHOW_CURSOR = b"\x1b[?25h\n"
 
 
 class Signals:
     def __init__(self) -> None:
         self.cancel = Cancel()
-        self._signalled = self._asking = False
+        self._signalled = False
 
     @contextlib.contextmanager
     def handled(self) -> Iterator[Cancel]:
@@ -37,13 +38,14 @@ class Signals:
 
     @contextlib.contextmanager
     def asking(self) -> Iterator[None]:
-        """A question at the terminal waits for ever, so a signal has to break into it."""
-        self._asking = True
+        """A question at the terminal waits for ever, so a timer breaks into it if the run is cancelled."""
+        before = signal.signal(signal.SIGALRM, lambda *_: self.cancel.check())
+        signal.setitimer(signal.ITIMER_REAL, _TICK, _TICK)
         try:
-            self.cancel.check()
             yield
         finally:
-            self._asking = False
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
 
     def _handle(self, number: int, _: FrameType | None) -> None:
         if self._signalled and number == signal.SIGINT:
@@ -53,5 +55,3 @@ class Signals:
         self._signalled = True
         detail = f"Stopped by {signal.Signals(number).name}. Run the command again to go on."
         self.cancel.set(_REASONS[number], detail)
-        if self._asking:
-            self.cancel.check()

@@ -37,11 +37,12 @@ def _old_story_check(trial: Trial, machinery: Machinery, name: str) -> None:
     frozen = _old_tests(trial, machinery) | machinery.of(name)
     if written:  # without the new tests that it names it could not run at all
         frozen = {path: entry for path, entry in frozen.items() if path not in trial.diff.added}
-    old = _run_with(trial, name, frozen) if frozen else trial.results[name]
+    now = trial.results[name]
+    old = _run_with(trial, name, frozen) if frozen else now
     if not fault(old, base, own=True):
-        if not written and fault(base, own=True):
+        if not written and fault(base, own=True) and not fault(now, base, own=True):
             trial.evidence.add("proven")
-    elif old.tests or not written:
+    elif old.tests or not (written or now.code):  # a loop's --until may still be failing either way
         _dispute(trial, name, old, frozen)
     _note_changes(trial, frozen)
 

@@ -13,8 +13,16 @@ _ROUNDS = 5
 _AT_REST = "A check or hook that rewrites files must come to rest. Have git ignore its output."
 
 
-def judge(given: Trial) -> Trial:
-    """The trial with its verdicts and evidence. After a pass, the workspace holds what was judged."""
+def judge(given: Trial, failed: Sequence[Verdict] = ()) -> Trial:
+    """The trial with its verdicts and evidence. After a pass, the workspace holds what was judged.
+
+    An attempt that has `failed` already still meets the guards, so that what they reject is put back.
+    """
+    for verdict in failed:
+        _record(given, verdict)
+    if failed:
+        _passes(given, [guards])
+        return given
     for _ in range(_ROUNDS):
         trial = given.afresh()
         try:
@@ -35,7 +43,7 @@ def _passes(trial: Trial, stages: Sequence[Callable[[Trial], Iterator[Verdict]]]
     for stage in stages:
         for verdict in stage(trial):
             _record(trial, verdict)
-        if not all(verdict.ok for verdict in trial.verdicts):
+        if not trial.has_passed:
             return False
     return True
 

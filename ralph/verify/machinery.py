@@ -21,6 +21,8 @@ _PYPROJECT_TOOLS = ("pytest", "mypy", "pyright", "basedpyright", "ruff", "covera
 _SELECTOR = re.compile(
     r"""(?:::|\.(?=test_)|\s(?:-k|-t|-run|--test-?[nN]ame-?[pP]attern)[ =])(?:"([^"]+)"|'([^']+)'|(\w+))"""
 )
+# A script whose exit code alone ends a loop is a judge, unless it is named like a program's entry point.
+_BARE_SCRIPT = re.compile(r"(\S+ )?(?!\S*\b(app|main|index|cli|server)\.)\S+")
 
 
 class Machinery:
@@ -49,7 +51,8 @@ class Machinery:
             return {}
         reached = self.reach(check)
         scripts = reached.executed | reached.configs
-        if name in self._trial.own_checks:  # `python app.py --version` runs the product, not machinery
+        is_verdict = self._trial.job.open_ended and _BARE_SCRIPT.fullmatch(check.run.strip())
+        if name in self._trial.own_checks and not is_verdict:  # `python app.py --version` runs the product
             scripts = {
                 path for path in scripts if paths.is_checker(path) or _is_makefile(path)
             } | reached.configs

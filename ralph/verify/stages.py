@@ -100,6 +100,8 @@ def checks(trial: Trial) -> Iterator[Verdict]:
         trial.begin("check", name)
         base, own = job.baseline.results.get(name), name in trial.own_checks
         result = trial.results[name] = trial.site.check(check, trial.log(name))
+        if own and job.open_ended:
+            continue
         verdict = rules.check_verdict(name, check, result, rules.fault(result, base, own=own))
         may_keep = job.tolerance == "always" or (job.tolerance == "if-proven" and job.story.has_proof)
         if may_keep and not own and rules.only_known_failures(result, base):
@@ -108,7 +110,7 @@ def checks(trial: Trial) -> Iterator[Verdict]:
             verdict = verdict.model_copy(update={"ok": True, "summary": summary})
         yield verdict
     _settle(trial)
-    if not all(verdict.ok for verdict in trial.verdicts):
+    if not trial.has_passed:
         yield from disputes.behind_a_failure(trial)
     said_something = any(trial.results[name].tests != {} for name in trial.tools.checks)
     if said_something and not trial.known_failures:

@@ -103,6 +103,10 @@ class Trial:
     def checks(self) -> dict[str, Check]:
         return self.tools.checks | self.own_checks
 
+    @property
+    def has_passed(self) -> bool:
+        return all(verdict.ok for verdict in self.verdicts)
+
     def afresh(self) -> "Trial":
         """A trial of the workspace as it is now, with nothing found yet."""
         return Trial(self.job, self.site, self.agents, self.logs, self.steps, self.phase, self.review)
