@@ -190,6 +190,9 @@ class Git:
         code, out, _ = self.call("cat-file", "blob", f"{tree}:{path}")
         return None if code else out
 
+    def size(self, blob: str) -> int:
+        return int(self.run("cat-file", "-s", blob))
+
     def store(self, data: bytes, mode: str = "100644") -> Entry:
         return Entry(mode, self.run("hash-object", "-w", "--stdin", stdin=data))
 
