@@ -93,6 +93,20 @@ def hand_over(state: RunState, record: StoryRecord) -> HandOver | None:
     return HandOver(record.blocked.reason, last_failure(record), ref, joined)
 
 
+def changed_nothing(record: StoryRecord) -> bool:
+    """Such a step of a loop passes, but makes no commit."""
+    landed = record.landed
+    return bool(landed and record.attempts and landed.commit == record.attempts[-1].started.base)
+
+
+def patch_in_git(git: Git | None, record: StoryRecord) -> str | None:
+    """The story's landed or parked change, which outlives the logs."""
+    if git and (work := record.landed or record.parked):
+        with contextlib.suppress(RalphError):
+            return "" if changed_nothing(record) else git.patch(f"{work.commit}^", work.commit)
+    return None
+
+
 def last_failure(record: StoryRecord) -> str | None:
     """Why the latest failed attempt failed, with a few lines that say what failed."""
     for attempt in reversed(record.attempts):

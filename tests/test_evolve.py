@@ -187,6 +187,7 @@ def test_a_story_that_was_trained_on_is_never_held_out_as_the_history_grows():
         ([(1, 1), (1, 1)], [(2, 1), (1, 1)], False),
         ([(1, 1), (1, 2)], [(1, 9), (1, 1)], False),
         ([(1, 1), (1, 1)], [(1, 1), (1, None)], False),
+        ([(1, 1), (1, 1)], [(2, 1), (1, 0.9)], False),
         ([(0, 2), (0, 2)], [(0, 1), (0, 1)], False),
     ],
 )

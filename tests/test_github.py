@@ -60,6 +60,7 @@ class Hub(socketserver.UnixStreamServer):
 
     def issue(self, number, title, body=None, labels=(), **more):
         labels = [{"name": name} for name in labels]
+        more["html_url"] = f"https://github.localhost/acme/app/issues/{number}"
         self.issues.insert(0, {"number": number, "title": title, "body": body, "labels": labels, **more})
 
     def route(self, method, path, query, body):
@@ -132,29 +133,38 @@ def test_issues_from_all_pages_become_stories_and_never_commands(repo, hub):
     hub.issue(2, "A pull request", pull_request={"url": "x"})
     hub.issue(3, "Show", "Depends on #1 and #77\n\n**Checks:**\n- `touch ran`", ["priority: high"])
     hub.issue(4, "$(touch ran)")
-    hub.issue(5, "Sort")
-    assert "#3 will not wait for #77" in repo.ralph("prd", "import", "--github", expect=0).text
+    form = "### Terms\n- [x] I agree to the Code of Conduct\n- [x] No duplicate\n- [ ] I'd like to help"
+    hub.issue(5, "Sort", f"No longer depends on #4. Blocked by Acme/app#3, other/app#1, #6\n{form}")
+    link = "https://github.localhost/acme/app/issues/5"
+    hub.issue(6, "Parse", f"```\n<!--\n```\nDepends on {link}\n- [ ] Takes `<!--`\n- [ ] I can see it")
+    said = repo.ralph("prd", "import", "--github", expect=0).text
+    for warning in ("#3 will not wait for #77", "#5 will not wait for other/app#1", "not wait for GH-6"):
+        assert warning in said
     found = stories(repo)
-    assert list(found) == ["GH-1", "GH-3", "GH-4", "GH-5"]
+    assert list(found) == ["GH-1", "GH-3", "GH-4", "GH-5", "GH-6"]
+    assert (found["GH-5"]["acceptanceCriteria"], found["GH-5"]["dependsOn"]) == (["Sort"], ["GH-3"])
+    assert found["GH-6"]["acceptanceCriteria"] == ["Takes `<!--`", "I can see it"]
+    assert found["GH-6"]["dependsOn"] == ["GH-5"]
     assert found["GH-1"]["acceptanceCriteria"] == ["Has a column", "Migrates"]
-    assert [story.get("priority") for story in found.values()] == [2, 1, None, None]
+    assert [story.get("priority") for story in found.values()] == [2, 1, None, None, None]
     assert found["GH-3"]["dependsOn"] == ["GH-1"]
     assert not any("checks" in story or story["passes"] for story in found.values())
     assert "Hidden" not in repo.read("prd.json") and not (repo.root / "ran").exists()
 
 
 def test_importing_again_updates_without_duplicates_or_lost_flags(repo, hub):
-    hub.issue(1, "Store", labels=["good first"])
+    hub.issue(1, "Store", labels=["good first", "P1"])
     hub.issue(2, "Other")
     repo.ralph("prd", "import", "--github", "--label", "good first", expect=0)
     repo.prd(stories(repo)["GH-1"] | {"passes": True, "checks": ["./mine"]}, story())
-    hub.issues[-1] |= {"title": "Store it", "body": "Blocked by #3"}
+    hub.issues[-1] |= {"title": "Store it", "body": "Blocked by #3", "labels": [{"name": "good first"}]}
     hub.issue(3, "New", labels=["good first"])
-    repo.ralph("prd", "import", "--github", "--label", "good first", expect=0)
+    again = repo.ralph("prd", "import", "--github", "--label", "good first", expect=0)
+    assert "GH-1 has passed, but its criteria changed" in again.text
     first = stories(repo)["GH-1"]
     assert list(stories(repo)) == ["GH-1", "US-001", "GH-3"]
     assert (first["title"], first["passes"], first["checks"]) == ("Store it", True, ["./mine"])
-    assert first["dependsOn"] == ["GH-3"]
+    assert (first["dependsOn"], first["priority"]) == (["GH-3"], None)
 
 
 def test_a_missing_login_remote_or_issue_is_named(repo, hub):

@@ -146,3 +146,27 @@ def test_a_diff_keeps_its_line_numbers_and_lines_that_look_like_headers():
     assert (sql.path, png.note, more) == ("a b/é.sql", "binary", 0)
     assert [(row.kind, row.number) for row in sql.rows[1:]] == [("same", 9), ("removed", 8), ("added", 10)]
     assert "-- note" in sql.rows[2].code
+
+
+def test_the_report_replaces_only_html(tmp_path):
+    overview, prd = landed(tmp_path, 1, "", PIXEL), tmp_path / "prd.json"
+    prd.write_text("{}")
+    with pytest.raises(RalphError, match="not an HTML file"):
+        write_report(overview, prd)
+    assert prd.read_text() == "{}"
+    assert write_report(overview, write_report(overview, tmp_path / "page")).exists()
+
+
+def test_what_was_put_back_in_a_failed_attempt_goes_with_it_once_the_story_has_passed(tmp_path):
+    overview = landed(tmp_path, 1, "", PIXEL)
+    for event in (
+        ev.AttemptStarted(story="S0", time=5, attempt=2, base="0", logs="."),
+        ev.Notice(story="S0", time=6, level="warning", message="Put back a test", ref="refs/x"),
+        ev.AttemptFinished(story="S0", time=7, attempt=2, result="failed"),
+    ):
+        overview.state.apply(event)
+    assert "Put back a test" in write_report(overview).read_text().partition('id="stories"')[0]
+
+    overview.state.apply(ev.StoryLanded(story="S0", commit="c", evidence=["proven"]))
+    top, _, stories = write_report(overview).read_text().partition('id="stories"')
+    assert "Put back a test" not in top and "Put back a test" in stories

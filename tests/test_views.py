@@ -11,12 +11,19 @@ import pexpect
 import pytest
 from harness import replies, story, wait_for, writes
 from rich.cells import cell_len
+from rich.text import Text
+from typer.testing import CliRunner
 
 from ralph import events as ev
+from ralph.cli import build_app
+from ralph.overview import Overview
 from ralph.state import RunState
 from ralph.text import plain
 from ralph.verdict import Usage, Verdict
 from ralph.views.board import board
+from ralph.views.lines import describe
+from ralph.views.log import print_files
+from ralph.views.rows import labelled, marked, wrapped
 from ralph.views.summary import print_summary
 from ralph.views.watch import watching
 
@@ -90,9 +97,11 @@ def test_a_mended_story_can_be_followed_in_the_output_the_log_and_a_fresh_clone(
     cloned = json.loads(repo.ralph("status", "--json", cwd=repo.outside / "clone").out)["stories"][0]
     assert (cloned["commit"], cloned["evidence"]) == (repo.git("rev-parse", "HEAD"), ["checked"])
 
+    assert "+good" in repo.ralph("log", "US-001", "--diff", cwd=repo.outside / "clone", expect=0).out
+
     loaded = repo.ralph("status", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert "ralph.overview" in loaded
-    assert not re.search(r"\| +(git|jinja2|ralph\.config)$", loaded, re.M)
+    assert not re.search(r"\| +(git|jinja2|ralph\.config|rich\.console)$", loaded, re.M)
 
     repo.prd(story(passes=True), story("US-002"))
     assert "Ready to run: 1 of 2" in repo.ralph("status").text
@@ -300,3 +309,93 @@ def test_the_summary_of_200_stories_is_short_and_leaves_out_what_is_unknown(caps
     for words in ("browser not verified", "Needs a key", "ralph run --story US-200", "Give it a key."):
         assert words in out
     assert "$" not in out
+
+
+def told(state, *events):
+    lines = []
+    for event in events:
+        state.apply(event)
+        lines += [line.text for line in describe(event, state)]
+    return lines
+
+
+def test_prose_wraps_at_words_under_its_margin_and_commands_stay_whole():
+    command = "git cherry-pick -n refs/ralph/parked/US-001"
+    lines = [
+        marked("warn", "Mend the story, then run `ralph run --story US-001` again"),
+        labelled("Reason", "the same failure came three times"),
+        labelled("Take it", command, "cyan"),
+    ]
+    assert wrapped(Text("\n").join(lines), 36).plain.split("\n") == [
+        "! Mend the story, then run",
+        "  `ralph run --story US-001` again",
+        "  Reason        the same failure",
+        "                came three times",
+        f"  Take it       {command}",
+    ]
+
+
+def test_a_loop_speaks_of_iterations_and_claims_no_commit_that_it_did_not_make(capsys):
+    state = begun(0, mode="loop")
+    assert told(
+        state,
+        ev.Judged(phase="final", verdict=Verdict(name="until", ok=False, summary="exit 1")),
+        ev.StoryAdded(story="1", info=ev.StoryInfo(id="1", title="Step 1")),
+        ev.AttemptStarted(story="1", attempt=1, base="abc", logs=""),
+        ev.AttemptFinished(story="1", attempt=1, result="passed", summary="Looked around"),
+        ev.StoryLanded(story="1", commit="abc", evidence=["checked"]),
+    ) == [
+        "--until does not hold yet: exit 1",
+        "iteration 1: step 1",
+        "step 1 changed nothing, so there is no commit",
+    ]
+    state.apply(ev.RunFinished(reason="cost", detail="claude did not report its cost", exit_code=1))
+    print_summary(state, None)
+    out = capsys.readouterr().out
+    assert "· Step 1  Looked around  1 attempt  changed nothing" in out
+    assert "Cost not reported: 0 steps landed, 1 changed nothing" in out
+
+
+def test_lines_and_the_summary_say_each_thing_once(capsys):
+    state, id = begun(0), "US-001"
+    guard = Verdict(name="runner's files", stage="guard", ok=False, summary="the attempt edited prd.json")
+    review = Verdict(name="review", stage="review", ok=True, summary="1 criterion met")
+    assert told(
+        state,
+        ev.StoryAdded(story=id, info=ev.StoryInfo(id=id, title="Pay")),
+        ev.Judged(story=id, phase="final", verdict=Verdict(name="US-001 check", ok=True)),
+        ev.AttemptStarted(story=id, attempt=1, base="0", logs=""),
+        ev.Judged(story=id, verdict=guard),
+        ev.Judged(story=id, verdict=review),
+    ) == [
+        "US-001 added: Pay",
+        "on the final commit, US-001 check passed",
+        "US-001 attempt 1: Pay",
+        "US-001 the attempt edited prd.json",
+        "US-001 review: 1 criterion met, but the attempt fails",
+    ]
+    state.apply(ev.AttemptFinished(story=id, attempt=1, result="failed", reason="blocked: Needs a key"))
+    state.apply(ev.StoryBlocked(story=id, reason="Needs a key"))
+    state.apply(ev.RunFinished(reason="blocked", detail="US-001 was given up: Needs a key.", exit_code=3))
+    print_summary(state, None)
+    assert capsys.readouterr().out.count("Needs a key") == 1
+
+
+def test_the_diff_is_that_of_the_latest_attempt_that_left_one(tmp_path, capsys):
+    state = begun(1)
+    (tmp_path / "diff.patch").write_text("+first\n")
+    for logs in (".", "interrupted"):
+        state.apply(ev.AttemptStarted(story="US-001", attempt=1, base="0", logs=logs))
+    print_files(Overview(state, home=tmp_path), "US-001", None, ["diff.patch"])
+    assert capsys.readouterr().out == "+first\n"
+
+
+@pytest.mark.parametrize(
+    "usage", ["run [N]", "loop FILE [N]", "verify [ID]...", "prd/reset ID...", "prd/add [TITLE]"]
+)
+def test_help_spells_arguments_plainly(usage):
+    command, _, arguments = usage.partition(" ")
+    words = command.split("/")
+    out = CliRunner().invoke(build_app(words[0]), [*words, "--help"]).output
+    assert out.splitlines()[0].endswith(f"[OPTIONS] {arguments}")
+    assert not re.search(r"<(int|str|list|path)|x>=", out)

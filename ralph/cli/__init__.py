@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ralph import __version__
+from ralph.cli.help import Command
 from ralph.errors import EXIT_CODES, Halt, RalphError
 from ralph.text import plain
 
@@ -55,6 +56,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     app = typer.Typer(
         name="ralph",
         no_args_is_help=True,
+        add_completion=only not in _COMMANDS,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -65,7 +67,7 @@ def build_app(only: str | None = None) -> typer.Typer:
         if name == "prd":
             app.add_typer(module.app, name=name)
         else:
-            app.command()(getattr(module, name))
+            app.command(cls=Command)(getattr(module, name))
     return app
 
 

@@ -5,18 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ralph.cli.options import PrdOption, SandboxOption
+from ralph.cli.options import PrdOption
 
 
 def verify(
     ids: Annotated[
-        list[str] | None, Argument(metavar="[ID]...", help="Default: every story that has passed.")
+        list[str] | None, Argument(metavar="[ID]...", help="Stories to check. Default: all that have passed.")
     ] = None,
     clean: Annotated[bool, Option("--clean", help="In a fresh worktree, after `workspace.setup`.")] = False,
-    sandbox: SandboxOption = False,
+    sandbox: Annotated[bool, Option("--sandbox", help="Confine the checks.")] = False,
     prd: PrdOption = None,
 ) -> None:
-    """Run the checks on the current commit, with no agent, changing nothing."""
+    """Run the checks on the current commit. It needs no agent, and changes nothing."""
     from ralph.project import Project
     from ralph.runner import preview
     from ralph.system.signals import Signals
@@ -31,7 +31,7 @@ def verify(
 
 
 def prompt(
-    id: Annotated[str | None, Argument(metavar="[ID]", help="Default: the next story.")] = None,
+    id: Annotated[str | None, Argument(metavar="[ID]", help="A story. Default: the next one.")] = None,
     eject: Annotated[
         bool, Option("--eject", help="Copy the templates to .ralph/prompts/, to edit them.")
     ] = False,

@@ -9,9 +9,9 @@ from ralph.cli.options import AgentOption, ModelOption
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to make the project.")] = Path(
-        "ralph-demo"
-    ),
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="Where to make the project. Default: ralph-demo.")
+    ] = Path("ralph-demo"),
     agent: AgentOption = None,
     model: ModelOption = None,
 ) -> None:

@@ -40,6 +40,8 @@ def loop(
 
     Each iteration that passes the checks and guards is one commit. Of --until, --judge and --promise, all
     that are given must hold. With none, it runs to its limit: 10 iterations by default.
+
+    Exit codes: 0 done and verified, 1 a limit was reached, 2 did not start, 3 needs a person.
     """
     from ralph.project import Project
     from ralph.runner.options import Options, Task

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from ralph.cli.help import Command
 from ralph.cli.options import AgentOption, ModelOption, PrdOption, YesOption
 
 if TYPE_CHECKING:
@@ -21,9 +22,9 @@ def _project(prd: Path | None) -> "Project":
     return Project.find(Path.cwd(), prd)
 
 
-@app.command()
+@app.command(cls=Command)
 def init(
-    idea: Annotated[str, Argument(help="What to build, in a sentence or more.", show_default=False)] = "",
+    idea: Annotated[str, Argument(metavar="[IDEA]", help="What to build, in a sentence or more.")] = "",
     source: Annotated[
         Path | None, Option("--from", metavar="FILE", help="Read the idea from a file.")
     ] = None,
@@ -40,9 +41,9 @@ def init(
     plan_feature(_project(prd), idea, source, None if no_agent else AgentFlags(agent, model), yes)
 
 
-@app.command("import")
+@app.command("import", cls=Command)
 def import_(
-    source: Annotated[Path | None, Argument(help="A markdown, JSON or text file.")] = None,
+    source: Annotated[Path | None, Argument(metavar="[FILE]", help="A markdown, JSON or text file.")] = None,
     github: Annotated[bool, Option("--github", help="Import the repository's open issues.")] = False,
     label: Annotated[list[str] | None, Option(metavar="NAME", help="Only issues with this label.")] = None,
     output: Annotated[
@@ -68,7 +69,7 @@ def import_(
         import_issues(project, open_issues(project, label or []), label or [], output)
 
 
-@app.command()
+@app.command(cls=Command)
 def lint(
     prd: PrdOption = None,
     strict: Annotated[bool, Option("--strict", help="Exit 1 on a warning too.")] = False,
@@ -80,17 +81,22 @@ def lint(
         raise typer.Exit(1)
 
 
-@app.command()
+@app.command(cls=Command)
 def add(
-    title: Annotated[str, Argument(help="Leave it out to be asked.", show_default=False)] = "",
+    title: Annotated[str, Argument(metavar="[TITLE]", help="Leave it out to be asked.")] = "",
     description: Annotated[str | None, Option(metavar="TEXT", help="What the story is for.")] = None,
     criteria: Annotated[
-        list[str] | None, Option("--criterion", "--criteria", "-c", metavar="TEXT", help="Repeat for each.")
+        list[str] | None,
+        Option("--criterion", "--criteria", "-c", metavar="TEXT", help="An acceptance criterion."),
     ] = None,
-    check: Annotated[list[str] | None, Option(metavar="COMMAND", help="Passes once it is done.")] = None,
-    depends_on: Annotated[list[str] | None, Option(metavar="ID", help="Must pass first.")] = None,
+    check: Annotated[
+        list[str] | None, Option(metavar="COMMAND", help="A command that passes once it is done.")
+    ] = None,
+    depends_on: Annotated[
+        list[str] | None, Option(metavar="ID", help="A story that must pass first.")
+    ] = None,
     priority: Annotated[str | None, Option(metavar="N", help="Lower goes first. Default: last.")] = None,
-    id: Annotated[str | None, Option("--id", metavar="ID", help="Default: the next one.")] = None,
+    id: Annotated[str | None, Option("--id", metavar="ID", help="Its id. Default: the next one.")] = None,
     prd: PrdOption = None,
 ) -> None:
     """Add a story, also during a run."""
@@ -100,15 +106,17 @@ def add(
     add_story(_project(prd), story | {"priority": priority, "dependsOn": depends_on, "checks": check})
 
 
-@app.command()
-def reset(ids: Annotated[list[str], Argument(metavar="ID...")], prd: PrdOption = None) -> None:
+@app.command(cls=Command)
+def reset(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="The stories to reopen.")], prd: PrdOption = None
+) -> None:
     """Reopen stories that passed or were skipped."""
     from ralph.planning.stories import reset_stories
 
     reset_stories(_project(prd), ids)
 
 
-@app.command()
+@app.command(cls=Command)
 def schema() -> None:
     """Print the PRD's JSON Schema."""
     from ralph.prd.schema import json_schema

@@ -19,7 +19,7 @@ def run(
     agent: shared.AgentOption = None,
     model: shared.ModelOption = None,
     story: Annotated[
-        list[str] | None, Option("--story", metavar="ID", help="Work on this story only. May be repeated.")
+        list[str] | None, Option("--story", metavar="ID", help="Work on this story only.")
     ] = None,
     max_iterations: shared.MaxIterationsOption = None,
     max_time: shared.MaxTimeOption = None,

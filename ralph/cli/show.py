@@ -60,7 +60,8 @@ def log(
 
 def report(
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Default: report.html beside the journal.")
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Where to write it. Default: .git/ralph/report.html."),
     ] = None,
     prd: PrdOption = None,
 ) -> None:

@@ -22,9 +22,7 @@ def stop(
 
 
 def note(
-    text: Annotated[
-        str, Argument(metavar="TEXT", help="What the coming agents should know.", show_default=False)
-    ] = "",
+    text: Annotated[str, Argument(metavar="[TEXT]", help="What the coming agents should know.")] = "",
     clear: Annotated[bool, Option("--clear", help="Drop the notes so far.")] = False,
 ) -> None:
     """Add guidance to the coming prompts, during a run or before one."""

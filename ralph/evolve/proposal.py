@@ -58,7 +58,7 @@ def _rendering_fault(template: str, sources: dict[str, str], prompter: Callable[
     try:
         text = prompter(Templates(sources | {"implement": template})).removesuffix(fixed)
     except RalphError as error:
-        return one_line(str(error).partition(" Mend it in ")[0], 300)
+        return one_line(str(error).partition(" Mend it in ")[0], 300).rstrip(".")
     if size(text) > (most := 2 * room(sources["implement"])):
         return f"it renders to over {most:,} bytes"
     if plain(text) != text.replace("\r", ""):

@@ -7,6 +7,9 @@ from pydantic import Field
 
 from ralph.model import Model
 
+_SAVING = 0.1
+"""Costs vary from run to run, so a smaller share saved is taken for noise."""
+
 
 class Replay(Model):
     """One attempt at one story. `feedback` and `diff` are for the analyst."""
@@ -34,7 +37,7 @@ class Score(Model):
         """By passes, then by cost. Failing everything cheaply is no gain."""
         if self.passes != other.passes or self.cost_usd is None or other.cost_usd is None:
             return self.passes > other.passes
-        return self.passes > 0 and self.cost_usd < other.cost_usd
+        return self.passes > 0 and self.cost_usd < (1 - _SAVING) * other.cost_usd
 
 
 class Generation(Model):

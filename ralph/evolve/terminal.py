@@ -17,17 +17,17 @@ from ralph.system.secrets import Secrets
 from ralph.text import count, duration, listed, one_line, plain
 from ralph.views import words
 from ralph.views.output import console
-from ralph.views.rows import coloured_diff, labelled, marked
+from ralph.views.rows import coloured_diff, labelled, marked, show
 
 _STYLES = {"won": "green", "refused": "yellow", "invalid": "red"}
 
 
 def say(text: str, style: str = "") -> None:
-    console().print(Text(plain(text), style))
+    show(Text(plain(text), style))
 
 
 def warn(text: str) -> None:
-    console().print(marked("warn", Secrets(os.environ).mask(text)))
+    show(marked("warn", Secrets(os.environ).mask(text)))
 
 
 def show_event(event: ev.Event) -> None:
@@ -55,7 +55,7 @@ def show_plan(plan: Plan, config: Config) -> None:
         "Limits": ", ".join(str(limit) for limit in most if limit),
         "At most": f"{plan.replays + plan.consultations + reviews:,} agent runs: {', '.join(runs)}",
     }
-    console().print(*(labelled(label, text) for label, text in facts.items()), sep="\n")
+    show(*(labelled(label, text) for label, text in facts.items()))
 
 
 def confirm() -> None:
@@ -68,7 +68,7 @@ def confirm() -> None:
 
 def show_replay(generation: int, replay: Replay) -> None:
     line = one_line(f"generation {generation}: {replay.story} {replay.title}", 100)
-    console().print(marked("good" if replay.passed else "bad", line, indent=2))
+    show(marked("good" if replay.passed else "bad", line, indent=2))
 
 
 def show_result(tuning: Tuning, halt: Halt, folder: str) -> None:
@@ -89,7 +89,7 @@ def show_result(tuning: Tuning, halt: Halt, folder: str) -> None:
     if halt.detail:
         warn(halt.detail)
     if best.outcome == "won":
-        screen.print(marked("good", f"Generation {best.number} wins. {best.why}"))
+        show(marked("good", f"Generation {best.number} wins. {best.why}"))
         screen.print(coloured_diff(difference(tuning.history[0].template, best.template)), end="\n\n")
     else:
         say("No candidate won. Your template is unchanged.")
@@ -98,5 +98,5 @@ def show_result(tuning: Tuning, halt: Halt, folder: str) -> None:
 def _cells(score: Score | None) -> tuple[str, str]:
     if score is None:
         return "–", "–"
-    cost = "unknown" if score.cost_usd is None else words.dollars(score.cost_usd)
+    cost = "unknown" if score.cost_usd is None else f"${score.cost_usd:,.4f}"
     return f"{score.passes}/{len(score.replays)}", cost

@@ -15,7 +15,10 @@ from ralph.text import one_line
 REPOSITORY = "repos/{owner}/{repo}"
 _TIMEOUT = 60
 _ENV = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1", "CLICOLOR_FORCE": "0"}
-_ISSUES = ".[] | select(.pull_request == null) | {number, title, body, labels: [.labels[]? | .name? // .]}"
+_ISSUES = (
+    ".[] | select(.pull_request == null)"
+    " | {number, title, body, html_url, labels: [.labels[]? | .name? // .]}"
+)
 
 
 class NoReply(RalphError):
@@ -53,7 +56,7 @@ def api(project: Project, path: str, pick: str, *, method: str = "GET", body: ob
 
 
 def open_issues(project: Project, labels: list[str]) -> list[dict[str, Any]]:
-    """Number, title, body and label names of the open issues that have all these labels."""
+    """Number, title, body, address and label names of the open issues that have all these labels."""
     query = {"state": "open", "per_page": 100} | ({"labels": ",".join(labels)} if labels else {})
     issues = api(project, f"{REPOSITORY}/issues?{urlencode(query)}", _ISSUES)
     return list({issue["number"]: issue for issue in issues}.values())  # a new issue shifts the pages

@@ -21,6 +21,9 @@ _NUMBERED = re.compile(
 )
 _STORY_WORD = re.compile(r"(us|userstory|story|task)(-|$)")
 _DEPENDS = re.compile(r"\s*\((?:depends on|blocked by|after):? ([^)]*\d[^)]*)\)", re.IGNORECASE)
+_PLEDGE = re.compile(
+    r"(?i)\W*(yes\W+)?I(['’]\w+| (have|am|agree|confirm|would|will|understand|read|\w+ed))\b"
+)
 _FIELDS = {
     "description": ("description", "userstory", "story"),
     "criteria": ("acceptancecriteria", "acceptance", "criteria", "ac", "definitionofdone", "donewhen"),
@@ -80,8 +83,13 @@ def split_id(title: str, strict: bool) -> tuple[str, str]:
 
 
 def criteria_in(text: str) -> list[str]:
-    """The checklist of one story's text, or the list under its "Acceptance criteria"."""
-    return [_whole(block) for block in _criteria(read_entry(outline(text)))]
+    """An issue's checklist, or the list under its "Acceptance criteria". A form's boxes are no work."""
+    entry = read_entry(outline(text))
+    for name in ("description", "notes"):
+        blocks = [b for b in entry.fields.get(name, []) if b.ticked is None or not _PLEDGE.match(b.text)]
+        has_work = any(block.ticked is False for block in blocks)
+        entry.fields[name] = [block for block in blocks if has_work or not block.ticked]
+    return [_whole(block) for block in _criteria(entry)]
 
 
 def read_entry(section: Section, ticked: bool | None = None, strict: bool = False) -> Entry:

@@ -1,5 +1,6 @@
 """`ralph prd add`, `reset` and `lint`: the commands that work on the PRD in place."""
 
+import contextlib
 import re
 
 from ralph.errors import RalphError
@@ -33,7 +34,11 @@ def add_story(project: Project, given: Raw) -> None:
     if "dependsOn" in raw:
         raw["dependsOn"] = [id.strip() for ids in raw["dependsOn"] for id in ids.split(",") if id.strip()]
     if project.repository and "`ralph run" in ((inbox := Inbox(project.state_dir)).running() or ""):
-        _with_story(load_prd(project.prd_path), raw)
+        waiting, prd = inbox.pending("story"), load_prd(project.prd_path)
+        for _, earlier in waiting:
+            with contextlib.suppress(RalphError):  # the run may have added it just now
+                prd = prd.with_story(earlier)
+        _with_story(prd, raw)
         inbox.post("story", raw)
         terminal.say(f'Sent "{raw["title"]}" to the run, which adds it after the attempt in hand.')
         return

@@ -95,7 +95,7 @@ def _work(
 def _story_work(
     state: RunState, record: StoryRecord, activity: Activity, room: int, width: int, now: float
 ) -> list[Text]:
-    id = one_line(record.info.id, 24)
+    id = one_line(words.name(record), 24)
     attempt = record.attempts[-1] if record.state == "running" and record.attempts else None
     verdicts = list(attempt.verdicts if attempt else record.before.values())
     doing = [Text(one_line(text), "dim") for text in activity.get(record.info.id, [])]
@@ -105,6 +105,8 @@ def _story_work(
         return [Text.assemble(name, Text("   ").join([ticks, *doing[-1:]]))]
     limit = state.started and state.started.limits.attempts
     which = f"attempt {record.spent + 1}{f' of {limit}' if limit else ''}" if attempt else "checking the base"
+    if attempt and words.is_loop(state):
+        which = f"iteration {attempt.started.attempt}"
     took = f" · {duration(max(0, now - attempt.started.time))}" if attempt else ""
     lines = [Text.assemble((id, "bold"), f"  {which}", (took, "dim"))]
     earlier = record.attempts[-2].finished if attempt and len(record.attempts) > 1 else None

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from ralph import events as ev
-from ralph.state import RunState
+from ralph.overview import changed_nothing
+from ralph.state import RunState, StoryRecord
 from ralph.text import duration, one_line, plain
 from ralph.verdict import Verdict
 from ralph.views import words
@@ -15,6 +16,7 @@ _PHASES = {
     "landing": "on landing, ",
     "final": "on the final commit, ",
 }
+_CONDITIONS = {"until": "--until", "review": "--judge"}
 
 
 class Line(NamedTuple):
@@ -30,23 +32,27 @@ def describe(event: ev.Event, state: RunState) -> list[Line]:
     story = f"{'step ' * words.is_loop(state)}{event.story} " if event.story else ""
     if isinstance(event, ev.Judged) and event.verdict.name.startswith(story):
         story = ""
+    if words.is_loop(state) and isinstance(event, (ev.AttemptStarted, ev.AttemptFinished)):
+        story = ""  # iterations are counted over the whole loop
     return [line._replace(text=plain(story + line.text).rstrip()) for line in _lines(event, state)]
 
 
 def _lines(event: ev.Event, state: RunState) -> list[Line]:
     record = state.stories.get(event.story or "")
-    title = one_line(record.info.title) if record else ""
+    title = words.title(record) if record else ""
+    attempt = "iteration" if words.is_loop(state) else "attempt"
     match event:
         case ev.RunStarted():
             return _opening(event, state)
         case ev.StoryAdded() if not words.is_loop(state):
-            return [Line("quiet", f"added {event.info.id}: {one_line(event.info.title)}")]
+            return [Line("quiet", f"added: {one_line(event.info.title)}")]
         case ev.NoteAdded():
             return [Line("quiet", f"note: {event.text}" if event.text else "notes cleared")]
         case ev.Notice():
             return [Line("warn" if event.level == "warning" else "quiet", event.message)]
         case ev.AttemptStarted():
-            return [Line("busy", f"attempt {event.attempt}: {title}", lasting=False)]
+            what = f"step {event.story}" if words.is_loop(state) else title
+            return [Line("busy", f"{attempt} {event.attempt}: {what}", lasting=False)]
         case ev.AgentFinished():
             facts = ", ".join([duration(event.seconds), *words.spending(event.usage)])
             denied = [Line("warn", f"the agent was denied: {one_line(what)}") for what in event.denied[:8]]
@@ -54,14 +60,21 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
         case ev.Waiting():
             wait = duration(max(0, event.until - event.time))
             return [Line("warn", f"waiting {wait}, until {words.clock(event.until)}: {event.reason}")]
+        case ev.Judged(phase="final") if words.is_loop(state) and event.verdict.name in _CONDITIONS:
+            return [_condition(event.verdict)]
+        case ev.Judged(verdict=Verdict(stage="review", ok=True)) if record and _is_failing(record):
+            return [Line("quiet", f"review: {event.verdict.summary}, but the attempt fails", lasting=False)]
         case ev.Judged():
             return _judged(event.verdict, event.phase)
         case ev.AttemptFinished(result="failed"):
-            return [Line("bad", f"attempt {event.attempt} failed: {event.reason}")]
+            return [Line("bad", f"{attempt} {event.attempt} failed: {event.reason}")]
         case ev.AttemptFinished(result="conflict" | "interrupted" | "lost"):
-            return [Line("warn", f"attempt {event.attempt} {event.result}: {event.reason}".rstrip(": "))]
+            return [Line("warn", f"{attempt} {event.attempt} {event.result}: {event.reason}".rstrip(": "))]
+        case ev.StoryLanded() if record and changed_nothing(record):
+            return [Line("quiet", "changed nothing, so there is no commit")]
         case ev.StoryLanded():
-            landed = Line("good", f"landed as {event.commit[:7]} ({words.evidence(event.evidence)}): {title}")
+            how = f"landed as {event.commit[:7]} ({words.evidence(event.evidence)})"
+            landed = Line("good", f"{how}: {title}" if title else how)
             return [landed, *(Line("warn", caution) for caution in words.cautions(event))]
         case ev.StoryParked():
             return [Line("quiet", f"work parked at {event.ref}")]
@@ -82,11 +95,22 @@ def _opening(event: ev.RunStarted, state: RunState) -> list[Line]:
     return [Line("busy", heading, lasting=False), *(checks or [Line("quiet", "no project checks yet")])]
 
 
+def _is_failing(record: StoryRecord) -> bool:
+    return bool(record.attempts) and not all(verdict.ok for verdict in record.attempts[-1].verdicts)
+
+
+def _condition(verdict: Verdict) -> Line:
+    if verdict.ok:
+        return Line("good", f"{_CONDITIONS[verdict.name]} holds")
+    return Line("quiet", f"{_CONDITIONS[verdict.name]} does not hold yet: {verdict.summary}")
+
+
 def _judged(verdict: Verdict, phase: ev.Phase) -> list[Line]:
     took = f" in {duration(verdict.seconds)}" if verdict.seconds is not None else ""
     text = f"{_PHASES[phase]}{one_line(verdict.name)} {'passed' if verdict.ok else 'failed'}{took}"
     if not verdict.ok and verdict.summary:
-        text += f": {verdict.summary}"
+        is_sentence = verdict.stage in ("guard", "agent", "person") or verdict.name == "no review"
+        text = _PHASES[phase] + verdict.summary if is_sentence else f"{text}: {verdict.summary}"
     # A story's own checks are meant to fail on the base.
     tone: Tone = "good" if verdict.ok else "quiet" if phase == "base" else "bad"
     warnings = [] if phase == "base" else verdict.warnings[:8]

@@ -7,15 +7,15 @@ from pathlib import Path
 from rich.text import Text
 
 from ralph.errors import RalphError, did_you_mean
-from ralph.overview import Overview
+from ralph.overview import Overview, changed_nothing, patch_in_git
 from ralph.state import AttemptRecord, StoryRecord
 from ralph.system import files
 from ralph.system.journal import DIFF
-from ralph.text import count, duration, listed, one_line, plain
+from ralph.text import count, duration, listed, plain
 from ralph.verdict import Verdict
 from ralph.views import words
 from ralph.views.output import Output, console
-from ralph.views.rows import STYLES, coloured_diff, labelled, marked, verdict_lines
+from ralph.views.rows import STYLES, coloured_diff, labelled, marked, show, verdict_lines
 
 _OUTPUT_LINES = 15
 
@@ -26,37 +26,46 @@ def print_log(overview: Overview, id: str | None, number: int | None) -> None:
     tried = [record for record in state.stories.values() if record.attempts]
     records = [_chosen(overview, id, number)] if id or number else tried
     for record in records:
-        screen.print(
-            Text("\n").join(_story(overview, record, number, in_full=bool(id or number))), end="\n\n"
-        )
+        show(*_story(overview, record, number, in_full=bool(id or number)), Text())
     if not records:
         screen.print("No attempts yet. Start with `ralph run`.")
     elif not (id or number):
         if final := words.final_verdicts(state):
             lines = [line for judged in final for line in _verdict(judged.verdict)]
-            screen.print(Text("On the final commit", "bold"), *lines, sep="\n", end="\n\n")
+            show(Text("On the final commit", "bold"), *lines, Text())
         screen.print("More: ralph log ID [--attempt N] [--prompt] [--output] [--diff]", style="dim")
 
 
 def print_files(overview: Overview, id: str | None, number: int | None, names: list[str]) -> None:
-    """Of the latest attempt, unless one is named. A lone file gets no heading, so it can be piped."""
+    """A lone file gets no heading, so it can be piped."""
     screen, output = console(), Output()
-    record = _chosen(overview, id, number or 1)
-    folder = _folder(overview, record.attempts[(number or 0) - 1])
+    record = _chosen(overview, id, number)
     for name in names:
-        data = files.read(folder / name)
-        if data is None:
-            why = "The attempt did not get that far" if folder.exists() else "Its logs were cleaned away"
-            raise RalphError(f"That attempt of {record.info.id} has no {name}. {why}.")
+        text = _read(overview, record, number, name)
         if len(names) > 1:
             screen.print(f"==> {name} <==", style="bold")
-        text = data.decode(errors="replace")
         if name != DIFF:
             output.write(plain(text).removesuffix("\n") + "\n")
         elif output.isatty():
             screen.print(coloured_diff(text))
         else:
             output.write("\r\n".join(map(plain, text.split("\r\n"))))  # `git apply` needs the line endings
+
+
+def _read(overview: Overview, record: StoryRecord, number: int | None, name: str) -> str:
+    """Of the attempt `number`, or else of the latest that has the file."""
+    attempts = [record.attempts[number - 1]] if number else record.attempts
+    folders = [_folder(overview, attempt) for attempt in reversed(attempts)]
+    for folder in folders:
+        if (data := files.read(folder / name)) is not None:
+            return data.decode(errors="replace")
+    is_latest = number in (None, len(record.attempts))
+    if name == DIFF and is_latest and (patch := patch_in_git(overview.git, record)) is not None:
+        return patch
+    if not folders:
+        raise RalphError(f"{record.info.id} has had no attempts, so there is no {name}.")
+    why = "The attempt did not get that far" if folders[0].exists() else "Its logs were cleaned away"
+    raise RalphError(f"That attempt of {record.info.id} has no {name}. {why}.")
 
 
 def _chosen(overview: Overview, id: str | None, number: int | None) -> StoryRecord:
@@ -82,7 +91,7 @@ def _folder(overview: Overview, attempt: AttemptRecord) -> Path:
 
 def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full: bool) -> Iterator[Text]:
     tone = words.TONES[record.state]
-    heading = marked(tone, f"{record.info.id}  {one_line(record.info.title)}", "bold")
+    heading = marked(tone, f"{words.name(record)}  {words.title(record)}", "bold")
     yield heading.append(f"  {record.state}", STYLES[tone])
     if in_full and record.before:
         yield Text("  On the base")
@@ -93,14 +102,16 @@ def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full
         if only in (None, number):
             yield from _attempt(number, attempt, words.result(record, attempt), most)
             if in_full and _folder(overview, attempt).exists():
-                yield labelled("Logs", str(_folder(overview, attempt)), "dim", indent=4)
+                yield labelled("Logs", str(_folder(overview, attempt)), "cyan", indent=4)
     if not record.attempts:
         yield Text("  No attempts.", "dim")
     if record.reopened:
         yield labelled("Reopened", record.reopened.reason)
     if record.blocked:
         yield labelled("Blocked", record.blocked.reason)
-    if landed := record.landed:
+    if changed_nothing(record):
+        yield Text("  It changed nothing, so there is no commit.", "dim")
+    elif landed := record.landed:
         yield labelled("Landed", f"{landed.commit[:7]} ({words.evidence(landed.evidence)})")
         yield from (marked("warn", caution, indent=2) for caution in words.cautions(landed))
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import sys
 from typing import IO, TYPE_CHECKING, TextIO, cast
 
@@ -34,6 +35,10 @@ class Output:
 
     def isatty(self) -> bool:
         return self._stream is not None and not self._stream.closed and self._stream.isatty()
+
+    @property
+    def width(self) -> int:
+        return shutil.get_terminal_size().columns if self.isatty() else _UNBOUNDED
 
     @property
     def can_redraw(self) -> bool:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,8 @@ from markupsafe import Markup
 
 from ralph import __version__, text
 from ralph.errors import RalphError
-from ralph.overview import Overview, hand_over
+from ralph.events import Notice
+from ralph.overview import Overview, changed_nothing, hand_over, patch_in_git
 from ralph.state import AttemptRecord, RunState, StoryRecord
 from ralph.system import files
 from ralph.system.journal import DIFF
@@ -66,12 +68,22 @@ def write_report(overview: Overview, path: Path | None = None) -> Path:
         path = overview.home / "report.html"
     if path.is_dir():
         path /= "report.html"
+    if path.is_file() and not _is_replaceable(path.resolve()):
+        raise RalphError(f"{path} is not an HTML file, so it was left alone. Name another file with -o.")
     page = _render(overview).encode(errors="replace")
     if path.exists() and not path.is_file():
         path.write_bytes(page)  # a pipe or a device must not be replaced
     else:
         files.write(path.resolve(), page)
     return path
+
+
+def _is_replaceable(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return path.suffix.lower() in (".html", ".htm") or bool(
+        re.match(rb"(?i)\s*(<!doctype html|<html|\Z)", start)
+    )
 
 
 def _render(overview: Overview) -> str:
@@ -97,6 +109,7 @@ def _render(overview: Overview) -> str:
     full = [state.stories[id] for id in ranked if id in state.stories][:_FULL_STORIES]
     shelf = _Shelf(overview, secrets)
     jinja.globals |= {"words": words, "text": text, "hand_over": hand_over, "state": state}
+    jinja.globals |= {"changed_nothing": changed_nothing, "put_back": _put_back}
     return jinja.get_template("report.html.j2").render(
         overview=overview,
         records=records,
@@ -122,9 +135,9 @@ def _concerns(state: RunState) -> Iterator[Concern]:
             yield Concern("quiet", "Skipped.", id)
         elif record.parked:
             yield Concern("quiet", f"Unfinished work is parked at {record.parked.ref}", id)
-        elif record.state == "passed" and not labels:
+        elif record.state == "passed" and not labels and not changed_nothing(record):
             weak.setdefault(f"Marked as passed, but {words.UNVERIFIED}", []).append(id)
-        elif labels == ["checked"]:
+        elif labels == ["checked"] and not words.is_loop(state):
             weak.setdefault(
                 "Weak evidence: the project's checks pass, but none shows the story itself", []
             ).append(id)
@@ -138,8 +151,18 @@ def _concerns(state: RunState) -> Iterator[Concern]:
         if not (verdict := judged.verdict).ok:
             yield Concern("bad", f"{verdict.name} fails on the final commit: {verdict.summary}", judged.story)
     for notice in state.notices:
-        if notice.level == "warning":
+        owner = state.stories.get(notice.story or "")
+        overcome = owner.attempts if owner and owner.state == "passed" else []
+        if notice.level == "warning" and not any(_put_back([notice], attempt) for attempt in overcome):
             yield Concern("warn", notice.message, notice.story)
+
+
+def _put_back(notices: list[Notice], attempt: AttemptRecord) -> list[Notice]:
+    """What the runner undid in a failed attempt. Once the story has passed, that needs nobody."""
+    start, end = attempt.started, attempt.finished
+    if not end or end.result != "failed":
+        return []
+    return [n for n in notices if n.ref and n.story == start.story and start.time <= n.time <= end.time]
 
 
 def _chapter(record: StoryRecord, shelf: "_Shelf") -> Chapter:
@@ -179,9 +202,7 @@ class _Shelf:
         if self._diff_room <= 0:
             return [], 0
         patch = self._read(attempt, DIFF, _PATCH_BYTES).decode(errors="replace") if attempt else ""
-        if not patch and self._git and (work := record.landed or record.parked):
-            with contextlib.suppress(RalphError):
-                patch = self._git.patch(f"{work.commit}^", work.commit)[:_PATCH_BYTES]
+        patch = patch or (patch_in_git(self._git, record) or "")[:_PATCH_BYTES]
         diffs, more = read_patch(self._secrets.mask(patch))
         self._diff_room -= sum(_ROW_BYTES + len(row.code) for diff in diffs for row in diff.rows)
         return diffs, more

@@ -1,13 +1,18 @@
 """The pieces that the terminal views share. Outside text only ever enters them as cleaned `Text`."""
 
-from collections.abc import Sequence
+import itertools
+import re
+from collections.abc import Iterator, Sequence
 
+from rich.cells import cell_len
 from rich.text import Text
 
+from ralph.overview import changed_nothing
 from ralph.state import StoryRecord
 from ralph.text import count, duration, one_line, plain
 from ralph.verdict import Verdict
 from ralph.views import words
+from ralph.views.output import Output, console
 from ralph.views.words import Tone
 
 STYLES: dict[Tone, str] = {"good": "green", "bad": "red", "warn": "yellow", "busy": "cyan", "quiet": "dim"}
@@ -21,6 +26,40 @@ _DIFF_STYLES = {
     "-": "red",
 }
 _NARROWEST_TITLE, _WIDEST_TITLE = 16, 120
+_MARGIN = re.compile(r" *(?:[✓✗!▸·│] |\S.{0,11}?  +)?")  # an indent, and a mark or a label
+_COMMAND = re.compile(r"`[^`]+`|(?<=: )(?:git|ralph) .*")
+
+
+def show(*paragraphs: Text) -> None:
+    """Print prose: wrapped on a terminal, and in a pipe as it is."""
+    text, output = Text("\n").join(paragraphs), Output()
+    if output.isatty():
+        console().print(wrapped(text, output.width))
+    else:
+        output.write(text.plain + "\n")
+
+
+def wrapped(text: Text, width: int) -> Text:
+    """Broken at spaces, under a hanging indent. Commands (cyan, or in backticks) stay whole, to be copied."""
+    return Text("\n").join(part for line in text.split(allow_blank=True) for part in _parts(line, width))
+
+
+def _parts(line: Text, width: int) -> Iterator[Text]:
+    text = line.plain
+    margin = len(_MARGIN.findall(text)[0])
+    commands = [found.span() for found in _COMMAND.finditer(text)]
+    commands += [(span.start, span.end) for span in line.spans if span.style == "cyan"]
+    gaps = [
+        gap.span()
+        for gap in re.finditer(" +|$", text)
+        if gap.start() > margin and not any(first < gap.start() < last for first, last in commands)
+    ]
+    start, indent = 0, ""
+    for (end, after), (next_end, _) in itertools.pairwise(gaps):
+        if after < len(text) and cell_len(indent + text[start:next_end]) > width:
+            yield Text.assemble(indent, line[start:end])
+            start, indent = after, " " * margin
+    yield Text.assemble(indent, line[start:]) if start else line
 
 
 def marked(tone: Tone, text: str, style: str = "", indent: int = 0) -> Text:
@@ -80,7 +119,9 @@ def story_rows(records: Sequence[StoryRecord], width: int) -> list[Text]:
 def _cells(record: StoryRecord) -> tuple[Text, Text, Text, Text, Text]:
     state, landed, made = record.state, record.landed, record.attempts_made
     tone = words.TONES[state]
-    if state == "passed":
+    if changed_nothing(record):
+        tone, note = "quiet", Text("changed nothing", "dim")
+    elif state == "passed":
         labels = landed.evidence if landed else []
         note = Text(words.evidence(labels), "green" if labels else "yellow")
     else:
@@ -88,8 +129,8 @@ def _cells(record: StoryRecord) -> tuple[Text, Text, Text, Text, Text]:
     emphasis = {"running": "bold", "skipped": "dim"}.get(state, "")
     return (
         Text("–" if state == "skipped" else words.MARKS[tone], STYLES[tone]),
-        Text(one_line(record.info.id), emphasis or "dim"),
-        Text(one_line(record.info.title), emphasis),
+        Text(words.name(record), emphasis or "dim"),
+        Text(words.title(record), emphasis),
         Text(count(made, "attempt") if made else "", "dim"),
         note,
     )

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from rich.text import Text
 
-from ralph.overview import Overview, hand_over
+from ralph.overview import Overview, changed_nothing, hand_over
 from ralph.state import RunState, StoryRecord
 from ralph.text import count, duration, listed, one_line, plain
 from ralph.views import words
-from ralph.views.output import console
-from ralph.views.rows import STYLES, labelled, marked, story_rows
+from ralph.views.output import Output
+from ralph.views.rows import STYLES, labelled, marked, show, story_rows
 
 _MOST_ROWS = 15
 _MOST_CAUTIONS = 8
@@ -19,21 +19,21 @@ _MOST_HAND_OVERS = 5
 
 
 def print_summary(state: RunState, report: Path | None) -> None:
-    screen = console()
     records = list(state.stories.values())
-    stories = story_rows(records, screen.width) if len(records) <= _MOST_ROWS else _totals(records)
-    closing = [*_outcome(state, outdated=False), *([labelled("Report", str(report))] if report else [])]
-    screen.print(Text("\n") + _paragraphs(stories, *_attention(state, everything=False), closing))
+    stories = story_rows(records, Output().width) if len(records) <= _MOST_ROWS else _totals(records)
+    closing = list(_outcome(state, "This run", outdated=False))
+    closing += [labelled("Report", str(report), "cyan")] if report else []
+    show(Text("\n") + _paragraphs(stories, *_attention(state, everything=False), closing))
 
 
 def print_status(overview: Overview) -> None:
-    screen, state = console(), overview.state
+    state = overview.state
     branch = state.started.branch if state.started else overview.prd and overview.prd.branch_name
     heading = Text.assemble(
         (one_line(overview.title), "bold"), (f"  {one_line(branch or '')}".rstrip(), "dim")
     )
-    stories = story_rows(list(state.stories.values()), screen.width)
-    closing = list(_outcome(state, overview.outdated))
+    stories = story_rows(list(state.stories.values()), Output().width)
+    closing = list(_outcome(state, "Latest run", overview.outdated))
     if overview.running:
         closing += [labelled("Now", text) for text in words.in_hand(state)]
         closing.append(labelled("Follow it", "ralph status --watch", "cyan"))
@@ -41,7 +41,7 @@ def print_status(overview: Overview) -> None:
         closing.append(
             labelled("Next", f"{overview.next} {one_line(state.stories[overview.next].info.title)}")
         )
-    screen.print(_paragraphs([heading], stories, *_attention(state, everything=True), closing))
+    show(_paragraphs([heading], stories, *_attention(state, everything=True), closing))
 
 
 def _paragraphs(*paragraphs: list[Text]) -> Text:
@@ -51,7 +51,9 @@ def _paragraphs(*paragraphs: list[Text]) -> Text:
 def _totals(records: list[StoryRecord]) -> list[Text]:
     """In place of a line for each of many stories."""
     passed = [
-        record.landed.evidence if record.landed else [] for record in records if record.state == "passed"
+        record.landed.evidence if record.landed else []
+        for record in records
+        if record.state == "passed" and not changed_nothing(record)
     ]
     lines = [
         marked("good" if labels else "warn", f"{count(number, 'story', 'stories')}: {words.evidence(labels)}")
@@ -65,11 +67,13 @@ def _totals(records: list[StoryRecord]) -> list[Text]:
 
 def _attention(state: RunState, *, everything: bool) -> Iterator[list[Text]]:
     records = state.stories.values()
-    cautions = [f"{record.info.id}: {text}" for record in records for text in words.cautions(record.landed)]
+    cautions = [
+        f"{words.name(record)}: {text}" for record in records for text in words.cautions(record.landed)
+    ]
     lines = [marked("warn", text) for text in (cautions if everything else cautions[:_MOST_CAUTIONS])]
     yield lines + _more(len(cautions) - len(lines))
     yield [
-        marked("quiet", f"{record.info.id}: unfinished work is parked at {record.parked.ref}")
+        marked("quiet", f"{words.name(record)}: unfinished work is parked at {record.parked.ref}")
         for record in records
         if record.parked and record.state in ("open", "skipped")
     ]
@@ -86,24 +90,26 @@ def _more(number: int) -> list[Text]:
 
 def _hand_over(state: RunState, record: StoryRecord) -> Iterator[Text]:
     if over := hand_over(state, record):
-        yield marked("bad", f"{record.info.id} is blocked: {one_line(record.info.title)}", "bold")
+        yield marked(
+            "bad", f"{words.name(record)} is blocked: {words.title(record)}".removesuffix(": "), "bold"
+        )
         yield labelled("Reason", over.reason)
-        if over.last_failure and over.last_failure != over.reason:
-            yield labelled("Last failure", over.last_failure)
+        if failure := words.further_failure(over):
+            yield labelled("Last failure", failure)
         if denied := list(dict.fromkeys(what for attempt in record.attempts for what in attempt.denied)):
             yield labelled("Denied", listed([one_line(what) for what in denied]))
         for purpose, command in over.commands.items():
             yield labelled(words.PURPOSES[purpose], command, "cyan")
 
 
-def _outcome(state: RunState, outdated: bool) -> Iterator[Text]:
+def _outcome(state: RunState, run: str, outdated: bool) -> Iterator[Text]:
     tone, headline = words.outcome(state, outdated)
     yield marked(tone, f"{headline}: {words.tally(state)}", f"bold {STYLES[tone]}".removesuffix(" dim"))
     if state.finished and state.finished.detail and not outdated:
-        yield Text("  " + plain(state.finished.detail).strip().replace("\n", "\n  "))
+        yield Text("  " + plain(words.ending(state)).strip().replace("\n", "\n  "))
     if state.started:
         took = duration(max(0, state.updated - state.started.time))
         facts = [took, count(state.iterations, "iteration"), *words.spending(state.run_usage)]
-        yield labelled("Latest run", " · ".join(facts))
+        yield labelled(run, " · ".join(facts))
         if words.spending(state.usage) != words.spending(state.run_usage):
             yield labelled("All runs", " · ".join(words.spending(state.usage)))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from ralph.events import Judged, StageStarted, StoryLanded
+from ralph.overview import HandOver, changed_nothing
 from ralph.state import AttemptRecord, RunState, StoryRecord
 from ralph.text import count, listed, one_line
 from ralph.verdict import Usage
@@ -52,7 +53,40 @@ def outcome(state: RunState, outdated: bool) -> tuple[Tone, str]:
         return "busy", "Running"
     if outdated:
         return "quiet", "Ready to run"
+    if state.finished.reason in ("cost", "tokens") and "did not report" in state.finished.detail:
+        return "warn", f"{state.finished.reason.capitalize()} not reported"
     return _OUTCOMES.get(state.finished.reason, ("bad", "Needs a person"))
+
+
+def ending(state: RunState) -> str:
+    """Why the run ended, less the reasons that the hand-overs give."""
+    detail = state.finished.detail if state.finished else ""
+    for record in state.stories.values():
+        if record.blocked:
+            detail = detail.replace(f"given up: {record.blocked.reason.rstrip('.')}.", "given up.")
+    return detail
+
+
+def further_failure(over: HandOver) -> str:
+    """The last failure, as far as the reason has not told it."""
+    first, _, rest = (over.last_failure or "").partition("\n")
+    return rest if first in over.reason or first.endswith(over.reason) else over.last_failure or ""
+
+
+def name(record: StoryRecord) -> str:
+    return record.info.title if _is_step(record) else one_line(record.info.id)
+
+
+def title(record: StoryRecord, width: int = 200) -> str:
+    """A loop's step has none of its own, so it goes by what its agent said."""
+    if not _is_step(record):
+        return one_line(record.info.title, width)
+    last = record.attempts[-1].finished if record.attempts else None
+    return one_line(last.summary if last else "", width)
+
+
+def _is_step(record: StoryRecord) -> bool:
+    return record.info.title == f"Step {record.info.id}"
 
 
 def is_loop(state: RunState) -> bool:
@@ -66,10 +100,12 @@ def final_verdicts(state: RunState) -> list[Judged]:
 
 
 def tally(state: RunState) -> str:
-    states = Counter(record.state for record in list(state.stories.values()))
+    records = list(state.stories.values())
+    states = Counter(record.state for record in records)
     if is_loop(state):
-        return f"{count(states['passed'], 'step')} landed"
-    others = [f"{states[name]:,} {name}" for name in ("blocked", "skipped") if states[name]]
+        idle = sum(map(changed_nothing, records))
+        return f"{count(states['passed'] - idle, 'step')} landed" + f", {idle:,} changed nothing" * bool(idle)
+    others = [f"{states[kind]:,} {kind}" for kind in ("blocked", "skipped") if states[kind]]
     return ", ".join([f"{states['passed']:,} of {count(states.total(), 'story', 'stories')} passed", *others])
 
 
@@ -100,19 +136,19 @@ def result(record: StoryRecord, attempt: AttemptRecord) -> str:
 def stage(event: StageStarted) -> str:
     if event.stage == "agent":
         return _ROLES.get(event.name, event.name or "agent")
-    return event.name or event.stage
+    return "waiting for your answer" if event.stage == "person" else event.name or event.stage
 
 
 def in_hand(state: RunState) -> list[str]:
     """What each story in hand is at."""
     lines = []
-    for id, record in state.stories.items():
+    for record in state.stories.values():
         if record.state not in ("open", "running"):
             continue
         if record.waiting:
-            lines.append(f"{id} waits until {clock(record.waiting.until)}: {record.waiting.reason}")
+            lines.append(f"{name(record)} waits until {clock(record.waiting.until)}: {record.waiting.reason}")
         elif record.stage:
-            lines.append(f"{id} {stage(record.stage)}")
+            lines.append(f"{name(record)} {stage(record.stage)}")
     return [one_line(line) for line in lines]
 
 
