@@ -1,5 +1,6 @@
 """Where things are: the repository, its settings, the PRD and the files beside it."""
 
+import contextlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,13 +23,14 @@ class Project:
     root: Path
     repository: Git | None
     named_prd: Path | None = None
+    started_in: Path | None = None
 
     @staticmethod
     def find(cwd: Path, prd: Path | None = None) -> "Project":
         cwd = cwd.resolve()
         named = (cwd / prd).resolve() if prd else None
         git = Git.find(cwd) or (Git.find(named.parent) if named and named.parent.is_dir() else None)
-        return Project(git.root if git else cwd, git, named)
+        return Project(git.root if git else cwd, git, named, cwd)
 
     @property
     def git(self) -> Git:
@@ -44,7 +46,24 @@ class Project:
     def config(self) -> "Config":
         from ralph.config_file import load_config
 
+        if unread := self._unread_settings():
+            raise RalphError(
+                f"{self.name(unread)} would not be read: ralph takes its settings from {self.config_path} "
+                "and runs commands in that folder. Move them there, with checks such as "
+                f'"cd {self.name(unread.parent)} && ...".'
+            )
         return load_config(self.config_path)
+
+    def _unread_settings(self) -> Path | None:
+        with contextlib.suppress(RalphError):
+            beside = self.prd_path.with_name("ralph.toml")
+            if (
+                beside.is_relative_to(self.root)
+                and beside.is_file()
+                and beside.resolve() != self.config_path.resolve()
+            ):
+                return beside
+        return None
 
     @cached_property
     def prd_path(self) -> Path:
@@ -62,11 +81,27 @@ class Project:
             raise RalphError(
                 f"There are several PRDs: {names}. Choose with --prd, or set `prd` in ralph.toml."
             )
-        return found[0] if found else self.root / "prd.json"
+        return found[0] if found else self._package_prd() or self.root / "prd.json"
 
-    @property
+    def _package_prd(self) -> Path | None:
+        """The nearest one on the way up from where ralph was started, as in a package of a monorepo."""
+        start = self.started_in or self.root
+        above = (
+            folder / "prd.json" for folder in (start, *start.parents) if folder.is_relative_to(self.root)
+        )
+        return next((path.resolve() for path in above if path.is_file()), None)
+
+    @cached_property
     def progress_path(self) -> Path:
-        return self.prd_path.with_name("progress.txt")
+        """Beside the PRD, or else beside a link to it. A link within the repository is followed."""
+        usual = (self.root / folder / "prd.json" for folder in PRD_FOLDERS)
+        prds = [
+            self.prd_path,
+            *(path for path in usual if path.is_file() and path.resolve() == self.prd_path),
+        ]
+        places = [path.with_name("progress.txt") for path in prds]
+        found = next((path for path in places if path.is_file()), places[0])
+        return found.resolve() if found.is_file() and found.resolve().is_relative_to(self.root) else found
 
     @property
     def guardrails_path(self) -> Path:

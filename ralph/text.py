@@ -5,6 +5,7 @@ import re
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[@-Z\\-_]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_BAD_BYTE = re.compile("[\udc80-\udcff]")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
 
@@ -24,8 +25,16 @@ def decode(data: bytes, errors: str = "strict") -> str:
 
 
 def plain(text: str) -> str:
-    """The text without terminal escapes and control characters; newlines and tabs stay."""
+    """The text without terminal escapes and control characters; newlines and tabs stay.
+
+    A byte that was not UTF-8, as in a file's name, is spelled out.
+    """
+    text = _BAD_BYTE.sub(_spelled, text)
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
+
+
+def _spelled(byte: re.Match[str]) -> str:
+    return f"\\x{ord(byte[0]) & 0xFF:x}"
 
 
 def one_line(text: str, width: int = 200) -> str:
@@ -49,7 +58,7 @@ def clip(text: str, max_bytes: int) -> str:
 
 def listed(items: list[str], most: int = 8) -> str:
     more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+    return _BAD_BYTE.sub(_spelled, ", ".join(items[:most])) + more
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -30,11 +30,14 @@ def test_init_replaces_settings_only_when_forced_and_keeps_a_copy(repo):
     assert repo.read(".git/ralph/ralph.old.toml") == "mine ="
 
 
-def test_doctor_passes_a_sound_project(repo):
-    repo.configure(checks={"unit": "test -f prd.json"})
+def test_doctor_passes_a_sound_project_and_leaves_it_as_it_was(repo):
+    repo.configure(checks={"unit": "test -f prd.json", "build": "touch app.lock; echo >> notes"})
+    repo.commit({"notes": "old"})
+    repo.write({"notes": "mine"})
     repo.prd(story())
     text = repo.ralph("doctor", expect=0).text
     assert "unit: `test -f prd.json` passes" in text and "0 of 1 story passed" in text
+    assert repo.read("notes") == "mine" and not (repo.root / "app.lock").exists()
 
 
 def test_doctor_gives_the_fix_for_every_failure_at_once(repo):

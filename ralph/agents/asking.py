@@ -19,6 +19,7 @@ from ralph.verdict import Usage
 
 _LONGEST_BACKOFF = 15 * 60
 _UNLIMITED = Usage()
+_DROPPED = "as a fallback: "
 
 
 class Agents:
@@ -41,6 +42,7 @@ class Agents:
         self._shell, self._limits, self._emit, self._allowance = shell, limits, emit, allowance
         self._deadline = math.inf if deadline is None else deadline
         self._outages = {} if outages is None else outages
+        self._undercounted = False
         self.spent = Usage()
         self.unaccounted: Halt | None = None
         """Set once an agent has spent an unknown amount under a limit. No other is started after that."""
@@ -64,8 +66,11 @@ class Agents:
             elif fault.kind == "refusal" and asked.session:
                 self._warn(request, f"{agent.label} could not resume its session, so it starts a new one.")
                 request = replace(request, session=None)
-            else:
+            elif own or fault.kind == "budget":
                 raise self._halt(agent, fault)
+            else:
+                self._outages[_DROPPED + _key(agent)] = math.inf
+                self._warn(request, f"The fallback is dropped for this run, as {_complaint(agent, fault)}.")
 
     def _call(self, agent: AgentSettings, request: Request) -> tuple[Response, Fault | None]:
         call = Call(agent, request, self._emit, self._left(), self._limits.context_tokens)
@@ -99,10 +104,15 @@ class Agents:
                 else ". Allow them in its settings if it needs them."
             )
             self._warn(request, f"{name} was denied {listed([f'`{command}`' for command in denied], 5)}{fix}")
-        if call.stream.worked:
-            self.unaccounted = self._unaccounted(call.agent, usage)
+        halt = self._unaccounted(call.agent, request.role, usage) if call.stream.worked else None
+        fault = call.stream.fault
+        if not (fault and fault.kind in ("outage", "credit", "login")):
+            self.unaccounted = halt
+        elif halt and not self._undercounted:
+            self._undercounted = True
+            self._warn(request, f"{name} was cut off before it reported its usage, so the total may be low.")
 
-    def _unaccounted(self, agent: AgentSettings, usage: Usage) -> Halt | None:
+    def _unaccounted(self, agent: AgentSettings, role: str, usage: Usage) -> Halt | None:
         if usage.cost_usd is None and self._allowance.cost_usd is not None:
             reason, key = "cost", '"costUsd"'
         elif usage.tokens is None and self._allowance.tokens is not None:
@@ -114,7 +124,8 @@ class Agents:
             fix = "Set its `prices` in ralph.toml, and its tokens will be counted instead."
         elif agent.command:
             fix = f'Add "usage" with {key} to its reply, or run without that limit.'
-        return Halt(reason, f"{agent.label} did not report its {reason}, so the limit cannot be kept. {fix}")
+        who = f"{agent.label} (role: {role})"
+        return Halt(reason, f"{who} did not report its {reason}, so the limit cannot be kept. {fix}")
 
     def _left(self) -> Usage:
         dollars, tokens = self._allowance.cost_usd, self._allowance.tokens
@@ -136,7 +147,8 @@ class Agents:
 
     def _next_available(self, settings: AgentSettings, request: Request, why: str) -> AgentSettings:
         """The first of the agent and its fallbacks that is not out, once there is one."""
-        agents = list(launch.with_fallbacks(settings))
+        _, *fallbacks = launch.with_fallbacks(settings)
+        agents = [settings, *(agent for agent in fallbacks if _DROPPED + _key(agent) not in self._outages)]
         why = why or f"{settings.label} is unavailable"
         while True:
             now = time.time()
@@ -163,17 +175,21 @@ class Agents:
     def _halt(self, agent: AgentSettings, fault: Fault) -> Halt:
         if fault.kind == "budget":
             return self._spent_limit() or _limit_reached("cost")
-        preset = launch.preset_of(agent)
-        what, fix = "would not start", "Check its settings in ralph.toml with `ralph run --dry-run`"
-        if fault.kind == "login" and preset:
-            what, fix = "could not log in", preset.login
-        elif fault.kind == "credit":
-            what, fix = "is out of credit", "Add credit or choose another agent"
-        words = one_line(fault.message, 600).rstrip(".")
-        return Halt("agent", f"{agent.label} {what}: {words}. {fix}, then run again.")
+        return Halt("agent", f"{_complaint(agent, fault)}, then run again.")
 
     def _warn(self, request: Request, message: str) -> None:
         self._emit(Notice(story=request.story, level="warning", message=message))
+
+
+def _complaint(agent: AgentSettings, fault: Fault) -> str:
+    """What only a person can mend, and how."""
+    preset = launch.preset_of(agent)
+    what, fix = "would not start", "Check its settings in ralph.toml with `ralph run --dry-run`"
+    if fault.kind == "login" and preset:
+        what, fix = "could not log in", preset.login
+    elif fault.kind == "credit":
+        what, fix = "is out of credit", "Add credit or choose another agent"
+    return f"{agent.label} {what}: {one_line(fault.message, 600).rstrip('.')}. {fix}"
 
 
 def _key(agent: AgentSettings) -> str:

@@ -22,11 +22,11 @@ _SIGNS: list[tuple[Kind, str, range | tuple[int, ...]]] = [
         r"|quota exceeded\. ",
         (402,),
     ),
-    ("outage", r"usage limit|rate.?limit", (408, 429)),
+    ("outage", r"usage limit|rate.?limit|too many requests|resource.{1,10}exhausted", (408, 429)),
     ("login", r"authenticat|unauthorized|auth method|api.?key|\blog(ged)? ?in\b|\bsign in\b", (401, 403)),
     (
         "outage",
-        r"overloaded|high demand|at capacity|server_error|too many requests|resource.{1,10}exhausted"
+        r"overloaded|high demand|at capacity|server_error"
         r"|service unavailable|fetch failed|socket hang up|stream disconnected|request timed out"
         r"|connection (error|failed|refused|reset)|(unable to|cannot) connect|error sending request"
         r"|network error|waiting for network|ECONN|ENOTFOUND|ETIMEDOUT|EAI_AGAIN",

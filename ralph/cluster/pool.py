@@ -33,9 +33,10 @@ def open_pool(run: Run, address: str) -> Iterator["Pool"]:
     address, security = secured(address, run.config.cluster, run.project.root)
     lease = _lease()
     with contextlib.ExitStack() as stack:
-        logger = logging.getLogger("distributed")  # its tracebacks would land in the middle of the live view
-        stack.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL + 1)
+        # Their tracebacks would land in the middle of the live view. Dask gives each a level of its own.
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
             client = cast(Any, distributed).Client(
                 address, security=security, timeout=min(lease, _PATIENCE), set_as_default=False

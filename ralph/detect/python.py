@@ -12,6 +12,7 @@ from typing import Any
 from ralph.detect.part import Part, parsed, strings, table, text_of
 from ralph.paths import is_built
 
+VENVS = (".venv", "venv", "env")
 _TOOLS = r"\b(py\.?test|unittest|mypy|pyright|ruff|manage\.py|tox|nox)\b"
 _TEST = re.compile(r"(test_.*|.*_test|tests)\.py")
 _APPS = ("app.py", "main.py", "server.py", "wsgi.py", "asgi.py", "__init__.py")
@@ -59,7 +60,7 @@ class _Project:
         manifests = {"pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "manage.py", "pytest.ini"}
         self.has_manifest = bool(self.requirements or self.names & manifests)
         self.declared = self._declared()
-        self.venv = next((name for name in (".venv", "venv", "env") if self._is_venv(name)), None)
+        self.venv = next((name for name in VENVS if self._is_venv(name)), None)
         self.manager = self._manager()
         self.first_test = _first_test([folder / "tests", folder / "test", folder], deep=self.has_manifest)
 

@@ -1,5 +1,6 @@
 """`ralph doctor`: tries each thing that a run needs, and gives the fix for what fails."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,7 @@ from ralph.system.process import Shell
 from ralph.text import count, duration
 from ralph.verify.browser import find_browser
 from ralph.verify.checks import run_check
+from ralph.workspace import read_only
 
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
@@ -98,8 +100,10 @@ def _checks(project: Project) -> Findings:
     elif project.repository and (run := Inbox(project.state_dir).running()):
         yield Finding("warn", f"not tried, as this checkout is in use by {run}.")
     else:
-        for name, check in checks.items():
-            yield _check(project, name, check, config.workspace.setup or found.setup)
+        # What the checks write, such as a lockfile, would make `ralph run` refuse the checkout.
+        with read_only(project.git, lambda _: None) if project.repository else contextlib.nullcontext():
+            for name, check in checks.items():
+                yield _check(project, name, check, config.workspace.setup or found.setup)
 
 
 def _check(project: Project, name: str, check: Check, setup: str | None) -> Finding:

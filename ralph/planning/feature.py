@@ -31,7 +31,9 @@ def plan_feature(
         name = one_line(idea.splitlines()[0].lstrip("# "), 80)
         planner = Planner(project, agent, "plan", idea, name, may_ask=not yes) if agent else None
         draft = planner.draft() if planner else _by_hand(project, idea, name, ask=not yes)
-        prd = saving.on_new_branch(approved(draft, means, planner, ask=not yes), project)
+        prd = approved(
+            draft, means, planner, ask=not yes, settle=lambda prd: saving.on_new_branch(prd, project)
+        )
         feature = slug((prd.branch_name or "").removeprefix("ralph/")) or "feature"
         readable = saving.unused(project.root / "tasks" / f"prd-{feature}.md")
         files.write(readable, as_markdown(prd).encode())

@@ -1,6 +1,7 @@
 """The conversation with the planning agent, and with the person who approves its draft."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -104,7 +105,7 @@ class Planner:
         )
         doing = f"mending {count(len(faults), 'fault')}" if faults else "studying the repository"
         terminal.say(f"{settings.label} is {doing}…", stderr=True)
-        agents = Agents(self._shell(settings), config.limits, terminal.show_event)
+        agents = Agents(self._shell(settings), config.limits, terminal.until_reply())
         watched = [
             project.name(path) for path in (project.prd_path, project.progress_path, project.config_path)
         ]
@@ -125,10 +126,18 @@ class Planner:
         )
 
 
-def approved(prd: Prd, means: Means, planner: Planner | None, *, ask: bool) -> Prd:
-    """Show the draft until the user accepts it. Raises if they cancel."""
+def approved(
+    prd: Prd,
+    means: Means,
+    planner: Planner | None,
+    *,
+    ask: bool,
+    settle: Callable[[Prd], Prd] = lambda prd: prd,
+) -> Prd:
+    """Show the draft, as `settle` leaves it, until the user accepts it. Raises if they cancel."""
     edited = None
     while True:
+        prd = settle(prd)
         terminal.show_plan(prd)
         for warning in lint(prd, means):
             terminal.warn(warning)

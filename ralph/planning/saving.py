@@ -3,6 +3,7 @@
 import contextlib
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from itertools import count
 from pathlib import Path
@@ -75,6 +76,6 @@ def _numbered(name: str) -> Iterator[str]:
 def run_command(project: Project) -> str:
     """The command that runs the PRD just written."""
     with contextlib.suppress(RalphError):
-        if Project(project.root, project.repository).prd_path == project.prd_path:
+        if replace(project, named_prd=None).prd_path == project.prd_path:
             return "ralph run"
     return shlex.join(["ralph", "run", "--prd", project.name(project.prd_path)])

@@ -60,6 +60,23 @@ def show_event(event: ev.Event) -> None:
             say(f"  {event.agent} spent ${event.usage.cost_usd:.2f}", "dim", stderr=True)
 
 
+def until_reply() -> ev.Emit:
+    """Shows one agent's events, but not its fenced reply: that becomes the questions or the table."""
+    replying = False
+
+    def show(event: ev.Event) -> None:
+        nonlocal replying
+        if not isinstance(event, ev.Activity):
+            show_event(event)
+        elif not replying:
+            words, fence, _ = event.text.partition("```json")
+            replying = bool(fence)
+            if words:
+                show_event(event.model_copy(update={"text": words}))
+
+    return show
+
+
 def show_plan(prd: Prd) -> None:
     say(f"\n{prd.project}: {count(len(prd.stories), 'story', 'stories')} on {prd.branch_name}", "bold")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=1)

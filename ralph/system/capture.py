@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ralph.system.secrets import Secrets
 
-LONGEST_LINE = 4 << 20
+_LONGEST_JSON_LINE = 4 << 20
+_LONGEST_LINE = 1 << 18
 _HEAD = 2 << 20
 _TAIL = 1 << 20
 _OVERLAP = 10_000  # longer than any secret
@@ -31,7 +32,8 @@ class Lines:
             return self._secrets.mask(ready)
         self._pending.append(text)
         self._length += len(text)
-        if self._length < LONGEST_LINE:
+        is_json = next(filter(None, self._pending), "").startswith('{"')  # of no use unless it is whole
+        if self._length < (_LONGEST_JSON_LINE if is_json else _LONGEST_LINE):
             return ""
         ready = self._secrets.mask("".join(self._pending))
         self._pending, self._length = [ready[-_OVERLAP:]], _OVERLAP

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +13,13 @@ from typing import Any, NamedTuple
 
 from ralph.errors import RalphError
 
-_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "gc.auto=0")
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.safecrlf=false",
+    "gc.auto=0",
+)
 _ENV = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "C"}
 _IDENTITY = {
     f"GIT_{who}_{what}": value
@@ -20,6 +27,8 @@ _IDENTITY = {
     for what, value in (("NAME", "ralph"), ("EMAIL", "ralph@localhost"))
 }
 _ABSENT = "000000"
+# A signal to ralph's process group also kills a child that has not yet left the group.
+KILLED_WITH_GROUP = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
 
 
 class GitError(RalphError):
@@ -76,6 +85,8 @@ class Git:
             done = subprocess.run(argv, cwd=start, capture_output=True, check=False)
         except FileNotFoundError as error:
             raise RalphError(f"Cannot run git in {start}: {error}. Install git, or check the path.") from None
+        if done.returncode in KILLED_WITH_GROUP:
+            return Git.find(start)
         if b"dubious ownership" in done.stderr:
             raise GitError(os.fsdecode(done.stderr).strip())
         if done.returncode:
@@ -96,19 +107,27 @@ class Git:
     # Commands
 
     def call(
-        self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] = {}, as_user: bool = False
+        self,
+        *args: str,
+        stdin: bytes | None = None,
+        env: Mapping[str, str] = {},
+        as_user: bool = False,
+        config: Iterable[str] = (),
     ) -> tuple[int, bytes, str]:
         """Exit code, stdout and stderr. `as_user` keeps the user's hooks and terminal."""
-        settings = [] if as_user else [word for setting in _SETTINGS for word in ("-c", setting)]
+        settings = [] if as_user else [word for setting in (*_SETTINGS, *config) for word in ("-c", setting)]
         index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
-        handle = _gitpython(self.root).execute(
-            ["git", *settings, *args],
-            as_process=True,
-            istream=subprocess.PIPE if stdin else subprocess.DEVNULL,
-            env={**_ENV, **index, **env},
-            start_new_session=not as_user,
-        )
-        out, err = handle.proc.communicate(stdin or None)
+        for _ in range(3):
+            handle = _gitpython(self.root).execute(
+                ["git", *settings, *args],
+                as_process=True,
+                istream=subprocess.PIPE if stdin else subprocess.DEVNULL,
+                env={**_ENV, **index, **env},
+                start_new_session=not as_user,
+            )
+            out, err = handle.proc.communicate(stdin or None)
+            if as_user or out or err or handle.proc.returncode not in KILLED_WITH_GROUP:
+                break
         return handle.proc.returncode, out, err.decode(errors="replace").strip()
 
     def raw(self, *args: str, **options: Any) -> bytes:
@@ -203,11 +222,12 @@ class Git:
         return [] if old == new else _changes(self.paths("diff-tree", "-r", "-z", "--no-renames", old, new))
 
     def diff(self, old: str, new: str) -> tuple[list[Change], str]:
-        """The changes and their patch, for the price of one process."""
+        """The changes and their patch, for the price of one process. Huge files count as binary."""
+        if old == new:
+            return [], ""
         options = ("-r", "-z", "--raw", "-p", "--no-renames", "--no-ext-diff", "--no-textconv")
-        records, _, patch = (b"" if old == new else self.raw("diff-tree", *options, old, new)).partition(
-            b"\0\0"
-        )
+        output = self.raw("diff-tree", *options, old, new, config=["core.bigFileThreshold=4m"])
+        records, _, patch = output.partition(b"\0\0")
         return _changes(os.fsdecode(records).split("\0") if records else []), patch.decode(errors="replace")
 
     def patch(self, old: str, new: str) -> str:
@@ -230,11 +250,14 @@ class Git:
         """The tree of `onto` with the change from `old` to `new`; or None and the paths in conflict."""
         if old == onto:
             return new, []
-        patch = self.raw("diff-tree", "-p", "--binary", "--full-index", "--no-renames", old, new)
         with self.scratch_index(onto) as git:
+            patch = f"{git.index}.patch"  # it may be too large to hold
+            self.run(
+                "diff-tree", "-p", "--binary", "--full-index", "--no-renames", f"--output={patch}", old, new
+            )
             if (
-                not patch
-                or git.ask("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch) is not None
+                not Path(patch).stat().st_size
+                or git.ask("apply", "--cached", "--3way", "--whitespace=nowarn", patch) is not None
             ):
                 return git.run("write-tree"), []
         theirs = {change.path for change in self.changes(old, onto)}
@@ -274,7 +297,14 @@ class Git:
 
     def stage(self, paths: Iterable[str]) -> str:
         """Take these paths from the working tree into the index, ignored or not, and return its tree."""
-        self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_nul(paths))
+        names = list(paths)
+        folders = {folder for name in names for folder in Path(name).parents[:-1]}
+        links = tuple(f"{folder}/" for folder in folders if (self.root / folder).is_symlink())
+        if links:  # git refuses to look for a file whose folder has become a link
+            gone = [name for name in names if name.startswith(links)]
+            self.run("update-index", "--force-remove", "-z", "--stdin", stdin=_nul(gone))
+        rest = [name for name in names if not name.startswith(links)]
+        self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_nul(rest))
         return self.run("write-tree")
 
     def set_entries(self, entries: Mapping[str, Entry | None], hash_length: int) -> None:

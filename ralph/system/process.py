@@ -19,11 +19,13 @@ import psutil
 from ralph.errors import Halt
 from ralph.system import reaper
 from ralph.system.capture import Capture, Lines
+from ralph.system.git import KILLED_WITH_GROUP
 from ralph.system.secrets import Secrets
 
 Ending = Literal["exit", "timeout", "idle", "asked"]
 _TICK = 0.05
 _LAST_WORDS = 2
+_SIGNAL_DELAY = 0.5
 _EARLY_READER = re.compile(r"\|\s*(head\b|e?grep\s[^|]*(-\w*[qm]|--quiet))")
 # These would point a child's git at the repository or index of whoever started ralph.
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -107,11 +109,13 @@ class Shell:
         on_line: Callable[[str], bool | None] | None = None,
         capture: Capture | None = None,
         last_words: bool = False,
+        inside_out: bool = False,
     ) -> Finished:
         """Run a program, then end all that it started. Raises Halt if cancelled.
 
         `on_line` gets each line of stdout; by returning True it ends the program (the ending "asked").
         With `last_words`, a program that has to be ended first gets SIGINT and a moment to answer.
+        With `inside_out`, its processes are ended one by one, so that each can clean up.
         """
         self.cancel.check()
         mark, older, began = reaper.new_mark(), set(psutil.pids()), time.monotonic()
@@ -124,11 +128,15 @@ class Shell:
                 with contextlib.suppress(OSError):
                     if last_words and child.poll() is None:
                         output.hear_out(child)
+                if inside_out and child.poll() is None:
+                    reaper.end_inside_out(child.pid)
                 with contextlib.suppress(OSError):
                     os.killpg(child.pid, signal.SIGTERM)
                 reaper.sweep(range(mark, mark + 1), older)
                 child.kill()
                 child.wait()
+            if ending == "exit" and child.returncode in KILLED_WITH_GROUP:
+                self.cancel.sleep(_SIGNAL_DELAY)  # if the signal was meant for ralph, this is no failure
             output.drain()
             return Finished(child.returncode, ending, time.monotonic() - began, *output.texts())
 
@@ -137,7 +145,9 @@ class Shell:
         """Run a shell command, such as a dev server, for as long as the block lasts."""
         cancel, capture = Cancel(self.cancel), Capture(log)
         with ThreadPoolExecutor(1) as thread:
-            future = thread.submit(replace(self, cancel=cancel).run, ["bash", "-c", command], capture=capture)
+            future = thread.submit(
+                replace(self, cancel=cancel).run, ["bash", "-c", command], capture=capture, inside_out=True
+            )
             try:
                 yield Background(future, capture)
             finally:

@@ -101,6 +101,20 @@ def sweep(marks: range, older: Collection[int] = (), grace: float = _GRACE) -> N
         time.sleep(0.01)
 
 
+def end_inside_out(pid: int) -> None:
+    """Ask a process and its descendants to end, each once, and while its parent is still there to reap it.
+
+    A second TERM would cut its clean-up short, and an orphaned zombie looks alive to a pid lock.
+    """
+    deadline = time.monotonic() + _GRACE
+    with contextlib.suppress(psutil.Error):
+        top = psutil.Process(pid)
+        for process in reversed([top, *top.children(recursive=True)]):
+            with contextlib.suppress(psutil.Error):
+                process.terminate()
+                process.wait(min(1, max(0, deadline - time.monotonic())))
+
+
 def _bears(pid: int, marks: range, read_environment: bool) -> bool:
     try:
         found = sys.platform == "linux" and resource.prlimit(pid, _RLIMIT_LOCKS)[0] in marks

@@ -8,9 +8,22 @@ from functools import cache
 MASK = "[masked]"
 _SHORTEST = 12
 _SECRET_NAME = re.compile(
-    r"SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIAL|APIKEY|(^|_)(KEY|PASS|PAT|AUTH|DSN)S?(_|$)", re.I
+    r"SECRET|TOKEN(?!I[SZ]ER)|PASSW|PASSPHRASE|CREDENTIAL|APIKEY|(^|_)(KEY|PASS|PAT|AUTH|DSN)S?(_|$)", re.I
 )
 _POINTER_NAME = re.compile(r"_(FILE|PATH|DIR|SOCK|CREDENTIALS)$", re.I)
+_SETTING_NAME = re.compile(
+    r"^(?!.*(SECRET|HOOK)).*_(URL|URI|ENDPOINT)S?$"
+    r"|_(HOST|DOMAIN|ISSUER|AUDIENCE|REALM|SCOPE|TYPE|METHOD|MODE|PROVIDER|BACKEND|STRATEGY|ALGORITHM|NAME)S?$",
+    re.I,
+)
+_PLAIN_VALUE = re.compile(r"(?!.*([A-Za-z0-9]{16}|[0-9a-f-]{32}))[\w.:/, -]+")
+_PLACEHOLDER = re.compile(
+    r".*x{12}$|(?!.*[a-z0-9]{13}).*[-_](your|here|example|placeholder|changeme|dummy|fake|x{4,})([-_]|$)",
+    re.I,
+)
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export +)?([\w.]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?: #.*)?$)""", re.M
+)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # Each shape begins with a literal, which lets the regex engine skip through megabytes quickly.
 _SHAPES = [
@@ -37,17 +50,21 @@ class Secrets:
 
     def __init__(self, env: Mapping[str, str], public: Callable[[str], bool] = lambda _: False) -> None:
         self._public = cache(public)
-        self._names: dict[str, str] = {}
-        for name, value in env.items():
-            values = _URL_PASSWORD.findall(value)
-            if _SECRET_NAME.search(name) and not (_POINTER_NAME.search(name) and value.startswith("/")):
-                values.append(value.strip())
-            self._names |= {secret: f"${name}" for secret in values if len(secret) >= _SHORTEST}
+        self._names = _secret_values(env)
+
+    def learn(self, dotenv_text: str) -> None:
+        """Keep the secrets of a .env file too."""
+        found = _ASSIGNMENT.findall(dotenv_text.removeprefix("\ufeff"))
+        self._names = _secret_values({name: "".join(value) for name, *value in found}) | self._names
 
     def find(self, text: str) -> dict[str, str]:
         """The secrets in the text, as they are spelled there, each with words that name it safely."""
         found = {token: "an access token or key" for shape in _SHAPES for token in shape.findall(text)}
-        found = {token: name for token, name in found.items() if not self._public(token)}
+        found = {
+            token: name
+            for token, name in found.items()
+            if not (_PLACEHOLDER.match(token) or self._public(token))
+        }
         for value, name in self._names.items():
             for spelling in {value, json.dumps(value)[1:-1]}:
                 if spelling in text and not self._public(value):
@@ -69,3 +86,16 @@ class Secrets:
             case dict():
                 return {key: self.mask_all(item) for key, item in value.items()}
         return value
+
+
+def _secret_values(variables: Mapping[str, str]) -> dict[str, str]:
+    """Each with the name of its variable."""
+    names: dict[str, str] = {}
+    for name, value in variables.items():
+        values = _URL_PASSWORD.findall(value)
+        is_pointer = _POINTER_NAME.search(name) and value.startswith(("/", "./", "~/"))
+        is_setting = _SETTING_NAME.search(name) and _PLAIN_VALUE.fullmatch(value.strip())
+        if _SECRET_NAME.search(name) and not (is_pointer or is_setting):
+            values.append(value.strip())
+        names |= {secret: f"${name}" for secret in values if len(secret) >= _SHORTEST}
+    return names

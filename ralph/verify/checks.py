@@ -1,11 +1,13 @@
 """Runs one check, and says what it showed: its exit code, each test's outcome, and the faults."""
 
+import shlex
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from ralph.config import Check
 from ralph.detect.part import reader
+from ralph.detect.python import VENVS
 from ralph.detect.scripts import Reach, reach
 from ralph.system.process import Finished, Shell
 from ralph.text import plain
@@ -67,7 +69,7 @@ def _run(
     known_files: Collection[str],
 ) -> tuple[Finished, list[Report]]:
     def start(env: dict[str, str]) -> Finished:
-        return shell.with_env(env).sh(check.run, log=log, timeout=check.timeout)
+        return shell.with_env(env).sh(_own_tools_first(shell.cwd) + check.run, log=log, timeout=check.timeout)
 
     root = shell.cwd.resolve()
     if not check.junit and all(
@@ -85,6 +87,13 @@ def _run(
                 return start(env), []
             reports = probes.reports(done.output)
     return done, reports + _printed(done.output, root, reached if reports else None)
+
+
+def _own_tools_first(root: Path) -> str:
+    """Shell text rather than a variable, so that ralph never finds bash or the sandbox in these folders."""
+    venvs = [root / name / "bin" for name in VENVS if (root / name / "bin/python").exists()]
+    folders = [str(folder) for folder in (*venvs[:1], root / "node_modules/.bin") if folder.is_dir()]
+    return f'PATH={shlex.quote(":".join(folders))}:"$PATH"; ' if folders else ""
 
 
 def _printed(output: str, root: Path, reached: Reach | None) -> list[Report]:
