@@ -51,6 +51,7 @@ def test_stop_now_breaks_into_a_question(project):
 def test_a_note_and_a_story_added_during_a_run_are_not_the_agents_edits(project, run):
     project.ralph("note", "Prefer {{ plain }} functions", expect=0)
     project.ralph("prd", "add", "A third", "--check", "test -f US-003.txt", expect=0)
+    assert "not added" in project.ralph("prd", "add", "Its twin", "--id", "US-003", expect=2).err
     project.resume()
     project.finish(run, 0)
     assert project.landed() == ["US-001", "US-002", "US-003"] and project.status("US-001")["attempts"] == 1
