@@ -12,11 +12,13 @@ from ralph.agents.stream import Json, Stream, last_words
 from ralph.config import AgentSettings
 from ralph.events import Activity, Emit
 from ralph.system import files
+from ralph.system.capture import Capture
 from ralph.system.process import Finished, Shell
 from ralph.text import duration, one_line, plain, size
 from ralph.verdict import Usage
 
 _LINES_A_SECOND = 50
+_LOGGED_HEAD = 1 << 20  # several agents may flood at once, and a character can take four bytes
 _LONGEST_ARGUMENT = 100_000  # Linux allows 128 KB
 
 
@@ -89,7 +91,7 @@ class Call:
         try:
             return shell.with_env(launch.variables(self.agent, self.request)).run(
                 argv,
-                log=self.request.log,
+                capture=Capture(self.request.log, _LOGGED_HEAD),
                 stdin=prompt,
                 timeout=timeout,
                 idle_timeout=self.agent.idle_timeout,

@@ -43,12 +43,12 @@ class Lines:
 class Capture:
     """Keeps the start and the end of a text. The start goes to the log at once, the end on closing."""
 
-    def __init__(self, log: Path | None = None) -> None:
+    def __init__(self, log: Path | None = None, head: int = _HEAD) -> None:
         if log:
             log.parent.mkdir(parents=True, exist_ok=True)
         self._file = log.open("wb") if log else None
         self._head: list[str] = []
-        self._room = _HEAD
+        self.head = self._room = head
         self._tail: deque[str] = deque()
         self._tail_length = 0
         self._dropped = 0

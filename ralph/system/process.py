@@ -208,7 +208,7 @@ class _Output:
 
     def __init__(self, secrets: Secrets, both: Capture, on_line: Callable[[str], bool | None] | None) -> None:
         self._secrets, self._both, self._on_line = secrets, both, on_line
-        self._stdout, self._stderr = Capture(), Capture()
+        self._stdout, self._stderr = Capture(head=both.head), Capture(head=both.head)
         self._selector = selectors.PollSelector()
         self._pipes: list[IO[bytes]] = []
         self.asked_to_end = False
