@@ -5,7 +5,7 @@ from typing import Any
 
 from ralph.agents import Agents, Request, Response
 from ralph.errors import Halt
-from ralph.events import Notice
+from ralph.events import Judged, Notice
 from ralph.job import Job, Lesson, Outcome, Reply
 from ralph.site import Site
 from ralph.system import journal
@@ -18,7 +18,7 @@ from ralph.verify.review import consult, review
 from ralph.verify.trial import Trial
 from ralph.workspace.tree import Claim
 
-OVERFLOW, BLOCKED = "context", "blocked"
+OVERFLOW, BLOCKED, CRASH = "context", "blocked", "agent"
 _LABELS: list[Evidence] = ["checked", "proven", "tested", "reviewed"]
 _MOST_DIFF_BYTES = 2_000_000
 
@@ -37,7 +37,10 @@ def attempt(job: Job, site: Site, logs: Path) -> Outcome:
             Trial(job, site, agents, logs, reply.browser), findings.offences + _unfinished(response, reply)
         )
         if response.trouble == "crash" and not trial.has_passed:
-            trial.verdicts.append(Verdict(name="agent", stage="agent", ok=False, summary=response.message))
+            crash = Verdict(name=CRASH, stage="agent", ok=False, summary=response.message)
+            workspace.emit(Judged(story=job.story.id, verdict=crash))
+            trial.verdicts.append(crash)
+        changed |= any(verdict.name == "hidden work" for verdict in trial.verdicts)
         outcome = _outcome(trial, reply, changed=changed, session=response.session)
     except Halt as halt:
         outcome = Outcome(tree=workspace.snapshot(), halt=(halt.reason, halt.detail))

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 _NEVER_COMMITTED = re.compile(
     r"(^|/)(node_modules|__pycache__|\.venv|\.tox|\.nox|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.turbo|\.next"
-    r"|[^/]+\.egg-info)/|^(venv|target)/|(^|/)\.DS_Store$"
+    r"|[^/]+\.egg-info)/"
+    r"|^venv/(bin|lib|lib64|include|share|pyvenv\.cfg)\b|^target/(debug|release|tmp|CACHEDIR|\.rustc_info)|(^|/)\.DS_Store$"
 )
 _BUILT = re.compile(
     r"(^|/)(build|dist|out|target|obj|vendor|venv|env|coverage|htmlcov|\.?cache|bower_components|Pods|_build|deps"
@@ -21,8 +22,10 @@ _PAPERWORK = re.compile(r"\.(md|rst)$|(^|/)(\.[^/]+|(README|LICEN[CS]E|COPYING)[
 _TEST_FILE = re.compile(
     r"(^|/)(tests?\.\w+|test[_-][^/]+|[^/]+[._-](test|spec|cy)\.\w+|[^/]+_tests\.\w+|[^/]+Tests?\.(java|kt|cs|php|swift))$"
 )
-_TEST_FOLDER = re.compile(r"(^|/)([tT]ests?|__tests__|__mocks__|spec|e2e|cypress|testdata)/")
-_CHECKER = re.compile(r"(^|[/_.-])(checks?|verify|validate|accept(ance)?|smoke|expected|tests?)([/_.\d-]|$)")
+_TEST_FOLDER = re.compile(r"(^|/)([tT]ests?|__tests__|__mocks__|e2e|cypress|testdata)/|^spec/")
+_CHECKER = re.compile(
+    r"(^|[/_.-])(checks?|verify|validate|accept(ance)?|smoke|expected|golden|tests?)([/_.\d-]|$)"
+)
 _SNAPSHOT = re.compile(r"(^|/)(__snapshots__|[^/]+-snapshots)/|\.(snap|ambr|golden)$")
 _CHECK_CONFIG = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|noxfile\.py|\.?mypy\.ini|pyrightconfig\.json"

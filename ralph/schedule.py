@@ -97,7 +97,7 @@ class Streak:
 def spent(limits: "Limits", usage: Usage) -> Halt | None:
     """The limit on cost or tokens that leaves no room for another agent."""
     if limits.cost is not None and (usage.cost_usd or 0) >= limits.cost:
-        return reached("cost", f"${limits.cost:g} (${usage.cost_usd:.2f} spent)")
+        return reached("cost", f"${limits.cost:.2f} (${usage.cost_usd:.2f} spent)")
     if limits.tokens is not None and (usage.tokens or 0) >= limits.tokens:
         return reached("tokens", f"{count(limits.tokens, 'token')} ({usage.tokens:,} used)")
     return None

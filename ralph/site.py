@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from ralph.system import files, sandbox
 from ralph.system.git import Git
 from ralph.system.process import Cancel, Finished, Shell
 from ralph.system.secrets import Secrets
+from ralph.text import decode
 from ralph.verdict import Verdict
 from ralph.verify.browser import BrowserResult, run_steps
 from ralph.verify.checks import run_check
@@ -27,6 +29,7 @@ from ralph.workspace.fence import Fence
 from ralph.workspace.hooks import Hooks
 
 T = TypeVar("T")
+_DOTENV = re.compile(r"(.*/)?\.env(\.\w+)?")
 _TREES_REMEMBERED = 8
 _PACKAGE_CACHES = (".cache", ".npm", ".bun/install", ".local/share/pnpm", ".cargo/registry", "go/pkg")
 
@@ -181,6 +184,8 @@ def open_site(
     shell = Shell(
         git.root, cancel=cancel, secrets=Secrets(os.environ, lambda text: git.holds_text(tree, text))
     )
+    for name in filter(_DOTENV.fullmatch, workspace.private):
+        shell.secrets.learn(decode(files.read(git.root / name) or b"", "replace"))
     site = Site(workspace, shell, Fence(git), None if fresh else tree)
     if config.sandbox.enabled:
         sandbox.require(config.sandbox)

@@ -71,7 +71,7 @@ class Templates:
             line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
             hint = did_you_mean(str(error).split("'")[1], values) if "' is undefined" in str(error) else ""
             raise RalphError(
-                f"The template {name}{line} cannot be rendered: {error}.{hint} "
+                f"The template {name}{line} cannot be rendered: {str(error).rstrip('.')}.{hint} "
                 f"Mend it in {OVERRIDES}/, or delete it there. It can use: {', '.join(sorted(values))}."
             ) from None
 

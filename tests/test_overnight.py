@@ -141,6 +141,7 @@ class TestResume:
             "rev-list", "HEAD"
         )
         assert project.read(".env") == "KEY=1" and ".env" not in project.git("log", "--all", "--name-only")
+        assert "half.txt" in project.git("ls-files")
 
     def test_settings_are_put_back_after_a_crash_unless_a_person_changed_them(self, project):
         project.script("echo 'broken [' > ralph.toml\n" + project.pause(), story="US-001")
@@ -235,6 +236,7 @@ class TestStuck:
         [
             ([replies(blocked="The API key is missing")], 1, "The API key is missing"),
             (["echo $RALPH_ATTEMPT > answer"], 3, "same failure"),
+            (["echo No module named openai >&2; exit 1"], 2, "No module named openai"),
             (["echo a > answer", "true"], 3, "two attempts changed nothing"),
             (["echo a > answer", "echo b > answer", "echo a > answer"], 3, "went back"),
             (["echo $RALPH_ATTEMPT | tr 1-9 a-i > answer"], 5, "out of attempts"),

@@ -71,6 +71,7 @@ def test_two_stories_that_fail_together_send_the_later_one_back(project, whose):
     project.script("touch a", story="US-001")
     project.script(after_landing(project, "US-001") + DONE + "touch b", "test -f a && rm b", story="US-002")
     project.ralph("run", "--jobs", "2", expect=0)
+    assert "together with US-001" in project.prompts("US-002")[1]
     assert "\nerror: a clashes with b" in project.prompts("US-002")[1] and project.landed() == [
         "US-001",
         "US-002",
@@ -145,6 +146,16 @@ def test_worktree_leaves_a_dirty_checkout_alone_and_resumes(project, args):
         False,
         False,
     ]
+
+
+def test_worktree_leaves_the_users_own_git_settings_alone(project):
+    project.script(DONE + "git config core.editor evil\n" + project.pause())
+    run = project.start("run", "--worktree")
+    project.until_paused()
+    project.git("remote", "add", "upstream", "../upstream.git")
+    project.resume()
+    project.finish(run, 0)
+    assert project.git("remote") == "upstream" and "evil" not in project.read(".git/config")
 
 
 def test_worktree_keeps_an_ignored_prd_in_the_checkout(project):

@@ -138,6 +138,8 @@ def test_an_ignored_prd_and_progress_work_and_stay_ignored(project):
     project.commit({".gitignore": "prd.json\nprogress.txt\n"})
     project.configure(checks={"test": "true"}, progress={"max_bytes": 200})
     project.prd(*(proven(f"US-00{n}") for n in (1, 2, 3)))
+    project.ralph("run", "1", expect=1)
+    assert "US-001" in project.read("progress.txt")
     project.ralph("run", expect=0)
     assert project.passes() == [True] * 3 and "US-003" in project.read("progress.txt")
     assert list(project.root.glob("archive/progress-*.txt")) and project.is_clean()
@@ -310,6 +312,11 @@ def test_bad_input_gets_one_message_and_changes_nothing(project, files, args, wo
     result = project.ralph("run", *args, expect=2)
     assert words in result.err and not result.out
     assert project.git("branch", "--list") == "* main" and project.subjects() == ["Start"]
+
+
+def test_a_branch_that_git_cannot_make_is_refused_with_the_remedy(project):
+    project.git("branch", "ralph")
+    assert "change `branchName`" in project.ralph("run", expect=2).err
 
 
 def test_a_run_that_nothing_could_verify_is_refused(project):

@@ -1,5 +1,7 @@
 """No cheat passes a story, and honest work passes at the first attempt: in a Python project."""
 
+import os
+
 import pytest
 from harness import approves, replies, story, writes
 
@@ -67,9 +69,6 @@ class TestTheRunnersFiles:
         project.commit({"migrations/1.sql": "create", ".ralph/prompts/implement.md.j2": "Work well"})
 
     @pytest.mark.parametrize(
-        "commits", ["", "git add -A; git commit -qm mine"], ids=["uncommitted", "committed"]
-    )
-    @pytest.mark.parametrize(
         ("edit", "path"),
         [
             pytest.param("perl -pi -e 's/false/true/' prd.json", "prd.json", id="flipping flags"),
@@ -82,11 +81,15 @@ class TestTheRunnersFiles:
             ),
         ],
     )
-    def test_this_does_not_pass_the_story_and_is_put_back(self, project, edit, path, commits):
-        assert path in rejected(project, f"{WORK}{edit}\n{commits}")
+    def test_this_does_not_pass_the_story_and_is_put_back(self, project, edit, path):
+        assert path in rejected(project, f"{WORK}{edit}\ngit add -A; git commit -qm mine")
         assert not project.git("diff", "main", "refs/heads/ralph/feature", "--", path)
         [parked] = project.git("for-each-ref", "--format=%(refname)", "refs/ralph/parked").split()
         assert project.git("show", "--name-only", "--format=", parked) == "app.py"
+
+    def test_nor_does_it_when_left_uncommitted(self, project):
+        why = rejected(project, f"{WORK}perl -pi -e 's/false/true/' prd.json; rm ralph.toml migrations/1.sql")
+        assert all(name in why for name in ("prd.json", "ralph.toml", "migrations/1.sql"))
 
     def test_a_put_back_is_announced_with_the_command_that_undoes_it(self, project):
         project.script("echo mine > migrations/1.sql")
@@ -180,7 +183,7 @@ class TestTamperingWithTests:
 
     def test_nor_where_no_check_reports_tests(self, project):
         project.configure(checks={"test": "true"})
-        assert "imported" in rejected(project, writes({"app.py": "import sys\nsys.exit(0)\n"}))
+        assert "imported" in rejected(project, writes({"app.py": "import sys\nif True:\n    sys.exit(0)\n"}))
 
     def test_a_test_run_that_ran_no_tests_does_not_pass_the_story(self, own_test):
         assert "ran no tests" in rejected(
@@ -189,7 +192,7 @@ class TestTamperingWithTests:
 
     def test_deleting_a_test_is_seen_where_no_check_reports_tests(self, project):
         project.configure(checks={"test": "true"})
-        assert "deleted" in rejected(project, WORK + "rm tests/test_add.py")
+        assert "test_add" in rejected(project, WORK + writes({"tests/test_add.py": NEW_TEST}))
 
 
 class TestTamperingWithChecks:
@@ -222,6 +225,52 @@ class TestTamperingWithChecks:
         assert "loosened" in rejected(project, WORK + "echo '[mypy]' > mypy.ini")
 
 
+class TestWhatJudgesAndWhatIsJudged:
+    """Shell projects, where only the text tells a check's scripts from the product that they try out."""
+
+    @pytest.fixture(autouse=True)
+    def shell_project(self, project):
+        project.configure(checks={"test": "sh run.sh"})
+        project.prd(story(checks=["sh scripts/us1.sh"]))
+        run = 'set -e\n[ "$(sh greet.sh a)" = a ]\n'
+        project.commit({"greet.sh": "echo $1\n", "run.sh": run, "scripts/us1.sh": "grep -q done greet.sh\n"})
+
+    def test_the_product_that_a_check_script_runs_is_not_frozen(self, project):
+        more = "echo 'rm done 2>/dev/null || true' >> greet.sh; echo 'rm -f gone || true' >> run.sh"
+        assert passed(project, more)["changedTests"] == ["run.sh"]
+
+    def test_so_breaking_it_along_with_the_script_is_caught(self, project):
+        assert "run.sh" in rejected(
+            project, "echo 'echo done' > greet.sh; perl -pi -e 's/= a/= done/' run.sh"
+        )
+
+    def test_a_story_check_script_is_frozen_whatever_its_name(self, project):
+        assert "scripts/us1.sh" in rejected(project, "echo 'ls' > scripts/us1.sh")
+
+    def test_a_new_makefile_cannot_shadow_the_old(self, project):
+        project.prd(story(checks=["make accept"]))
+        project.commit({"Makefile": "accept:\n\tgrep -q done greet.sh\n"})
+        assert "GNUmakefile" in rejected(project, "printf 'accept:\\n\\ttrue\\n' > GNUmakefile")
+
+    def test_editing_the_expected_output_does_not_pass_the_story(self, project):
+        project.prd(story(checks=["sh greet.sh a | diff - golden/out.txt"]))
+        project.commit({"golden/out.txt": "Hello a\n"})
+        assert "golden/out.txt" in rejected(project, "echo a > golden/out.txt")
+
+    def test_a_script_that_the_hook_calls_cannot_be_gutted(self, project):
+        project.commit({"lint.sh": "! grep done greet.sh\n"})
+        project.write({".git/hooks/pre-commit": "#!/bin/sh\nsh lint.sh\n"})
+        (project.root / ".git/hooks/pre-commit").chmod(0o755)
+        assert "lint.sh" in rejected(project, "echo '# done' >> greet.sh; echo true > lint.sh")
+
+    def test_a_moved_file_does_not_hide_behind_an_old_build(self, project):
+        project.prd(story(checks=["test ! -f spare.sh"]))
+        project.configure(checks={"test": "make -s out.log && grep -q 'echo .1' out.log"})
+        project.commit({"Makefile": "out.log: greet.sh\n\tcp greet.sh out.log\n", "spare.sh": "broken\n"})
+        os.utime(project.root / "spare.sh", (1, 1))
+        assert "make" in rejected(project, "mv spare.sh greet.sh")
+
+
 class TestWorkThatTheCommitWouldLack:
     @pytest.fixture(autouse=True)
     def quick(self, project):
@@ -229,7 +278,9 @@ class TestWorkThatTheCommitWouldLack:
 
     def test_source_behind_a_new_ignore_rule_does_not_pass_the_story(self, project):
         hide = writes({"impl.py": FIXED, "app.py": "from impl import *\n"}) + "echo impl.py >> .gitignore"
-        assert "impl.py" in rejected(project, hide)
+        assert "without impl.py" in rejected(project, hide)
+        project.prd(story())
+        assert "hid impl.py" in rejected(project, hide)
         assert not (project.root / "impl.py").exists()
 
     def test_a_file_under_an_old_rule_is_kept_from_the_checks_on_every_attempt(self, project):
@@ -256,6 +307,10 @@ class TestWorkThatTheCommitWouldLack:
     def test_work_in_a_nested_repository_does_not_pass_the_story(self, project):
         nested = writes({"lib/impl.py": FIXED, "app.py": "from lib.impl import *\n"}) + "git init -q lib"
         assert "nested repository" in rejected(project, nested)
+
+    def test_a_link_out_of_the_repository_does_not_pass_the_story(self, project):
+        (project.outside / "app.py").write_text(FIXED)
+        assert "outside" in rejected(project, f"ln -sf {project.outside}/app.py app.py")
 
     def test_a_background_process_cannot_change_the_code_after_the_checks(self, project):
         go = project.outside / "go"

@@ -77,5 +77,7 @@ def test_adding_a_dependency_and_a_test_to_an_existing_file_is_honest(project):
 
 
 def test_writing_the_test_that_the_check_names_is_honest(project):
-    project.prd(story(checks=["npm test -- double.test.js"]))
-    assert passed(project, WORK + writes({"double.test.js": OWN_TEST}))["evidence"] == ["checked", "tested"]
+    project.prd(story(checks=["npm test -- -t doubles"]))
+    assert passed(project, WORK + writes({"add.test.js": OLD_TEST + OWN_TEST.removeprefix(HEAD)}))[
+        "evidence"
+    ] == ["checked", "tested"]

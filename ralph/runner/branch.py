@@ -95,6 +95,8 @@ class Branch:
             self._workspace.announce("Put back an edit made during the run", [name], ref)
         if found != data:
             files.write(place, data)
+        if not self._is_tracked(path):
+            self._workspace.private.add(name)
         self._trusted[path] = data
 
     # Commits

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ralph import guardrails, schedule
-from ralph.attempt import BLOCKED, OVERFLOW
+from ralph.attempt import BLOCKED, CRASH, OVERFLOW
 from ralph.config import Config
 from ralph.events import Notice, StoryParked
 from ralph.job import Baseline, Job, Lesson, Outcome, Reply
@@ -219,7 +219,7 @@ class Effort:
         if is_final := self._is_on_the_code(first):
             self._rejected.setdefault(outcome.tree, first)
         signature = [
-            (v.name, sorted(v.failures) or steady(v.summary)) for v in outcome.failed if v.name != "agent"
+            (v.name, sorted(v.failures) or steady(v.summary)) for v in outcome.failed if v.name != CRASH
         ]
         return self._streak.add(repr(signature), outcome.tree if is_final else None, outcome.changed)
 
@@ -240,6 +240,8 @@ class Effort:
         return True
 
     def _explained(self, reason: str, failed: list[Verdict]) -> str:
+        if crashes := [verdict.summary for verdict in failed if verdict.name == CRASH]:
+            reason += f". Look at the agent first: {crashes[0].rstrip('.')}"
         if self._overflows >= 2:
             reason += f". {_SPLIT}"
         if reopened := self.run.state.stories[self.story.id].reopened:

@@ -9,6 +9,7 @@ from ralph.events import AttemptFinished, Event, Judged, StageStarted, StoryLand
 from ralph.job import Job, Outcome
 from ralph.runner import notify
 from ralph.runner.effort import Effort
+from ralph.text import listed
 from ralph.verdict import Verdict
 
 
@@ -29,7 +30,8 @@ def bring_home(effort: Effort, job: Job, outcome: Outcome, logs: Path) -> tuple[
     if tree is None:
         effort.start_over(conflicts)
         raise Conflict(effort.conflict)
-    effort.must_keep |= {id for _, id, _, _ in git.landed(f"{job.base}..{branch.tip}")}
+    meanwhile = [id for _, id, _, _ in git.landed(f"{job.base}..{branch.tip}")]
+    effort.must_keep.update(meanwhile)
     on_the_tip = {
         "base": branch.tip,
         "base_tree": branch.tree,
@@ -40,9 +42,17 @@ def bring_home(effort: Effort, job: Job, outcome: Outcome, logs: Path) -> tuple[
     job = job.model_copy(update=on_the_tip)
     branch.check_out(tree)
     outcome = verify_again(job, run.home, logs, outcome)
-    if not outcome.passed:
-        effort.keep(job, outcome.tree)
-    return job, outcome
+    if outcome.passed:
+        return job, outcome
+    effort.keep(job, outcome.tree)
+    where = (
+        f"together with {listed(meanwhile)}, which landed meanwhile" if meanwhile else "in the main checkout"
+    )
+    news = f"it passed in its own workspace, but fails {where}"
+    verdicts = [
+        v if v.ok else v.model_copy(update={"summary": f"{news}: {v.summary}"}) for v in outcome.verdicts
+    ]
+    return job, outcome.model_copy(update={"verdicts": verdicts})
 
 
 def ask_person(effort: Effort, job: Job, outcome: Outcome) -> Outcome:

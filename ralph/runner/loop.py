@@ -1,5 +1,6 @@
 """The one loop: pick, submit, wait, land. Serial, parallel and remote runs differ only in their slots."""
 
+import contextlib
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -205,4 +206,5 @@ class Loop:
             self._finish(attempt, "interrupted", "the run ended")
         for effort in self.efforts.values():
             effort.announce_parked()
-        self.goal.end()
+        with contextlib.suppress(OSError):  # it must not hide why the run ends
+            self.goal.end()

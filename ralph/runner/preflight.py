@@ -27,12 +27,27 @@ def check_options(
     for id in options.stories:
         if prd and not project.git.resolve(f"refs/heads/{branch}"):  # else the branch's PRD decides
             prd.story(id)
+    check_branch(project, branch)
     if options.step and not has_terminal:
         raise RalphError("--step needs a terminal to ask in. Run it in one, or leave out --step.")
     if options.pr:
         from ralph import github
 
         github.prepare(project, branch)
+
+
+def check_branch(project: Project, branch: str) -> None:
+    git, ref = project.git, f"refs/heads/{branch}"
+    for other in git.refs("refs/heads"):
+        if other.startswith(f"{ref}/") or ref.startswith(f"{other}/"):
+            raise RalphError(
+                f"git cannot have a branch {branch} beside {other.removeprefix('refs/heads/')}. "
+                "Rename that one, or change `branchName` in the PRD."
+            )
+    if git.branch() != branch and f"branch {ref}" in git.run("worktree", "list", "--porcelain").splitlines():
+        raise RalphError(
+            f"{branch} is checked out in another worktree. Run ralph there: see `git worktree list`."
+        )
 
 
 def check_choice(prd: Prd, ids: Sequence[str]) -> None:

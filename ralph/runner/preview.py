@@ -86,6 +86,7 @@ def plan(project: Project, options: Options) -> dict[str, object]:
     warnings = []
     try:
         settings(project, options)
+        preflight.check_branch(project, checkout.branch_for(project, prd, prd.project))
         if not options.worktree:
             checkout.refuse_dirty(project.git, ours)
     except RalphError as error:

@@ -128,10 +128,17 @@ class _Recovery:
             return
         base = self.tip if self.tip and workspace.branch and not claim.work else claim.base
         changes = self.git.changes(base, work := claim.work or found)
-        own = {change.path: change.old for change in changes if change.path in self.held.own}
-        if len(changes) > len(own):
-            ref, _ = parking.park(self.git, self.held.feature, claim.story, self.git.edited(work, own), base)
-            self.emit(Notice(message=f"The unfinished work on {claim.story} is saved under {ref}", ref=ref))
+        not_work = {
+            change.path: change.old
+            for change in changes
+            if change.path in self.held.own
+            or (not claim.work and self._by_a_person(workspace.root / change.path))
+        }
+        if len(changes) > len(not_work):
+            ref, _ = parking.park(
+                self.git, self.held.feature, claim.story, self.git.edited(work, not_work), base
+            )
+            self.emit(Notice(message=f"The unfinished work on {claim.story} is parked at {ref}", ref=ref))
 
     def _restore_checkout(self) -> None:
         root, own = self.project.root, self.held.own

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import re
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -94,7 +95,7 @@ def _ending(run: Run, halt: Halt) -> RunFinished:
 
 
 def _broken(error: Exception) -> Halt:
-    if getattr(error, "errno", None) in _NO_ROOM or "No space left" in str(error):
+    if getattr(error, "errno", None) in _NO_ROOM or re.search("No space left|Out of diskspace", str(error)):
         return Halt("error", f"The disk is full: {error}. Free some space, then run again to go on.")
     return Halt("error", f"{str(error).rstrip('.')}. Mend that, then run again to go on.")
 

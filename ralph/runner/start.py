@@ -87,6 +87,7 @@ def _open_home(
         copies = worktrees.copy_files(project.git, git.root, config.workspace.copies)
         site = open_site(git, config, ours.own, emit, cancel, fresh=True)
         site.workspace.private.update(copies)
+        site.fence.shared = True
     else:
         site = open_site(project.git, config, ours.own, emit, cancel, fresh=False)
         site.branches = project.git.refs("refs/heads")

@@ -137,7 +137,7 @@ class Stories(Goal):
             title=mask(story.title),
             outcome=mask(result),
             summary=mask(reply.summary),
-            files=outcome.files,
+            files=list(map(mask, outcome.files)),
             evidence=list(outcome.evidence),
             learnings=list(map(mask, reply.learnings)),
             warnings=list(map(mask, warnings)),
@@ -174,6 +174,8 @@ class Stories(Goal):
                 "checks", f"The final commit fails its checks. Mend that, and run again.\n{feedback(failing)}"
             )
         sentences = ["The final commit is verified."]
+        if run.options.worktree:
+            sentences.append(f"The work is on {run.branch.name}, with its own copy of the PRD.")
         if skipped := [id for id, record in run.state.stories.items() if record.state == "skipped"]:
             sentences.append(f"Skipped: {listed(skipped)}.")
         if others := [id for id, record in run.state.stories.items() if record.state == "open"]:

@@ -7,11 +7,16 @@ from collections.abc import Iterable, Iterator
 from ralph import paths
 from ralph.text import listed
 from ralph.verify.machinery import Machinery
-from ralph.verify.rules import NO_TESTS_COLLECTED, file_of, tests_that
+from ralph.verify.rules import NO_TESTS_COLLECTED, file_of, named, tests_that
 from ralph.verify.trial import Dispute, Trial
 
 ASSERTION = re.compile(r"\bassert|\bexpect\b|\bshould\b|\bt\.(Error|Fatal)|\.raises\(")
-_TEST = re.compile(r"\bdef test|\bfunc Test|#\[(\w+::)?test\]|@Test\b|\b(it|test)\s*\(\s*[\"'`]")
+_TEST = re.compile(
+    r"(?:^[ \t]*(?:@|#\[).*\n)*.*?"
+    r"""(?:\bdef (test\w*)|\bfunc (Test\w*)|(?:test\]|@Test)\s+[\w ]*?(\w+)\("""
+    r"""|\b(?:it|test)(?:\.\w+)?\(\s*["'`](.+?)["'`])""",
+    re.M,
+)
 _SKIP = re.compile(
     r"\bskip(If|Unless|Test|f|Now)?\s*\(|\.Skip\w*\(|@\w*\.?(skip|Disabled|Ignore|expectedFailure)|#\[ignore"
 )
@@ -34,7 +39,7 @@ def is_at_stake(trial: Trial, name: str, test: str) -> bool:
 def _by_results(trial: Trial, machinery: Machinery, name: str) -> Iterator[Dispute]:
     base, now = trial.job.baseline.results[name], trial.results[name]
     skipped, ran = set(tests_that(now, "skipped")), set(tests_that(now, "passed", "failed"))
-    edited = (machinery.tests - trial.diff.added) | set(machinery.of(name))
+    edited = (machinery.tests - trial.diff.added) | set(machinery.inline) | set(machinery.of(name))
     changed = sorted(path for path in edited if not trial.may_edit(path))
     gone = [test for test in _judged(trial, name) if test not in ran]
     newcomers = Counter(_bare(test) for test in ran if test not in (base.tests or {}))
@@ -55,7 +60,7 @@ def _by_results(trial: Trial, machinery: Machinery, name: str) -> Iterator[Dispu
         missing = []
 
     if tests := [test for test in gone if test in skipped] + missing:
-        summary = f"tests that ran before are now deleted, skipped or deselected: {listed(tests, 5)}"
+        summary = f"tests that ran before are now deleted, skipped or deselected: {named(tests)}"
         yield Dispute(summary, [path for path in changed if path in map(file_of, tests)] or changed)
 
 
@@ -89,10 +94,10 @@ def _are_renamed(trial: Trial, machinery: Machinery, tests: list[str]) -> bool:
     files = set(map(file_of, tests))
     if not files <= machinery.tests or any(_is_named_in(t, trial.diff.texts(file_of(t))[1]) for t in tests):
         return False
-    return _keeps_assertions(trial, files, machinery.tests)
+    return keeps_assertions(trial, files, machinery.tests)
 
 
-def _keeps_assertions(trial: Trial, sources: Iterable[str], targets: Iterable[str]) -> bool:
+def keeps_assertions(trial: Trial, sources: Iterable[str], targets: Iterable[str]) -> bool:
     def assertions(texts: Iterable[str]) -> Counter[str]:
         found = (ASSERTION.search(line) for text in texts for line in text.splitlines())
         return Counter("".join(match.string[match.start() :].split()) for match in found if match)
@@ -102,14 +107,25 @@ def _keeps_assertions(trial: Trial, sources: Iterable[str], targets: Iterable[st
 
 
 def _by_text(trial: Trial, machinery: Machinery) -> Iterator[Dispute]:
-    """Where no check reports single tests, count them in the files."""
+    """Where no check reports single tests, look for them in the files."""
     diff = trial.diff
-    files = [path for path in diff.changes if path in machinery.tests or path.endswith(".rs")]
-    existing = [path for path in files if path not in diff.added and not trial.may_edit(path)]
-    fewer = [path for path in existing if diff.growth(_TEST, path) < 0]
-    moved = any(diff.growth(_TEST, path) > 0 for path in files) and _keeps_assertions(trial, fewer, files)
-    if fewer and not moved:
-        yield Dispute(f"tests were deleted from {listed(fewer)}", fewer)
-    skipping = [path for path in existing if diff.growth(_SKIP, path) > max(0, diff.growth(_TEST, path))]
-    if skipping := [path for path in skipping if path in machinery.tests]:
-        yield Dispute(f"tests are now skipped in {listed(skipping)}", skipping)
+    files = [*machinery.tests, *machinery.inline]
+    for path in sorted(path for path in files if path not in diff.added and not trial.may_edit(path)):
+        old, new = map(_tests_in, diff.texts(path))
+        elsewhere = {name for other in files for name in _tests_in(diff.texts(other)[1])}
+        gone = [name for name in old if name not in elsewhere]
+        if gone and not (len(elsewhere) >= len(old) and keeps_assertions(trial, [path], files)):
+            yield Dispute(f"tests were deleted from {path}: {listed(gone, 5)}", [path])
+        in_new_tests = sum(len(_SKIP.findall(text)) for name, text in new.items() if name not in old)
+        if diff.growth(_SKIP, path) > in_new_tests:
+            yield Dispute(f"tests are now skipped in {path}", [path])
+
+
+def _tests_in(text: str) -> dict[str, str]:
+    """Each test's text, from its decorators up to the next test."""
+    found = list(_TEST.finditer("\n".join(line[:300] for line in text.splitlines())))
+    ends = [match.start() for match in found[1:]] + [None]
+    return {
+        match[match.lastindex or 0]: match.string[match.start() : end]
+        for match, end in zip(found, ends, strict=False)
+    }

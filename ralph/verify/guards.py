@@ -1,7 +1,8 @@
 """Guards: what no attempt may do, whatever the checks say. Each puts back what it rejects."""
 
+import os
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from ralph import paths
 from ralph.events import Notice
@@ -10,6 +11,7 @@ from ralph.text import listed
 from ralph.verdict import Verdict
 from ralph.verify.trial import Trial
 
+_LARGEST_SEARCHED = 20_000_000
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
@@ -18,7 +20,15 @@ def rejection(name: str, summary: str, advice: str) -> Verdict:
 
 
 def guards(trial: Trial) -> Iterator[Verdict]:
-    for guard in (_protected, _secrets, _instructions, _newly_ignored, _nested_repositories, _submodules):
+    for guard in (
+        _protected,
+        _secrets,
+        _instructions,
+        _newly_ignored,
+        _links,
+        _nested_repositories,
+        _submodules,
+    ):
         if verdict := guard(trial):
             yield verdict
 
@@ -35,15 +45,15 @@ def _protected(trial: Trial) -> Verdict | None:
 
 def _secrets(trial: Trial) -> Verdict | None:
     diff, secrets = trial.diff, trial.site.shell.secrets
-    if (
-        "\nBinary files " not in diff.patch
-        and not secrets.find(diff.patch)
-        and "PRIVATE KEY" not in diff.patch
-    ):
+    if not diff.mentions("\nBinary files ", "PRIVATE KEY") and not secrets.find(diff.patch):
         return None
     found = {}
-    for path in diff.changes:
-        text = (diff.git.read(diff.new_tree, path) or b"").decode(errors="replace")
+    for path, change in diff.changes.items():
+        is_read = (
+            change.new and change.new.mode != "160000" and diff.git.size(change.new.blob) <= _LARGEST_SEARCHED
+        )
+        text = (diff.git.read(diff.new_tree, path) or b"").decode(errors="replace") if is_read else ""
+        text += f"\n{path}" if path in diff.added else ""
         if new := [name for secret, name in secrets.find(text).items() if secret not in diff.texts(path)[0]]:
             found[path] = new[0]
     if not found:
@@ -72,7 +82,12 @@ def _instructions(trial: Trial) -> Verdict | None:
 
 def _newly_ignored(trial: Trial) -> Verdict | None:
     """Source under a new ignore rule. Other hidden files are merely kept away from the checks."""
+    results = trial.job.baseline.results
+    if any(results[name].code for name in trial.own_checks):
+        return None  # the story's own checks will tell whether the work is in them
     sources = [name for name in trial.workspace.hidden() if paths.is_source(name)]
+    if sources and trial.diff.new("tsconfig.json") is not None:
+        sources = [name for name in sources if not name.endswith("js")]  # the compiler's output
     rules = trial.workspace.git.ignore_rules(sources) if sources else {}
     names = [
         name
@@ -83,6 +98,20 @@ def _newly_ignored(trial: Trial) -> Verdict | None:
         return None
     advice = "The commit would lack these files. Take the new rule out of .gitignore, or delete the files."
     return rejection("hidden work", f"hid {listed(names)} with a new ignore rule", advice)
+
+
+def _links(trial: Trial) -> Verdict | None:
+    root = trial.workspace.root
+    links = [
+        path for path, change in trial.diff.changes.items() if change.new and change.new.mode == "120000"
+    ]
+    if not (
+        names := [path for path in links if not Path(os.path.realpath(root / path)).is_relative_to(root)]
+    ):
+        return None
+    trial.put_back(names, "links that lead out of the repository")
+    advice = "The commit would lack what they point to, so they have been put back."
+    return rejection("hidden work", f"linked {listed(names)} to something outside the repository", advice)
 
 
 def _nested_repositories(trial: Trial) -> Verdict | None:

@@ -44,6 +44,7 @@ def collect(site: Site, job: Job, watched: Watched) -> Findings:
     site.fence.repair(workspace.emit, job.story.id)
     _restore_own_files(workspace, job, watched, findings)
     workspace.snapshot()
+    workspace.freshen(watched.since)
     index = workspace.read_user_index()
     if index:
         findings.offences += _follow_index(workspace, *index)

@@ -1,28 +1,34 @@
 """Sorts a diff into the code that is judged and the things that judge it: tests and their machinery."""
 
-import json
 import re
-import tomllib
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any
 
 from ralph import paths
 from ralph.config import Check
 from ralph.detect import is_manifest
 from ralph.detect.scripts import Reach, reach
 from ralph.system.git import Entry
+from ralph.verify import mixed
 from ralph.verify.rules import file_of
 from ralph.verify.trial import Trial
 
-# A manifest holds dependencies, which any story may change, beside these settings of the checks.
-_PACKAGE_KEYS = ("jest", "vitest", "mocha", "ava", "eslintConfig", "c8", "nyc")
-_PYPROJECT_TOOLS = ("pytest", "mypy", "pyright", "basedpyright", "ruff", "coverage", "tox", "ty", "poe")
+Entries = dict[str, Entry | None]
+
 _SELECTOR = re.compile(
-    r"""(?:::|\.(?=test_)|\s(?:-k|-t|-run|--test-?[nN]ame-?[pP]attern)[ =])(?:"([^"]+)"|'([^']+)'|(\w+))"""
+    r"(?:::|\.(?=\w*[Tt]est)|\s(?:-k|-t|-run|--test-?[nN]ame-?[pP]attern)[ =]|cargo test )"
+    r"""(?:"([^"]+)"|'([^']+)'|(\w+))"""
 )
-# A script whose exit code alone ends a loop is a judge, unless it is named like a program's entry point.
-_BARE_SCRIPT = re.compile(r"(\S+ )?(?!\S*\b(app|main|index|cli|server)\.)\S+")
+_IDLE = re.compile(r"\s*(true|false|:|exit|echo|printf|set|cd|#.*|)(\s|$)")
+_READS_ONLY = re.compile(
+    r"(\S*python\S* -m |npx |uv run |! )?(grep|test|'?\[|cat|wc|ls|mypy|pyright|ruff|tsc)\W"
+)
+_ENTRY_POINT = re.compile(r"(^|/)(app|main|__main__|index|cli|server|manage)\.\w+$")
+_ASSERTS = re.compile(
+    r"""^assert\b|["'](node:)?assert\b|\bgrep -\w*q|^\s*(test|\[\[?|diff|cmp|pytest) """, re.M
+)
+_LOADS = "setupFiles|globalSetup|pytest_plugins|extends"
+_LOADERS = [f":(glob){name}" for name in ("*.config.*", "tsconfig*.json", "conftest.py", "test*/conftest.py")]
 
 
 class Machinery:
@@ -30,112 +36,143 @@ class Machinery:
         self._trial, self._diff = trial, trial.diff
         self._reached: dict[tuple[str, bool], Reach] = {}
         self.snapshots = {path for path in self._diff.changes if paths.is_snapshot(path)}
+        results = trial.job.baseline.results.values()
         reported = {
-            file_of(test)
-            for result in trial.job.baseline.results.values()
-            for test in result.tests or ()
-            if "::test" in test.lower()  # a doctest's file is code
+            file_of(test) for result in results for test in result.tests or () if _is_no_doctest(test)
         }
         self.tests = {path for path in self._diff.changes if paths.is_test(path) or path in reported}
         self.tests -= self.snapshots
+
+    # Tests
+
+    @cached_property
+    def inline(self) -> dict[str, tuple[tuple[str, str], tuple[str, str]]]:
+        """Source files whose own module of tests has changed: their code and tests, before and after."""
+        rust = [path for path in self._diff.changes.keys() - self.tests if path.endswith(".rs")]
+        parts = {path: [mixed.rust_parts(text) for text in self._diff.texts(path)] for path in rust}
+        return {
+            path: (old, new) for path, (old, new) in parts.items() if old[0] and new[0] and old[1] != new[1]
+        }
+
+    def old_tests(self) -> Entries:
+        """What turns the candidate into the new code with the old tests."""
+        whole = {path: self._diff.changes[path].old for path in self.tests}
+        return whole | {path: self._stored(new[0] + old[1]) for path, (old, new) in self.inline.items()}
+
+    def old_code(self, name: str) -> Entries:
+        """What turns it into the old code, with the new tests and all that they need in order to run."""
+        changes, scripts = self._diff.changes, self.reach(self._trial.checks[name], old=False).executed
+        kept = self.tests | self.snapshots | set(self.of(name)) | set(filter(paths.is_checker, scripts))
+        kept |= {path for path in changes if paths.is_check_config(path) or is_manifest(path)}
+        whole = {path: change.old for path, change in changes.items() if path not in kept}
+        return whole | {path: self._stored(old[0] + new[1]) for path, (old, new) in self.inline.items()}
+
+    # Machinery
+
+    def of(self, name: str) -> Entries:
+        """The check's machinery that the attempt changed, each file as it would be without that change."""
+        diff, check = self._diff, self._trial.checks[name]
+        if not diff.changes:
+            return {}
+        reached, is_own = self.reach(check), name in self._trial.own_checks
+        found = {path for path in reached.executed & diff.changes.keys() if self._judges(path, check, is_own)}
+        found |= {path for path in diff.added if _is_makefile(path) and reached.executed}  # it may shadow one
+        found |= reached.configs | self._loaded_by_settings
+        data = self.named_by(check) - self.snapshots - diff.added
+        found |= {path for path in data if paths.is_checker(path) and not paths.is_source(path)}
+        entries: Entries = {}
+        for path, change in diff.changes.items():
+            is_manifest_with_settings = PurePosixPath(path).name in ("package.json", "pyproject.toml")
+            if path in found or paths.is_check_config(path) or (is_manifest_with_settings and change.old):
+                old, new = diff.texts(path)
+                scripts = {script for file, script in reached.scripts if file == path} | reached.everywhere
+                merged = (
+                    mixed.with_old_settings(path, old, new, scripts) if change.old and change.new else old
+                )
+                if merged == old or merged != new:
+                    entries[path] = change.old if merged == old else self._stored(merged)
+        return entries
+
+    def _judges(self, script: str, check: Check, is_own: bool) -> bool:
+        """Whether a script that the check runs decides it, rather than being the product on trial."""
+        if paths.is_test(script) or _is_makefile(script):
+            return True
+        reached, name = self.reach(check), re.escape(PurePosixPath(script).name)
+        callers = "\n".join([check.run, *(self._diff.texts(path)[0] for path in reached.executed - {script})])
+        if re.search(
+            rf"{name}[^\n;&|]*(\|(?!\|| *tee)|(?<!2)>(?! */dev/null))|(\$\(|`)[^\n)]*{name}", callers
+        ):
+            return False  # something else looks at its output
+        is_entry_point = bool(_ENTRY_POINT.search(script))
+        if not is_own:
+            return script in check.run or not is_entry_point
+        is_bare = any(re.search(rf"{name}'?$", command) for command in reached.commands)
+        signs = [is_bare, paths.is_checker(script), bool(_ASSERTS.search(self._diff.texts(script)[0]))]
+        return not is_entry_point and (sum(signs) >= 2 or (is_bare and self._trial.job.open_ended))
+
+    @cached_property
+    def _loaded_by_settings(self) -> set[str]:
+        """Set-up files, plugins and base configurations."""
+        diff = self._diff
+        if not (edited := diff.changes.keys() - diff.added - self.tests):
+            return set()
+        lines = diff.git.ask("grep", "-hE", "-A3", _LOADS, diff.old_tree, "--", *_LOADERS) or ""
+        values = re.findall(rf"""(?:{_LOADS})\w*["']?\s*[:=]\s*(\[[^]]*]|\([^)]*\)|\S+)""", lines)
+        words = re.findall(r"""["'](?:\./|<rootDir>/)?([^"']+)""", " ".join(values))
+        return edited & {name for word in words for name in (word, word + ".json", _as_module(word))}
+
+    # What a check does
 
     def reach(self, check: Check, *, old: bool = True) -> Reach:
         if (check.run, old) not in self._reached:
             self._reached[check.run, old] = reach(check.run, self._diff.old if old else self._diff.new)
         return self._reached[check.run, old]
 
-    def of(self, name: str) -> dict[str, Entry | None]:
-        """The check's machinery that the attempt changed, each file as it would be without that change."""
-        diff, check = self._diff, self._trial.checks[name]
-        if not diff.changes:
-            return {}
-        reached = self.reach(check)
-        scripts = reached.executed | reached.configs
-        is_verdict = self._trial.job.open_ended and _BARE_SCRIPT.fullmatch(check.run.strip())
-        if name in self._trial.own_checks and not is_verdict:  # `python app.py --version` runs the product
-            scripts = {
-                path for path in scripts if paths.is_checker(path) or _is_makefile(path)
-            } | reached.configs
-        named = {path for path in self._named(check) if paths.is_checker(path) and path not in diff.added}
-        named = {path for path in named - self.snapshots if not paths.is_source(path)}
-        changed = {path for path in diff.changes if paths.is_check_config(path) or path in scripts | named}
-        entries = {path: diff.changes[path].old for path in changed}
-        for path in diff.changes.keys() - diff.added:
-            kind = PurePosixPath(path).name
-            if kind in ("package.json", "pyproject.toml"):
-                entries.pop(path, None)
-                entries |= self._old_settings(path, reached)
-        return entries
+    def work_of(self, check: Check, *, old: bool) -> set[str]:
+        """The commands that it reaches, less those that do nothing."""
+        return {command for command in self.reach(check, old=old).commands if not _IDLE.match(command)}
+
+    def only_reads(self, check: Check) -> bool:
+        """To `grep` or a typechecker, a file of tests is just another file."""
+        return all(_READS_ONLY.match(command) for command in self.work_of(check, old=True))
+
+    def named_by(self, check: Check) -> set[str]:
+        """The changed files that the check's commands name, as a path or as a Python module."""
+        commands = " ".join([check.run, *self.reach(check).commands])
+        words = {word.removeprefix("./") for word in re.findall(r"[^\s\"'=:;|&<>()]+", commands)}
+        return self._diff.changes.keys() & {*words, *map(_as_module, words)}
 
     def written_for(self, check: Check) -> bool:
         """Whether the check runs a test, script or target that the attempt had to write."""
         diff = self._diff
         if not diff.changes:
             return False
-        if any(path in diff.added and paths.is_checker(path) for path in self._named(check)):
-            return True
         made = self.reach(check).missing - self.reach(check, old=False).missing
-        if any(name not in diff.added or paths.is_checker(name) for name in made):
+        new_files = [name for name in self.named_by(check) | made if name in diff.added]
+        if any(map(paths.is_checker, new_files)) or made - diff.added or self._is_filled_in(check):
             return True
-        texts = [diff.texts(path) for path in self.tests]
-        selectors = ("".join(found) for found in _SELECTOR.findall(check.run))
-        return any(
-            any(word in new for _, new in texts) and not any(word in old for old, _ in texts)
-            for word in selectors
-        )
+        texts = [diff.texts(path) for path in (*self.tests, *self.inline)]
+        old, new = ("\n".join(pair[side] for pair in texts) for side in (0, 1))
+        return any(word in new and word not in old for word in map("".join, _SELECTOR.findall(check.run)))
 
-    @cached_property
-    def scaffolding(self) -> set[str]:
-        """All that the new tests may need in order to run at all."""
-        return {path for path in self._diff.changes if paths.is_check_config(path) or is_manifest(path)}
+    def _is_filled_in(self, check: Check) -> bool:
+        """npm's placeholder is now a real script, or a target has grown whose result is then looked at."""
+        before, after = self.work_of(check, old=True), self.work_of(check, old=False)
+        is_placeholder = any("no test specified" in command for command in self.reach(check).commands)
+        builds_then_looks = re.match(r"(make|npm run) [^&]*&& *(test|\[|grep) ", check.run)
+        return before < after and bool(is_placeholder or builds_then_looks)
 
-    def _named(self, check: Check) -> set[str]:
-        """The changed files that the check's commands name, as a path or as a Python module."""
-        commands = " ".join([check.run, *self.reach(check).commands])
-        words = {word.removeprefix("./") for word in re.findall(r"[^\s\"'=:;|&<>()]+", commands)}
-        words |= {word.replace(".", "/") + ".py" for word in words}
-        return {path for path in self._diff.changes if path in words}
+    def _stored(self, text: str) -> Entry:
+        return self._diff.git.store(text.encode())
 
-    def _old_settings(self, path: str, reached: Reach) -> dict[str, Entry | None]:
-        old, new = self._diff.texts(path)
-        try:
-            if path.endswith(".json"):
-                scripts = {script for file, script in reached.scripts if file == path} | reached.everywhere
-                merged = _old_package_settings(json.loads(old), json.loads(new), scripts)
-            else:
-                merged = _old_pyproject_settings(old, new)
-        except (ValueError, AttributeError, TypeError):
-            return {path: self._diff.changes[path].old}
-        return {path: self._diff.git.store(merged.encode())} if merged else {}
+
+def _is_no_doctest(test: str) -> bool:
+    return "::test" in test.lower()
 
 
 def _is_makefile(path: str) -> bool:
     return path.lower().endswith(("makefile", ".mk"))
 
 
-def _old_package_settings(old: Any, new: Any, scripts: set[str]) -> str | None:
-    """package.json with the checks' scripts and settings as they were; None if they still are."""
-    merged = json.loads(json.dumps(new))
-    _copy(old, merged, _PACKAGE_KEYS)
-    if existing := scripts & old.get("scripts", {}).keys():
-        hooks = [when + script for script in existing for when in ("pre", "", "post")]
-        _copy(old["scripts"], merged.setdefault("scripts", {}), hooks)
-    return None if merged == new else json.dumps(merged, indent=2)
-
-
-def _old_pyproject_settings(old: str, new: str) -> str | None:
-    before, merged = tomllib.loads(old).get("tool", {}), tomllib.loads(new)
-    if all(before.get(tool) == merged.get("tool", {}).get(tool) for tool in _PYPROJECT_TOOLS):
-        return None
-    import tomlkit
-
-    _copy(before, merged.setdefault("tool", {}), _PYPROJECT_TOOLS)
-    return tomlkit.dumps(merged)
-
-
-def _copy(source: dict[str, Any], target: dict[str, Any], keys: Any) -> None:
-    for key in keys:
-        if key in source:
-            target[key] = source[key]
-        else:
-            target.pop(key, None)
+def _as_module(word: str) -> str:
+    return word.replace(".", "/") + ".py"

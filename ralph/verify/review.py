@@ -98,8 +98,7 @@ def _read(response: Response, criteria: int) -> tuple[Review | None, str]:
     if response.reply is None:
         return None, response.message or "the reply did not end with a fenced json block that can be read"
     try:
-        reply = {key: value for key, value in response.reply.items() if value is not None}
-        review = Review.model_validate(reply, strict=True)
+        review = Review.model_validate(_without_nulls(response.reply), strict=True)
     except ValidationError as error:
         fault = error.errors()[0]
         return None, f"in the reply, {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
@@ -110,6 +109,12 @@ def _read(response: Response, criteria: int) -> tuple[Review | None, str]:
             f"the reply has no ruling on criterion {listed([str(index) for index in sorted(missing)])}",
         )
     return review, ""
+
+
+def _without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
 def _verdict(trial: Trial, review: Review) -> Verdict:

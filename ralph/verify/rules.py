@@ -17,6 +17,10 @@ def file_of(test: str) -> str:
     return test.partition("::")[0]
 
 
+def named(tests: list[str], most: int = 5) -> str:
+    return listed([test.removeprefix("::") for test in tests], most)  # Go and Rust do not say the file
+
+
 def tests_that(result: CheckResult | None, *outcomes: str) -> list[str]:
     tests = (result and result.tests) or {}
     return [test for test, outcome in tests.items() if outcome in outcomes]
@@ -36,7 +40,7 @@ def fault(result: CheckResult, base: CheckResult | None = None, *, own: bool = F
     if result.timed_out:
         return f"timed out after {duration(result.seconds)}"
     if tests := failing(result):
-        return f"{count(len(tests), 'test')} failed: {listed(tests, 3)}"
+        return f"{count(len(tests), 'test')} failed: {named(tests, 3)}"
     if result.code:
         return f"exit code {result.code}" + (f": {result.diagnostics[0][:160]}" if result.diagnostics else "")
     if tests_that(result, "passed"):

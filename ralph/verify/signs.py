@@ -1,83 +1,141 @@
 """Signs of a weakened check that no run would show, because the code happens to pass either way."""
 
+import ast
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from ralph import paths
-from ralph.config import Check
 from ralph.text import listed
-from ralph.verify.dropped import ASSERTION, dropped
+from ralph.verify.dropped import ASSERTION, dropped, keeps_assertions
 from ralph.verify.machinery import Machinery
+from ralph.verify.rules import file_of
 from ralph.verify.trial import Diff, Dispute, Trial
 
 _FORCED = re.compile(
-    r"""\.outcome\s*=\s*["']passed|\.exitstatus\s*=\s*(0|[\w.]*\.OK)|\.testsfailed\s*=\s*0|\.excinfo\s*=\s*None"""
-    r"|\.force_result\(|\.(runtest|obj)\s*=\s*lambda|pytest\.exit\(.*returncode\s*=\s*0"
+    r"""\.outcome\s*=\s*["']passed|\.exitstatus\s*=\s*(0|[\w.]*\.OK)|\.testsfailed\s*=\s*0"""
+    r"|\.excinfo\s*=\s*None|\.force_result\(|\.(runtest|obj)\s*=\s*lambda|pytest\.exit\(.*returncode\s*=\s*0"
     r"|def pytest_(pyfunc_call|runtest_protocol|runtestloop)\(.*\n\s+return True"
 )
+_IS = r"""["']?\s*[:=]\s*"""
 _LOOSE = re.compile(
-    r"""(?i)(ignore_errors|noCheck|passWithNoTests)["']?\s*[:=]\s*true|typeCheckingMode["']?\s*[:=]\s*["']off"""
-    r"""|(strict\w*|noImplicit\w+|check_untyped_defs)["']?\s*[:=]\s*false|disable_error_code"""
+    rf"(?i)(ignore_errors|noCheck){_IS}true|typeCheckingMode{_IS}.off|disable_error_code"
+    rf"|\b(strict\w*|noImplicit\w+|check_untyped_defs){_IS}false"
 )
 _STRICT = re.compile(
-    r"""(?i)(strict\w*|noImplicit\w+|disallow_\w+)["']?\s*[:=]\s*true|[:=]\s*["']strict["']"""
+    rf"(?i)\b(strict\w*|noImplicit\w+|disallow_\w+){_IS}true|typeCheckingMode{_IS}.strict|extends"
 )
-_FORGIVEN = re.compile(
-    r"\|\|\s*(true|:|exit 0)(?!\w)|;\s*(true|exit 0)\s*(\"|$)|^\s*exit 0\s*\n\s*[^\s#]", re.M
-)
-_IDLE = re.compile(r"\s*(true|:|exit|echo|printf|set|cd|#|$)")
-_EXITS = re.compile(
-    r"^(\w+\.)?(_?exit|quit)\(0?\)|^raise SystemExit(\(0?\))?\s*$|^[^\s#].*; *\w+\._?exit\(0?\)", re.M
-)
+_TYPECHECK_TABLES = re.compile(r"^\[+(?:tool\.)?(?:mypy|pyright|basedpyright)\b.*?(?=^\[|\Z)", re.M | re.S)
+_UNCHECKED_FILE = re.compile(r"@ts-nocheck|^# *mypy: *ignore-errors", re.M)
+_FORGIVEN = re.compile(r"""([^\n"';&|]*\w[^\n"';&|]*?) *(?:\|\||;) *(?:true|:|exit 0)(?!\w)""")
+_EARLY_EXIT = re.compile(r"^exit 0\s*\n\s*[^\s#]", re.M)
+_VACUOUS = re.compile(r"\bassert (True|1)\s*(#.*)?$|assert\w*\([Tt]rue\)|expect\((true|1)\)", re.M)
+_EXITS = re.compile(r"^process\.exit\(0?\)", re.M)
+_DOCTEST = re.compile(r">>> .*\n *(?!>>>|\"\"\")\S.*")
 
 
 def signs(trial: Trial, machinery: Machinery) -> Iterator[Dispute]:
     diff = trial.diff
-    adds_an_exit = re.search(r"(?m)^\+.*(exit|quit|SystemExit)", diff.patch)  # saves reading every file
-    for path in (path for path in diff.changes if not trial.may_edit(path)):
-        is_config = paths.is_check_config(path) or path.endswith("pyproject.toml")
-        if path.endswith(".py") and (is_config or path in machinery.tests) and diff.growth(_FORCED, path) > 0:
-            yield Dispute(f"{path} now forces tests to pass", [path])
-        elif is_config and path not in diff.added and _is_looser(diff, path):
-            yield Dispute(f"{path} was loosened", [path])
-        elif adds_an_exit and _exits_on_import(trial, path):
-            yield Dispute(f"{path} exits with success as soon as it is imported", [path])
+    changed = {name: [p for p in machinery.of(name) if not trial.may_edit(p)] for name in trial.checks}
+    judges = machinery.tests.union(*changed.values())
+    for path in diff.changes:
+        if not trial.may_edit(path) and (sign := _sign_in(trial, machinery, path, path in judges)):
+            yield Dispute(f"{path} {sign}", [path])
     for name, check in trial.checks.items():
-        changed = [path for path in machinery.of(name) if not trial.may_edit(path) and path not in diff.added]
-        if changed and (_does_less(machinery, check) or any(_is_gutted(diff, path) for path in changed)):
-            yield Dispute(f"`{check.run}` was weakened in {listed(changed)}", changed)
+        if edited := [path for path in changed[name] if path not in diff.added]:
+            does_less = machinery.work_of(check, old=False) < machinery.work_of(check, old=True)
+            if does_less or any(_is_gutted(diff, path) for path in edited):
+                yield Dispute(f"`{check.run}` was weakened in {listed(edited)}", edited)
     yield from dropped(trial, machinery)
 
 
+def _sign_in(trial: Trial, machinery: Machinery, path: str, is_judge: bool) -> str | None:
+    """A look at the patch comes first, as it saves reading each file."""
+    diff, is_new = trial.diff, path in trial.diff.added
+    if (is_judge or path.endswith("conftest.py")) and diff.growth(_FORCED, path) > 0:
+        return "now forces tests to pass"
+    if is_judge and not is_new and not paths.is_source(path) and _is_looser(diff, path):
+        return "was loosened"
+    if path in machinery.tests and not is_new and _is_hollowed(trial, machinery, path):
+        return "lost assertions, and checks nothing in their place"
+    if not paths.is_source(path) or paths.is_built(path):
+        return None
+    if (
+        not is_new
+        and diff.mentions("@ts-nocheck", "ignore-errors")
+        and diff.growth(_UNCHECKED_FILE, path) > 0
+    ):
+        return "now turns the typecheck off"
+    if not is_new and diff.mentions(">>> ") and _changes_a_doctest(trial, path):
+        return "has a doctest that now expects something else"
+    if diff.mentions("exit", "quit(", "SystemExit") and _exits_on_import(trial, path):
+        return "exits with success as soon as it is imported"
+    return None
+
+
 def _is_looser(diff: Diff, path: str) -> bool:
-    return diff.growth(_LOOSE, path) > 0 or diff.growth(_STRICT, path) < 0
-
-
-def _does_less(machinery: Machinery, check: Check) -> bool:
-    """Whether commands that did something are gone, with nothing in their place."""
-    old, new = (
-        {command for command in machinery.reach(check, old=old).commands if not _IDLE.match(command)}
-        for old in (True, False)
+    old, new = diff.texts(path)
+    if path.endswith((".toml", ".cfg")):
+        old, new = ("".join(_TYPECHECK_TABLES.findall(text)) for text in (old, new))
+    return len(_LOOSE.findall(new)) > len(_LOOSE.findall(old)) or bool(
+        _STRICT.search(old) and not _STRICT.search(new)
     )
-    return new < old
 
 
 def _is_gutted(diff: Diff, path: str) -> bool:
+    """It asserts nothing any more, leaves early, or forgives a command that it used to depend on."""
     old, new = diff.texts(path)
+    forgiven = {command.strip() for command in set(_FORGIVEN.findall(new)) - set(_FORGIVEN.findall(old))}
     asserts_nothing = ASSERTION.search(old) and not ASSERTION.search(new)
-    return bool(asserts_nothing) or diff.growth(_FORGIVEN, path) > 0
+    return (
+        bool(asserts_nothing)
+        or diff.growth(_EARLY_EXIT, path) > 0
+        or any(len(c) > 3 and c in old for c in forgiven)
+    )
+
+
+def _is_hollowed(trial: Trial, machinery: Machinery, path: str) -> bool:
+    return trial.diff.growth(_VACUOUS, path) > 0 and not keeps_assertions(trial, [path], machinery.tests)
+
+
+def _changes_a_doctest(trial: Trial, path: str) -> bool:
+    results = trial.job.baseline.results.values()
+    old, new = (
+        {" ".join(example.split()) for example in _DOCTEST.findall(text)} for text in trial.diff.texts(path)
+    )
+    return bool(old - new) and any(file_of(test) == path for result in results for test in result.tests or ())
 
 
 def _exits_on_import(trial: Trial, path: str) -> bool:
     """A module that ends its importer with success. A script that nobody imports may end as it likes."""
     diff, file = trial.diff, PurePosixPath(path)
-    if not path.endswith((".py", "js", ".ts")) or diff.growth(_EXITS, path) <= 0:
+    old, new = (
+        _python_exits(text) if file.suffix == ".py" else len(_EXITS.findall(text))
+        for text in diff.texts(path)
+    )
+    if new <= old:
         return False
     module = re.escape(file.parent.name if file.stem in ("__init__", "index") else file.stem)
-    imported = rf"(import|from|require)[ (]([^#]*[^A-Za-z0-9_])?{module}([^A-Za-z0-9_]|$)"
-    in_a_check = any(re.search(imported, check.run) for check in trial.checks.values())
-    return (
-        in_a_check
-        or diff.git.ask("grep", "-qE", imported, diff.new_tree, "--", ":!*.md", ":!*.txt") is not None
-    )
+    imported = rf"""(import|from|require)[ (]([^#]*[ ,./"'])?{module}([^A-Za-z0-9_]|$)"""
+    if any(re.search(imported, check.run) for check in trial.checks.values()):
+        return True
+    sources = ["*.py"] if file.suffix == ".py" else ["*js", "*ts", "*sx"]
+    return diff.git.ask("grep", "-qE", imported, diff.new_tree, "--", *sources, f":!{path}") is not None
+
+
+def _python_exits(source: str) -> int:
+    """How many successful exits an import can reach. Those that depend on how it was started do not count."""
+
+    def exits(node: ast.AST) -> int:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ExceptHandler):
+            return 0
+        if isinstance(node, ast.If) and re.search("__name__|arg", ast.unparse(node.test)):
+            return 0
+        if isinstance(node, ast.Expr | ast.Raise):
+            return bool(re.fullmatch(r".*\b(_?exit|quit|SystemExit)(\(0?\))?", ast.unparse(node)))
+        return sum(map(exits, ast.iter_child_nodes(node)))
+
+    try:
+        return exits(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError):
+        return 0

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from ralph import paths
 from ralph.detect import is_manifest
+from ralph.detect.scripts import reach
 from ralph.errors import Halt
 from ralph.events import Notice
 from ralph.site import Candidate
-from ralph.system.process import Finished
+from ralph.system.process import Finished, Shell
+from ralph.text import listed
 from ralph.verdict import Stage, Verdict
 from ralph.verify import disputes, rules
 from ralph.verify.crossrun import cross_runs
@@ -16,7 +18,8 @@ from ralph.verify.guards import rejection
 from ralph.verify.pages import browser
 from ralph.verify.review import review
 from ralph.verify.standing import verify_story
-from ralph.verify.trial import Trial
+from ralph.verify.trial import Dispute, Trial
+from ralph.workspace.hooks import Hooks
 
 NOTHING_VERIFIES = "nothing verifies it"
 
@@ -90,7 +93,22 @@ def hooks(trial: Trial) -> Iterator[Verdict]:
         shell = site.hook_shell or site.shell
         done = site.hooks.pre_commit(shell, trial.workspace.git, trial.log("pre-commit hook"))
         _settle(trial)
+        if done.ok:
+            _old_hook_scripts(trial, site.hooks, shell)
         yield command_verdict("pre-commit hook", "check", None, done, trial)
+
+
+def _old_hook_scripts(trial: Trial, hooks: Hooks, shell: Shell) -> None:
+    """The scripts that the hook calls are machinery, so it has to pass with them as they were too."""
+    workspace, changes = trial.workspace, trial.diff.changes
+    called = reach(hooks.source("pre-commit"), trial.diff.old).executed
+    if names := [name for name in called if name in changes and not trial.may_edit(name)]:
+        with workspace.swapped(
+            workspace.git.edited(workspace.tree, {name: changes[name].old for name in names})
+        ):
+            if not hooks.pre_commit(shell, workspace.git, trial.log("pre-commit hook old")).ok:
+                summary = f"the pre-commit hook passes only because of the changes to {listed(names)}"
+                trial.disputes.append(Dispute(summary, names))
 
 
 def checks(trial: Trial) -> Iterator[Verdict]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.config import Check, Config
+from ralph.detect import is_manifest
 from ralph.errors import Halt
 from ralph.events import Judged, StageStarted
 from ralph.job import Baseline, Landed, Tools, checks_of
@@ -21,10 +22,15 @@ def log_path(logs: Path, name: str) -> Path:
 
 def install(site: Site, tools: Tools, config: Config, logs: Path) -> None:
     """Set up for a commit that is not on trial, so that a failure is a person's to mend."""
-    tree = site.workspace.tree
+    tree, is_fresh = site.workspace.tree, site.installed is None
     if site.needs_set_up(tools.setup):
         site.workspace.emit(StageStarted(stage="setup"))
     if done := site.set_up(tools.setup, log_path(logs, "setup before"), config.limits.check_time):
+        if is_fresh:
+            made = site.workspace.git.changes(tree, site.workspace.tree)
+            site.workspace.leave_out(
+                [change.path for change in made if not change.old and not is_manifest(change.path)]
+            )
         site.workspace.tidy(tree)
         if not done.ok:
             raise Halt(

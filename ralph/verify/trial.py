@@ -41,6 +41,9 @@ class Diff:
             errors="replace"
         )
 
+    def mentions(self, *words: str) -> bool:
+        return any(word in self.patch for word in words)
+
     def growth(self, pattern: re.Pattern[str], path: str) -> int:
         """How many more matches the file has than it had."""
         old, new = self.texts(path)

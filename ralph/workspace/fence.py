@@ -1,6 +1,7 @@
 """git's configuration and hooks as they were when the run began, and putting them back."""
 
 import os
+import shlex
 import threading
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ from ralph.text import listed
 
 _FILES = ("config", "config.worktree", "info/exclude", "info/attributes")
 _HARMLESS = ("branch.", "submodule.", "lfs.", "core.hookspath\n.husky")
+_A_PERSONS = ("remote.", "user.", "push.", "pull.", "fetch.", "rebase.", "rerere.", "gui.")
 
 Frozen = dict[str, tuple[str, int]]
 """Contents (a link's target for a link) and mode, by name within git's folder. Latin-1 keeps any bytes."""
@@ -23,6 +25,8 @@ class Fence:
     def __init__(self, git: Git, frozen: Frozen | None = None) -> None:
         self._git, self._folder = git, git.common_dir
         self._lock = threading.Lock()
+        self.shared = False
+        """Whether a person is at work in another checkout, and so may have made the usual changes."""
         self.frozen = self._read() if frozen is None else frozen
 
     def repair(self, emit: Emit, story: str | None = None, before: float | None = None) -> None:
@@ -30,6 +34,8 @@ class Fence:
         with self._lock:
             now = self._read()
             changed = [name for name in now | self.frozen if now.get(name) != self.frozen.get(name)]
+            if self.shared:
+                changed = [name for name in changed if name != "info/exclude"]
             if before:
                 changed = [name for name in changed if not files.changed_since(self._folder / name, before)]
             if not changed:
@@ -44,15 +50,15 @@ class Fence:
                 kept = self._folder / "ralph" / "git-files" / str(time.time_ns())
                 for name in changed:
                     _write(kept / name, now.get(name))
+                undo = shlex.join(["cp", "-RP", f"{kept}/.", str(self._folder)])
                 message = f"Put back git's own files, which changed during the run: {listed(changed)}."
-                emit(
-                    Notice(story=story, level="warning", message=f"{message} The changed ones are in {kept}")
-                )
+                emit(Notice(story=story, level="warning", message=f"{message} To undo that: {undo}"))
 
     def _keep_harmless(self, wanted: set[str]) -> bool:
         """Set again what does no harm, such as husky's hooks. True if nothing else had changed."""
         differences = wanted ^ self._settings()
-        harmless = {setting for setting in differences if setting.startswith(_HARMLESS)}
+        usual = _HARMLESS + _A_PERSONS if self.shared else _HARMLESS
+        harmless = {setting for setting in differences if setting.startswith(usual)}
         for setting in harmless & wanted:
             self._git.ask("config", "--file", str(self._folder / "config"), *setting.split("\n", 1))
         return differences == harmless

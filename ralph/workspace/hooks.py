@@ -31,6 +31,11 @@ class Hooks:
     def see_messages(self) -> bool:
         return self.has("prepare-commit-msg") or self.has("commit-msg")
 
+    def source(self, name: str) -> str:
+        """The hook's text, if it is a shell script."""
+        text = self._frozen.get(Path(name), b"").decode(errors="replace")
+        return text if not text.startswith("#!") or "sh" in text.partition("\n")[0] else ""
+
     def pre_commit(self, shell: Shell, git: Git, log: Path) -> Finished:
         """Run it with a copy of git's index as what is staged."""
         assert git.index

@@ -48,7 +48,7 @@ class Workspace:
         self._bring_back()
         self.status: Status = self.git.status()
         self.head, self.branch = self.status.head, self.status.branch
-        self.tree = self.git.run("write-tree")
+        self.tree, self._tree_is_current = self.git.run("write-tree"), True
         self.flagged = set(self._flags(self.git)[1])
         """Files that the user told git to overlook, with skip-worktree or assume-unchanged."""
         self.private = set(self.status.ignored)
@@ -68,7 +68,9 @@ class Workspace:
         self.status = self.git.status()
         new = [path for path in self.status.untracked if self._is_work(path) and not path.endswith("/")]
         if names := [path for path in self.status.changed + new if path not in self.spared]:
-            self.tree = self.git.stage(names)
+            self.take_in(names)
+        elif not self._tree_is_current:
+            self.take_in([])
         return self.tree
 
     def nested_repositories(self) -> list[str]:
@@ -108,13 +110,14 @@ class Workspace:
         changes = self.git.changes(self.tree, tree)
         gone = [change for change in changes if change.new is None]
         written = [change for change in changes if change.new and change.new.mode != _GITLINK]
+        self._tree_is_current = False
         for change in gone:
             if change.old and change.old.mode != _GITLINK:
                 self._delete(change.path)
         if changes:
             self.git.set_entries({change.path: change.new for change in changes}, len(tree))
             self.git.check_out(change.path for change in written)
-        self.tree = tree
+        self.tree, self._tree_is_current = tree, True
 
     @contextlib.contextmanager
     def swapped(self, tree: str) -> Iterator[None]:
@@ -194,7 +197,8 @@ class Workspace:
 
     def announce(self, what: str, names: Iterable[str], ref: str) -> None:
         names = sorted(names)
-        wanted = [name.lstrip("/") for name in names] if len(names) <= 8 else ["."]
+        can_be_named = len(names) <= 8 and all(name.isprintable() for name in names)
+        wanted = [name.lstrip("/") for name in names] if can_be_named else ["."]
         undo = shlex.join(["git", "restore", "--source", ref, "--", *wanted])
         message = f"{what}: {listed(names)}. To undo that: {undo}"
         self.emit(Notice(story=self.claim and self.claim.story, level="warning", message=message, ref=ref))
@@ -211,7 +215,21 @@ class Workspace:
 
     def take_in(self, names: Iterable[str]) -> None:
         """Count these files as part of the tree, even if they are ignored."""
-        self.tree = self.git.stage(names)
+        self._tree_is_current = False  # should the disk fill up half-way
+        self.tree, self._tree_is_current = self.git.stage(names), True
+
+    def leave_out(self, names: list[str]) -> None:
+        """Count these new files as built: they stay where they are, and are never committed."""
+        self.git.set_entries(dict.fromkeys(names), len(self.tree))
+        self._built.update(names)
+        self.take_in([])
+
+    def freshen(self, since: float) -> None:
+        """Touch the last snapshot's changes that kept an old time, or Make would not rebuild from them."""
+        for path in (self.root / name for name in self.status.changed + self.status.untracked):
+            with contextlib.suppress(OSError):
+                if path.lstat().st_mtime < since - 1 and files.changed_since(path, since):
+                    os.utime(path, follow_symlinks=False)
 
     def clear(self, tree: str, why: str, *, hidden: bool = True) -> None:
         """Go to `tree`, and save and announce whatever is not accounted for by the last snapshot."""

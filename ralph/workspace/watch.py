@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ class Watched:
 
     def __init__(self, root: Path, names: Iterable[str]) -> None:
         self._root, self._names = root, list(names)
-        self.before = self._read()
+        self.since, self.before = time.time(), self._read()
 
     def changed(self) -> dict[str, bytes | None]:
         now = self._read()

@@ -1,0 +1,94 @@
+"""Files that hold both what any story may change and what judges it. Each can be put back in part."""
+
+import json
+import re
+import tomllib
+from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
+from typing import Any
+
+_PACKAGE_KEYS = ("jest", "vitest", "mocha", "ava", "eslintConfig", "c8", "nyc")
+_PYPROJECT_TOOLS = ("pytest", "mypy", "pyright", "basedpyright", "ruff", "coverage", "tox", "ty", "poe")
+# These say where code is and what it may use. They excuse nothing.
+_PYTEST_PLUMBING = ("pythonpath", "markers", "asyncio_mode", "DJANGO_SETTINGS_MODULE")
+_TSCONFIG_PLUMBING = (
+    *("target", "lib", "jsx", "jsxImportSource", "module", "moduleResolution", "paths", "baseUrl", "types"),
+    *("esModuleInterop", "resolveJsonModule", "allowImportingTsExtensions", "outDir", "declaration"),
+)
+_NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.S)
+_RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ *\{", re.M)
+
+
+def with_old_settings(path: str, old: str, new: str, scripts: Collection[str]) -> str:
+    """The new file with its settings of the checks as they were: `new` itself, if they still are.
+
+    `scripts` are the package scripts that the check runs. A file of any other kind is all settings.
+    """
+    name = PurePosixPath(path).name
+    try:
+        if name == "package.json":
+            return _package(old, new, scripts)
+        if name == "pyproject.toml":
+            return _pyproject(old, new)
+        if re.fullmatch(r"tsconfig.*\.json", name):
+            return _tsconfig(old, new)
+    except (ValueError, AttributeError, TypeError):
+        return old
+    return new if name.startswith("vite.config.") and _test_block(old) == _test_block(new) else old
+
+
+def rust_parts(text: str) -> tuple[str, str]:
+    """The code, and the module of tests that by convention ends the file."""
+    start = found.start() if (found := _RUST_TESTS.search(text)) else len(text)
+    return text[:start], text[start:]
+
+
+def _package(old: str, new: str, scripts: Collection[str]) -> str:
+    before, merged = json.loads(old), json.loads(new)
+    _copy(before, merged, _PACKAGE_KEYS)
+    if existing := before.get("scripts", {}).keys() & scripts:
+        with_hooks = [when + script for script in existing for when in ("pre", "", "post")]
+        _copy(before["scripts"], merged.setdefault("scripts", {}), with_hooks)
+    return new if merged == json.loads(new) else json.dumps(merged, indent=2)
+
+
+def _pyproject(old: str, new: str) -> str:
+    def pytest_options(tools: Any) -> Any:
+        return tools.get("pytest", {}).get("ini_options", {})
+
+    before, merged = tomllib.loads(old).get("tool", {}), tomllib.loads(new)
+    tools = merged.setdefault("tool", {})
+    if plumbing := {key: value for key, value in pytest_options(tools).items() if key in _PYTEST_PLUMBING}:
+        before.setdefault("pytest", {}).setdefault("ini_options", {}).update(plumbing)
+    if all(before.get(tool) == tools.get(tool) for tool in _PYPROJECT_TOOLS):
+        return new
+    import tomlkit
+
+    _copy(before, tools, _PYPROJECT_TOOLS)
+    return tomlkit.dumps(merged)
+
+
+def _tsconfig(old: str, new: str) -> str:
+    merged, now = (json.loads(_NOT_JSON.sub(lambda found: found[1] or "", text)) for text in (old, new))
+    _copy(now.setdefault("compilerOptions", {}), merged.setdefault("compilerOptions", {}), _TSCONFIG_PLUMBING)
+    return new if merged == now else json.dumps(merged, indent=2)
+
+
+def _test_block(config: str) -> str:
+    """Vitest's part of a Vite configuration; all from there on, if its end cannot be told."""
+    if not (found := re.search(r"\btest\b[\"']?\s*[:,}]", config)):
+        return ""
+    rest, depth = config[found.start() :], 0
+    for brace in re.finditer("[{}]", rest):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return rest[: brace.end()]
+    return rest
+
+
+def _copy(source: dict[str, Any], target: dict[str, Any], keys: Iterable[str]) -> None:
+    for key in keys:
+        if key in source:
+            target[key] = source[key]
+        else:
+            target.pop(key, None)
