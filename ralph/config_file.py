@@ -1,7 +1,6 @@
 """Reads ralph.toml, and turns each fault in it into a message with the line and the fix."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -85,8 +84,12 @@ def explain(fault: Any) -> str:
 
 
 def _read(path: Path) -> tuple[str, dict[str, Any]]:
+    if not (data := files.read(path)):
+        return "", {}
+    import tomllib
+
     try:
-        text = decode(files.read(path) or b"")
+        text = decode(data)
         return text, tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except UnicodeError:
         raise RalphError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None

@@ -180,6 +180,8 @@ class Outcome(Model):
     known_failures: dict[str, list[str]] = {}
     page_errors: list[str] = []
     session: str | None = None
+    parked: str | None = None
+    """The commit that holds the work, if the slot has parked it already."""
     halt: tuple[str, str] | None = None
     """The reason and detail of a Halt that cut the attempt short."""
     unaccounted: tuple[str, str] | None = None

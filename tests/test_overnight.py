@@ -172,9 +172,10 @@ class TestResume:
         project.ralph("run", expect=0)
         assert project.landed() == ["US-001", "US-002"] and project.status()["stop"]["reason"] == "done"
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("kills", "args"),
-        [(50, []), pytest.param(12, ["--jobs", "3"], marks=pytest.mark.slow)],
+        [(50, []), (12, ["--jobs", "3"])],
         ids=["serial", "parallel"],
     )
     def test_killed_at_random_moments_every_story_lands_exactly_once(self, project, kills, args):

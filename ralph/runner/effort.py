@@ -157,13 +157,15 @@ class Effort:
         self.lesson = outcome.lesson or self.lesson
         return outcome.model_copy(update={"reply": self.reply, "lesson": self.lesson})
 
-    def keep(self, job: Job, tree: str) -> None:
+    def keep(self, job: Job, outcome: Outcome) -> None:
         """Put the work where neither a crash nor the next story can lose it."""
-        if tree == job.base_tree:
+        if outcome.parked:
+            self.parked = outcome.parked
+        elif outcome.tree == job.base_tree:
             self.drop()
         else:
             _, self.parked = parking.park(
-                self.run.project.git, self.run.feature, self.story.id, tree, job.base
+                self.run.project.git, self.run.feature, self.story.id, outcome.tree, job.base
             )
 
     def drop(self) -> None:

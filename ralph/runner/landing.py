@@ -44,7 +44,7 @@ def bring_home(effort: Effort, job: Job, outcome: Outcome, logs: Path) -> tuple[
     outcome = verify_again(job, run.home, logs, outcome)
     if outcome.passed:
         return job, outcome
-    effort.keep(job, outcome.tree)
+    effort.keep(job, outcome)
     where = (
         f"together with {listed(meanwhile)}, which landed meanwhile" if meanwhile else "in the main checkout"
     )
@@ -105,7 +105,7 @@ def land(effort: Effort, job: Job, outcome: Outcome) -> None:
     try:
         effort.goal.land(job.story, outcome, events_of)
     except (RalphError, OSError):
-        effort.keep(job, outcome.tree)
+        effort.keep(job, outcome)
         raise
     workspace.set_claim(None)
     effort.drop()

@@ -164,7 +164,7 @@ class Loop:
         self.session = outcome.session or self.session
         self.stop = Halt(*outcome.unaccounted) if outcome.unaccounted else self.stop
         if not (outcome.passed and attempt.slot.is_home) or self.run.options.step:
-            effort.keep(attempt.job, outcome.tree)
+            effort.keep(attempt.job, outcome)
         if outcome.halt:
             raise Halt(*outcome.halt)
         if outcome.passed and not attempt.slot.is_home:
@@ -202,7 +202,7 @@ class Loop:
         self.run.cancel.set("stopped", "The run is ending.")
         for future, attempt in self.running.items():
             if future.exception() is None:
-                attempt.effort.keep(attempt.job, future.result().tree)
+                attempt.effort.keep(attempt.job, future.result())
             self._finish(attempt, "interrupted", "the run ended")
         for effort in self.efforts.values():
             effort.announce_parked()

@@ -51,7 +51,10 @@ class WorktreeSlot:
         self._site = self._site or self._open(job)
         outcome = attempt_detached(job, self._site, logs)
         if outcome.tree != job.base_tree:  # it may wait a while for its turn to land
-            parking.park(self._run.project.git, self._run.feature, job.story.id, outcome.tree, job.base)
+            _, commit = parking.park(
+                self._run.project.git, self._run.feature, job.story.id, outcome.tree, job.base
+            )
+            outcome = outcome.model_copy(update={"parked": commit})
         self._site.workspace.set_claim(None)
         return outcome
 
