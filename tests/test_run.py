@@ -126,6 +126,15 @@ def test_the_habits_of_snarktank_agents_are_no_offence(project):
     )
 
 
+def test_a_flag_of_the_same_length_lands_where_git_goes_by_date_and_size_alone(project):
+    project.git("config", "core.checkStat", "minimal")
+    tasks = [{"id": f"T-{n}", "title": "Task", "status": "todo"} for n in range(6)]
+    project.write({"prd.json": json.dumps({"tasks": tasks})})
+    project.ralph("run", expect=0)
+    for later in range(6):
+        assert project.git("show", f"HEAD~{later}:prd.json").count('"todo"') == later
+
+
 def test_a_dirty_tree_is_refused_by_name_and_nothing_changes(project):
     project.write({"app.py": "value = 2\n", "new.txt": "mine"})
     result = project.ralph("run", expect=2)

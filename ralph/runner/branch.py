@@ -94,7 +94,7 @@ class Branch:
             ref = self._workspace.save(self.tree, f"An edit of {name}", {name: found})
             self._workspace.announce("Put back an edit made during the run", [name], ref)
         if found != data:
-            files.write(place, data)
+            files.write_dated_back(place, data)
         if not self._is_tracked(path):
             self._workspace.private.add(name)
         self._trusted[path] = data

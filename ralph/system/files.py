@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 
@@ -30,6 +31,18 @@ def write(path: Path, data: bytes | None) -> None:
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def write_dated_back(path: Path, data: bytes | None) -> None:
+    """For a large file that git is about to look at often: it rereads a file all through its first second.
+
+    The date always differs from the old one, which may be all that tells git of the change.
+    """
+    old = int(path.stat().st_mtime) if path.exists() else None
+    write(path, data)
+    date = int(time.time()) - 2
+    with contextlib.suppress(OSError):
+        os.utime(path, (date, date - (date == old)))
 
 
 def remove(path: Path) -> None:
