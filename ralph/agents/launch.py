@@ -181,7 +181,5 @@ def state_paths(settings: AgentSettings) -> list[Path]:
 
 def _in_home(name: str) -> Path:
     folder, _, leaf = name.rpartition("/")
-    kind = {".cache": "CACHE", ".config": "CONFIG", ".local/share": "DATA", ".local/state": "STATE"}.get(
-        folder
-    )
-    return Path(os.environ.get(f"XDG_{kind}_HOME") or Path.home() / folder) / leaf
+    kinds = {".cache": "CACHE", ".config": "CONFIG", ".local/share": "DATA", ".local/state": "STATE"}
+    return Path(os.environ.get(f"XDG_{kinds.get(folder)}_HOME") or Path.home() / folder) / leaf

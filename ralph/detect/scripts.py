@@ -275,9 +275,8 @@ class _Follower:
             return text or ""
 
         makefile = Makefile(next(filter(None, map(load, names)), ""), load)
-        for target in [word for word in words if "=" not in word and not word.isdigit()] or [
-            makefile.default
-        ]:
+        targets = [word for word in words if "=" not in word and not word.isdigit()]
+        for target in targets or [makefile.default]:
             if not makefile.has(target) and _is_inside(_join(cwd, target)):
                 self.found.missing.add(f"make {target}")
             for line in makefile.recipe(target, set()):

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from rich.text import Text
+
 from ralph.agents import check_budget, login_problem, resolve
 from ralph.config import AgentSettings, Check, Config
 from ralph.config_file import overridden
@@ -55,9 +57,7 @@ def _show(topic: str, probe: Callable[[], Findings]) -> int:
     """Prints findings as they come, and counts the failures."""
     failures = 0
     for level, text in _caught(probe):
-        terminal.say_labelled(
-            f"{level:<5}", _STYLES[level], f"{topic:<9} " + text.replace("\n", "\n" + " " * 15)
-        )
+        terminal.say_labelled(Text.assemble((f"{level:<5}", _STYLES[level]), f"{topic:<9} "), text)
         failures += level == "FAIL"
     return failures
 

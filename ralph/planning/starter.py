@@ -58,7 +58,7 @@ def write_config(project: Project, name: str | None, model: str | None, *, force
             files.write(copy := saving.unused(folder / "ralph.old.toml"), old)
             terminal.say(f"Kept the previous {path.name} as {project.name(copy)}")
         files.write(path, text.encode())
-    terminal.say(text, "dim")
+    terminal.show_file(text)
     terminal.say(f'Wrote {path.name}. Next: `ralph doctor`, then `ralph prd init "IDEA"`.')
 
 

@@ -21,6 +21,7 @@ from ralph.prd.story import Story
 from ralph.system import files
 from ralph.system.secrets import Secrets
 from ralph.text import count, one_line, plain
+from ralph.views.rows import wrapped
 
 CANCELLED = "Cancelled. Nothing was written."
 
@@ -36,12 +37,23 @@ def _console(stderr: bool = False) -> Console:
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
-    _console(stderr).print(Text(Secrets(os.environ).mask(plain(text)), style), soft_wrap=True)
+    console = _console(stderr)
+    console.print(wrapped(Text(_clean(text), style), console.width), soft_wrap=True)
 
 
-def say_labelled(label: str, style: str, text: str) -> None:
-    _console().print(Text(label, style), end="")
-    say(text)
+def say_labelled(label: Text, text: str) -> None:
+    """The text stands in a column beside its label."""
+    console = _console()
+    lines = wrapped(Text(_clean(text)), console.width - len(label)).split()
+    console.print(label + Text("\n" + " " * len(label)).join(lines), soft_wrap=True)
+
+
+def show_file(text: str) -> None:
+    _console().print(Text(_clean(text), "dim"), soft_wrap=True)
+
+
+def _clean(text: str) -> str:
+    return Secrets(os.environ).mask(plain(text))
 
 
 def warn(text: str) -> None:

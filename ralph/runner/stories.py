@@ -27,9 +27,8 @@ class Stories(Goal):
     def __init__(self, run: Run, prd: Prd) -> None:
         super().__init__(run)
         self.prd, self.title = prd, prd.project or run.project.root.name
-        self._passed_over = set(run.options.stories) and {s.id for s in prd.stories} - set(
-            run.options.stories
-        )
+        chosen = run.options.stories
+        self._passed_over = {story.id for story in prd.stories if chosen and story.id not in chosen}
         self._wanted = {story.id for story in self.open_stories()}
         self._blocked: dict[str, str] = {}
 

@@ -289,10 +289,10 @@ class Git:
                 staged, changed = codes[0], codes[1]
                 if staged != ".":
                     status.staged.append(path)
-                if changed != ".":
-                    (status.submodules if submodule[0] == "S" and changed != "D" else status.changed).append(
-                        path
-                    )
+                if submodule[0] == "S" and changed not in ".D":
+                    status.submodules.append(path)
+                elif changed != ".":
+                    status.changed.append(path)
         return status
 
     def stage(self, paths: Iterable[str]) -> str:

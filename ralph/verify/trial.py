@@ -37,9 +37,8 @@ class Diff:
         return self._read(self.new_tree, path) if path in self.changes else self.old(path)
 
     def texts(self, path: str) -> tuple[str, str]:
-        return (self.old(path) or b"").decode(errors="replace"), (self.new(path) or b"").decode(
-            errors="replace"
-        )
+        old, new = self.old(path) or b"", self.new(path) or b""
+        return old.decode(errors="replace"), new.decode(errors="replace")
 
     def mentions(self, *words: str) -> bool:
         return any(word in self.patch for word in words)
