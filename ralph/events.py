@@ -44,7 +44,7 @@ class RunLimits(Model):
 
 
 class RunStarted(Event):
-    """A run began. Runs with the same `feature` continue each other."""
+    """A run began. Runs with the same `feature` continue each other. `only` has the ids of --story."""
 
     type: Literal["run_started"] = "run_started"
     mode: Literal["run", "loop"] = "run"
@@ -59,6 +59,7 @@ class RunStarted(Event):
     detected: bool = False
     limits: RunLimits = Field(default_factory=RunLimits)
     stories: list[StoryInfo] = []
+    only: list[str] = []
 
 
 class StoryAdded(Event):

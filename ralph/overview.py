@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ralph import events as ev
+from ralph import versions
 from ralph.errors import RalphError
 from ralph.inbox import Inbox
-from ralph.prd.file import Prd, load_prd, parse_prd
+from ralph.prd.file import Prd, load_prd
 from ralph.project import PRD_FOLDERS, Project
 from ralph.schedule import next_story
 from ralph.state import RunState, StoryRecord
-from ralph.system import files
 from ralph.system.git import Git
 from ralph.system.journal import Journal
 from ralph.text import one_line
@@ -69,6 +69,17 @@ def load(project: Project) -> Overview:
         overview = _finished(project, state)
     _ask_git(git, overview.state)
     return replace(overview, home=project.journal.home, git=git)
+
+
+def coming_prd(project: Project) -> Prd:
+    """The PRD as the next run would take it: with its branch's news, and no flag that a crash left."""
+    overview = load(replace(project, named_prd=project.prd_path))
+    prd = overview.prd or load_prd(project.prd_path)
+    for story in prd.stories:
+        known = overview.state.stories.get(story.id)
+        if story.passes and known and known.info.title == story.title and known.state != "passed":
+            prd = prd.with_flag(story.id, False)
+    return prd
 
 
 def as_json(overview: Overview) -> dict[str, Any]:
@@ -216,27 +227,20 @@ def _finished(project: Project, state: RunState) -> Overview:
     started = state.started
     if started is None:
         return _with_prd(state, load_prd(project.prd_path))
-    path = project.root / _prd_name(started)
-    if not path.exists():
-        prd = _on_branch(project, started)
-        return _with_prd(state, prd) if prd else Overview(state)
-    prd = load_prd(path)
-    feature = replace(project, named_prd=path).feature(prd.branch_name)
-    if feature != started.feature:
+    project = replace(project, named_prd=project.root / _prd_name(started))
+    if not project.prd_path.exists():
+        is_apart = versions.is_apart(project.git, started.branch)
+        theirs = versions.prd_at(project, f"refs/heads/{started.branch}") if is_apart else None
+        return _with_prd(state, theirs) if theirs else Overview(state)
+    prd = load_prd(project.prd_path)
+    if (feature := project.feature(prd.branch_name)) != started.feature:
         state = project.journal.state(feature)
     known = {(record.info.id, record.info.title) for record in state.stories.values()}
-    if state.started and any((story.id, story.title) in known for story in prd.stories):
-        return _with_prd(state, _on_branch(project, state.started) or prd)
-    return _with_prd(RunState(), prd)
-
-
-def _on_branch(project: Project, started: ev.RunStarted) -> Prd | None:
-    """The PRD as the run's branch has it, if that is neither checked out nor merged."""
-    git, branch, name = project.git, f"refs/heads/{started.branch}", _prd_name(started)
-    if files.read(git.git_dir / "HEAD") == f"ref: {branch}\n".encode(errors="replace"):
-        return None  # the usual case, told without starting git
-    data = None if git.is_ancestor(branch, "HEAD") else git.read(branch, name)
-    return parse_prd(data, project.root / name) if data else None
+    if not state.started or known.isdisjoint((story.id, story.title) for story in prd.stories):
+        return _with_prd(RunState(), prd)
+    if versions.is_apart(project.git, branch := state.started.branch):
+        prd = versions.joined(project, prd, branch)
+    return _with_prd(state, prd)
 
 
 def _with_prd(state: RunState, prd: Prd) -> Overview:

@@ -14,6 +14,8 @@ class AttemptRecord:
     started: ev.AttemptStarted
     finished: ev.AttemptFinished | None = None
     verdicts: list[Verdict] = field(default_factory=list)
+    before_landing: int | None = None
+    """How many of the verdicts came before the work was judged again on the branch, if it was."""
     usage: Usage = field(default_factory=Usage)
     denied: list[str] = field(default_factory=list)
 
@@ -78,6 +80,8 @@ class StoryRecord:
             case ev.Judged(phase="base"):
                 self.before[event.verdict.name] = event.verdict
             case ev.Judged(phase="attempt" | "landing") if attempt:
+                if event.phase == "landing" and attempt.before_landing is None:
+                    attempt.before_landing = len(attempt.verdicts)
                 attempt.verdicts.append(event.verdict)
             case ev.AttemptFinished() if attempt:
                 attempt.finished = event
@@ -165,7 +169,8 @@ class RunState:
 
     def _begin(self, event: ev.RunStarted) -> None:
         self.adopt(event.stories)
-        for record in self.stories.values():
-            record.reset(record.info)
+        for id, record in self.stories.items():
+            if record.state != "blocked" or not event.only or id in event.only:
+                record.reset(record.info)
         self.started, self.finished, self.stage = event, None, None
         self.iterations, self.run_usage, self.notices, self.final = 0, Usage(), [], []

@@ -116,6 +116,26 @@ def test_a_tuned_prompt_is_reread_and_announced(project):
     assert project.prompts("2")[0].startswith("Count backwards") and project.is_clean()
 
 
+def test_a_prompt_tuned_after_a_crash_stays(project):
+    project.script(STEP + project.pause(), STEP)
+    run = project.start("loop", "PROMPT.md")
+    project.until_paused()
+    run.kill()
+    project.finish(run)
+    project.write({"PROMPT.md": "Count backwards\n"})
+    project.ralph("loop", "PROMPT.md", "1", expect=1)
+    assert "Count backwards" in project.prompts("1")[-1] and project.is_clean()
+
+
+@pytest.mark.parametrize(("prompt", "flag"), [("Count", False), ("Work through prd.json", True)])
+def test_the_prd_is_guarded_unless_the_prompt_makes_it_the_plan(project, prompt, flag):
+    project.prd(proven())
+    project.commit({"PROMPT.md": prompt})
+    project.script("sed s/false/true/ prd.json > new && mv new prd.json")
+    project.ralph("loop", "PROMPT.md", "1", expect=1)
+    assert project.passes() == [flag]
+
+
 def test_a_loop_that_changes_nothing_stalls(project):
     project.script("true")
     assert "stalled" in project.ralph("loop", "PROMPT.md", expect=3).text

@@ -122,6 +122,8 @@ class TestResume:
         )
         crash(project)
         assert not any(story["passes"] for story in project.status()["stories"])
+        [plan] = project.ralph("run", "--dry-run", "--json", expect=0).events()
+        assert len(plan["stories"]) == 2 and "would not start" not in str(plan["warnings"])
         project.script("true")
         project.ralph("run", expect=3)
         assert project.passes() == [False, False] and project.is_clean()

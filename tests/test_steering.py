@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import DONE, proven, replies
+from harness import DONE, proven, replies, wait_for
 
 
 @pytest.fixture
@@ -32,6 +32,65 @@ def test_stop_ends_the_run_after_its_attempt(project, run):
     project.finish(run, 1)
     assert project.passes() == [True, False] and project.status()["stop"]["reason"] == "stopped"
     project.ralph("run", expect=0)
+
+
+def test_stop_does_not_wait_out_an_outage(project):
+    project.configure(checks={"test": "true"}, limits={"backoff": "1h"})
+    project.script("exit 75")
+    run = project.start("run")
+    wait_for(project.prompts)
+    project.ralph("stop", expect=0)
+    assert "Stopped by `ralph stop`" in project.finish(run, 1).text and len(project.prompts()) == 1
+
+
+def test_a_story_added_during_the_final_checks_is_done_too(project):
+    project.configure(checks={"test": f"if ! grep -q false prd.json; then {project.pause()}fi"})
+    run = project.start("run")
+    project.until_paused()
+    project.ralph("prd", "add", "Late", "--check", "test -f US-003.txt", expect=0)
+    project.resume()
+    project.finish(run, 0)
+    assert project.passes() == [True, True, True]
+
+
+def test_retrying_one_story_keeps_the_hand_over_of_another(project):
+    project.script(replies(blocked="It needs a key"))
+    project.ralph("run", "--keep-going", expect=3)
+    project.script(DONE)
+    project.ralph("run", "--story", "US-001", expect=0)
+    assert "It needs a key" in project.status("US-002")["handOver"]["reason"]
+    project.ralph("run", expect=0)
+
+
+def test_a_story_reset_after_a_merge_is_done_again_on_the_merged_code(project):
+    project.ralph("run", expect=0)
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "ralph/feature")
+    (project.root / "US-002.txt").unlink()
+    project.commit(message="Break it")
+    project.ralph("prd", "reset", "US-002", expect=0)
+    project.ralph("run", expect=0)
+    assert project.landed() == ["US-001", "US-002", "US-002"] and "Break it" in project.subjects()
+
+
+def test_all_commands_know_what_a_worktree_run_passed_and_was_sent(project):
+    project.script(DONE + project.pause(), story="US-001")
+    run = project.start("run", "1", "--worktree")
+    project.until_paused()
+    project.ralph("prd", "add", "During", "--check", "test -f US-003.txt", expect=0)
+    project.resume()
+    project.finish(run, 1)
+    project.ralph("prd", "add", "After", "--check", "test -f US-004.txt", expect=0)
+
+    states = {story["id"]: story["state"] for story in project.status()["stories"]}
+    assert states == {"US-001": "passed", "US-002": "open", "US-003": "open", "US-004": "open"}
+    assert "The story: US-002" in project.ralph("prompt", expect=0).out
+    [plan] = project.ralph("run", "--worktree", "--dry-run", "--json", expect=0).events()
+    assert sorted(story["id"] for story in plan["stories"]) == ["US-002", "US-003", "US-004"]
+    assert "feature's branch" in project.ralph("prd", "reset", "US-001", expect=2).err
+    assert "lacks the work that is on ralph/feature" in project.ralph("verify", expect=0).text
+    project.ralph("run", "--worktree", expect=0)
+    assert sorted(project.landed("ralph/feature")) == sorted(states)
 
 
 def test_stop_now_parks_the_attempt(project, run):

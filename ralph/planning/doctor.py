@@ -12,9 +12,9 @@ from ralph.config_file import overridden
 from ralph.detect import detect
 from ralph.errors import RalphError
 from ralph.inbox import Inbox
+from ralph.overview import coming_prd
 from ralph.planning import saving, terminal
 from ralph.planning.lint import Means, lint
-from ralph.prd.file import load_prd
 from ralph.project import Project
 from ralph.system import sandbox
 from ralph.system.process import Shell
@@ -145,7 +145,7 @@ def _prd(project: Project) -> Findings:
     if not project.prd_path.exists() and not (project.named_prd or project.config.prd):
         yield Finding("warn", 'none yet. Plan one with `ralph prd init "IDEA"`, or use `ralph prd import`.')
         return
-    prd = load_prd(project.prd_path)
+    prd = coming_prd(project)
     passed = sum(story.passes for story in prd.stories)
     yield Finding(
         "ok", f"{project.name(prd.path)}: {passed} of {count(len(prd.stories), 'story', 'stories')} passed"

@@ -5,6 +5,7 @@ import re
 
 from ralph.errors import RalphError
 from ralph.inbox import Inbox
+from ralph.overview import coming_prd
 from ralph.planning import saving, terminal
 from ralph.planning.lint import Means, lint
 from ralph.prd.file import Prd, load_prd
@@ -44,6 +45,8 @@ def add_story(project: Project, given: Raw) -> None:
         return
     with saving.owning(project, "ralph prd add"):
         old = load_prd(project.prd_path)
+        if "id" not in raw and len((coming := coming_prd(project)).stories) > len(old.stories):
+            raw["id"] = coming.next_id()
         prd = _with_story(old, raw)
         files.write(project.prd_path, prd.data)
     terminal.say(f"Added {prd.stories[-1].id}: {prd.stories[-1].title}")
@@ -62,7 +65,12 @@ def _with_story(prd: Prd, raw: Raw) -> Prd:
 def reset_stories(project: Project, ids: list[str]) -> None:
     with saving.owning(project, "ralph prd reset"):
         old = prd = load_prd(project.prd_path)
+        elsewhere = {story.id for story in coming_prd(project).stories if story.passes}
         for id in ids:
+            if id in elsewhere and not old.story(id).passes:
+                raise RalphError(
+                    f"{id} has passed on the feature's branch. Switch to that, and reset it there."
+                )
             prd = prd.with_flag(id, False)
         if prd.data != old.data:
             files.write(project.prd_path, prd.data)

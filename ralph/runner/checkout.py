@@ -1,13 +1,12 @@
 """Getting onto the feature's branch, in the user's checkout or in a worktree, without losing anything."""
 
-import contextlib
 import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph import archive, paths
+from ralph import archive, paths, versions
 from ralph.errors import RalphError
 from ralph.events import Emit, Notice
 from ralph.job import OwnFiles
@@ -16,7 +15,7 @@ from ralph.project import Project
 from ralph.system import files
 from ralph.system.git import Git
 from ralph.templates import OVERRIDES
-from ralph.text import listed, slug
+from ralph.text import count, listed, slug
 from ralph.workspace import Workspace, worktrees
 
 _MARKDOWN_PRD = re.compile(r"(^|/)(tasks/prd|prd-)[^/]*\.md$")
@@ -44,8 +43,13 @@ def belongings(project: Project, prd: Prd | None, task_file: Path | None = None)
         return [project.name(path) for path in wanted if path.is_relative_to(project.root)]
 
     settings = [*names(project.config_path, project.guardrails_path), f"{OVERRIDES}/"]
+    if task_file:
+        # A loop leaves the stories of `ralph run` alone, unless its prompt makes that file the agent's plan.
+        is_plan = project.prd_path.name.encode() in (files.read(task_file) or b"")
+        stories = names(project.prd_path) if project.prd_path.exists() and not is_plan else []
+        return Belongings(OwnFiles(others=settings + stories), names(task_file).__contains__)
     if prd is None:
-        return Belongings(OwnFiles(others=settings), names(task_file or project.root).__contains__)
+        return Belongings(OwnFiles(others=settings), lambda _: False)
     archived = [f"{folder}/" for folder in names(project.archive_dir)]
     own = OwnFiles(
         prd=next(iter(names(project.prd_path)), None),
@@ -92,14 +96,24 @@ def branch_for(project: Project, prd: Prd | None, words: str) -> str:
     def is_free(name: str) -> bool:
         if not git.resolve(f"refs/heads/{name}"):
             return True
-        theirs = (
-            _parsed(git.read(f"refs/heads/{name}", project.name(project.prd_path)), project) if prd else None
-        )
+        theirs = versions.prd_at(project, f"refs/heads/{name}") if prd else None
         last = project.journal.state(project.feature(None)).started if prd else None
         return bool(prd and (archive.same_feature(theirs, prd) if theirs else last and last.branch == name))
 
     stem = f"ralph/{slug(words) or 'stories'}"
     return next(filter(is_free, itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))))
+
+
+def catch_up(git: Git, branch: str, emit: Emit) -> None:
+    """A branch that was merged into HEAD goes on from there. Of any other, say what it lacks."""
+    ref, here = f"refs/heads/{branch}", git.branch() or "HEAD"
+    if here == branch or not (behind := int(git.ask("rev-list", "--count", f"{ref}..HEAD", "--") or 0)):
+        return
+    if git.is_ancestor(ref, "HEAD"):
+        git.run("branch", "--force", "--no-track", branch, "HEAD")
+        emit(Notice(message=f"All of {branch} is in {here} already, so it goes on from there."))
+    else:
+        emit(Notice(message=f"{branch} lacks {count(behind, 'commit')} of {here}. Merge to build on them."))
 
 
 def switch_if_it_exists(project: Project, branch: str, ours: Belongings, emit: Emit) -> bool:
@@ -146,32 +160,16 @@ def open_worktree(project: Project, branch: str, ours: Belongings) -> Git:
 
 
 def _carried(project: Project, branch: str, ours: Belongings) -> dict[str, bytes]:
-    """The runner's files that the branch has never seen in this form. What passed there stays passed."""
-    git, ref, own = project.git, f"refs/heads/{branch}", ours.own
+    """The runner's files that the branch has never seen in this form."""
+    git, ref = project.git, f"refs/heads/{branch}"
     differing = [change.path for change in git.changes(ref, "HEAD")] if git.resolve("HEAD") else []
+    of_runs = set(map(project.name, (project.progress_path, project.steps_path, project.guardrails_path)))
     carried = {}
     for name in filter(ours.__contains__, {*dirty(git), *differing}):
-        data, theirs = files.read(project.root / name), git.read(ref, name)
-        written_by_runs = name in map(
-            project.name, (project.progress_path, project.steps_path, project.guardrails_path)
-        )
-        if data is None or (theirs is not None and (written_by_runs or _was_on(git, ref, name))):
+        data, is_there = files.read(project.root / name), git.read(ref, name) is not None
+        if data is None or (is_there and (name in of_runs or versions.has_seen(git, branch, name))):
             continue
-        if name == own.prd and (old := _parsed(theirs, project)) and (prd := _parsed(data, project)):
-            passed = {(story.id, story.title) for story in old.stories if story.passes}
-            for story in [s for s in prd.stories if not s.passes and (s.id, s.title) in passed]:
-                prd = prd.with_flag(story.id, True)
-            data = prd.data
+        if name == ours.own.prd:
+            data = versions.joined(project, parse_prd(data, project.prd_path), branch).data
         carried[name] = data
     return carried
-
-
-def _was_on(git: Git, ref: str, name: str) -> bool:
-    blob = git.run("hash-object", "--", name)
-    return bool(git.ask("log", "-1", "--format=%H", f"--find-object={blob}", ref, "--", f":(literal){name}"))
-
-
-def _parsed(data: bytes | None, project: Project) -> Prd | None:
-    with contextlib.suppress(RalphError):
-        return parse_prd(data or b"", project.prd_path)
-    return None

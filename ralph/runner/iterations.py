@@ -107,7 +107,8 @@ class Iterations(Goal):
 
     def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
         branch = self.run.branch
-        named = Story(id=f"step {story.id}", title=one_line(outcome.reply.summary, 60) or self.title)
+        summary = outcome.reply.summary.partition("<promise>")[0]
+        named = Story(id=f"step {story.id}", title=one_line(summary, 60) or self.title)
         written = self.with_lesson(outcome.lesson)
         if outcome.files and (tuned := files.read(self._path)):
             branch.accept(self._path, tuned)

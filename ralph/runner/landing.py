@@ -29,7 +29,7 @@ def bring_home(effort: Effort, job: Job, outcome: Outcome, logs: Path) -> tuple[
     tree, conflicts = git.transplant(job.base_tree, outcome.tree, branch.tree)
     if tree is None:
         effort.start_over(conflicts)
-        raise Conflict(effort.conflict)
+        raise Conflict(f"another story changed {listed(conflicts)} first")
     meanwhile = [id for _, id, _, _ in git.landed(f"{job.base}..{branch.tip}")]
     effort.must_keep.update(meanwhile)
     on_the_tip = {

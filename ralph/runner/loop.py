@@ -27,6 +27,7 @@ from ralph.runner.run import Run
 from ralph.runner.slots import Slot, SlotLost
 from ralph.text import count, one_line
 
+STOPPED = "stopped", "Stopped by `ralph stop`. Run the command again to go on."
 _LOOK_AT_INBOX_EVERY = 0.5
 
 
@@ -119,7 +120,7 @@ class Loop:
     def _take_requests(self) -> None:
         run, inbox = self.run, self.run.inbox
         if inbox.pending("stop"):
-            self.stop = Halt("stopped", "Stopped by `ralph stop`. Run the command again to go on.")
+            self.stop = Halt(*STOPPED)
         for path, text in inbox.pending("note"):
             run.emit(NoteAdded(text=str(text)))
             path.unlink()

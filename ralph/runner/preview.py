@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph import agents, schedule
+from ralph import agents, overview, schedule, versions
 from ralph.errors import RalphError
 from ralph.events import Emit, Notice
 from ralph.inbox import Inbox
@@ -15,7 +15,7 @@ from ralph.job import Tools
 from ralph.prd.file import Prd, load_prd
 from ralph.project import Project
 from ralph.prompt import Briefing, story_prompt
-from ralph.runner import checkout, final, parking, preflight
+from ralph.runner import checkout, final, hold, parking, preflight
 from ralph.runner.options import Options
 from ralph.runner.settings import settings
 from ralph.site import open_site
@@ -38,7 +38,7 @@ def _state(project: Project, prd: Prd) -> RunState:
 
 def prompt(project: Project, id: str | None) -> str:
     """As the agent would get it, but for what only running the checks would tell."""
-    prd = load_prd(project.prd_path)
+    prd = overview.coming_prd(project)
     story = prd.story(id) if id else schedule.next_story(prd.stories)
     if story is None:
         raise RalphError("No story is ready to be worked on. Name one to see its prompt: `ralph prompt ID`.")
@@ -77,7 +77,7 @@ def eject(project: Project) -> Iterator[str]:
 
 def plan(project: Project, options: Options) -> dict[str, object]:
     """What a run would do."""
-    config, prd = settings(project, options, installed=False), load_prd(project.prd_path)
+    config, prd = settings(project, options, installed=False), overview.coming_prd(project)
     preflight.check_choice(prd, options.stories)
     tools, ours = Tools.of(config, project.root), checkout.belongings(project, prd)
     stories = [
@@ -87,7 +87,11 @@ def plan(project: Project, options: Options) -> dict[str, object]:
     try:
         settings(project, options)
         preflight.check_branch(project, checkout.branch_for(project, prd, prd.project))
-        if not options.worktree:
+        if who := Inbox(project.state_dir).running():
+            raise RalphError(f"This checkout is in use by {who}.")
+        if hold.read(project.state_dir):
+            warnings.append("The last run did not end in good order. A run first saves what it left.")
+        elif not options.worktree:
             checkout.refuse_dirty(project.git, ours)
     except RalphError as error:
         warnings.append(f"A run would not start: {error}")
@@ -123,6 +127,8 @@ def verify(
     prd = load_prd(project.prd_path) if ids or project.named_prd or project.prd_path.exists() else None
     stories = final.standing(prd, _state(project, prd), files.read(project.steps_path), ids) if prd else []
     ours = checkout.belongings(project, prd)
+    if prd and prd.branch_name and versions.is_apart(git, prd.branch_name):
+        emit(Notice(level="warning", message=f"This commit lacks the work that is on {prd.branch_name}"))
     if not clean and git.resolve("HEAD") and (why := _why_not_here(project, ours)):
         emit(Notice(level="warning", message=f"Verifying the commit in a fresh worktree, as {why}"))
         clean = True

@@ -39,6 +39,8 @@ class _Recovery:
         self.at = held.next if held.next and self._was_reached(held.next) else held.at
         self.tree = self.at.tree
         """What the checkout should hold."""
+        self.prompt_file = None if held.prd_path else held.feature.removeprefix("loop:")
+        """A loop's, which is a person's to edit at any time."""
 
     def run(self) -> None:
         git = self.git
@@ -138,7 +140,8 @@ class _Recovery:
             ref, _ = parking.park(
                 self.git, self.held.feature, claim.story, self.git.edited(work, not_work), base
             )
-            self.emit(Notice(message=f"The unfinished work on {claim.story} is parked at {ref}", ref=ref))
+            story = f"step {claim.story}" if self.prompt_file else claim.story
+            self.emit(Notice(message=f"The unfinished work on {story} is parked at {ref}", ref=ref))
 
     def _restore_checkout(self) -> None:
         root, own = self.project.root, self.held.own
@@ -149,7 +152,10 @@ class _Recovery:
         if workspace.head and workspace.head != self.tip:
             workspace.save_commit(workspace.head)
         workspace.head, workspace.branch = self.tip, self.held.branch
+        if self.prompt_file and (root / self.prompt_file).exists():
+            workspace.spared.add(self.prompt_file)
         self._rescue(workspace)
+        workspace.set_claim(None)
         edited = [change.path for change in self.git.changes(self.tree, workspace.tree)]
         theirs = {
             name: files.read(root / name) for name in edited if name in own and self._by_a_person(root / name)
@@ -160,7 +166,6 @@ class _Recovery:
         workspace.switch(self.tree)
         workspace.clear(self.tree, _FOUND, hidden=False)
         workspace.publish()
-        workspace.set_claim(None)
         for name, data in theirs.items():
             files.write(root / name, self._without_new_flags(data) if data and name == own.prd else data)
 

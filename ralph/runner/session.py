@@ -15,7 +15,7 @@ from ralph.inbox import Inbox
 from ralph.project import Project
 from ralph.runner import hold, notify, preflight, start
 from ralph.runner.goal import Goal
-from ralph.runner.loop import Loop
+from ralph.runner.loop import STOPPED, Loop
 from ralph.runner.options import Options
 from ralph.runner.recovery import recover
 from ralph.runner.run import Person, Run
@@ -88,7 +88,8 @@ def _cleaned_up(run: Run, halt: Halt) -> Halt:
 
 def _ending(run: Run, halt: Halt) -> RunFinished:
     """A story that needs a person outranks a limit."""
-    blocked = [id for id, record in run.state.stories.items() if record.state == "blocked"]
+    asked_for = run.options.stories or run.state.stories
+    blocked = [id for id in asked_for if run.state.stories[id].state == "blocked"]
     if blocked and EXIT_CODES[halt.reason] == 1:
         halt = Halt("blocked", f"Given up, and in need of a person: {listed(blocked)}. {halt.detail}")
     return RunFinished(reason=halt.reason, detail=halt.detail, exit_code=EXIT_CODES[halt.reason])
@@ -118,10 +119,11 @@ def _remove_worktrees(project: Project) -> None:
 
 @contextlib.contextmanager
 def _watching_the_clock(run: Run) -> Iterator[None]:
-    """Cancels whatever runs when time is up, when `ralph stop --now` asks, or when the journal fails."""
+    """Cancels whatever runs when time is up, when `ralph stop` asks, or when the journal fails."""
     over = threading.Event()
 
     def watch() -> None:
+        told = False
         while not over.wait(_TICK):
             if time.time() >= run.deadline:
                 run.cancel.set(*schedule.reached("time", duration(run.config.limits.time)).args)
@@ -129,12 +131,28 @@ def _watching_the_clock(run: Run) -> Iterator[None]:
                 run.cancel.set("stopped", "Stopped by `ralph stop --now`. Run the command again to go on.")
             elif run.emit.failure:
                 run.cancel.set(*_broken(run.emit.failure).args)
+            elif run.inbox.pending("stop"):
+                if _is_only_waiting(run.state):
+                    run.cancel.set(*STOPPED)
+                elif not told:
+                    told = True
+                    run.emit(Notice(message="Asked to stop, so no further attempt starts."))
 
-    threading.Thread(target=watch, daemon=True).start()
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
     try:
         yield
     finally:
         over.set()
+        watcher.join()
+
+
+def _is_only_waiting(state: RunState) -> bool:
+    """An outage may last for hours, and no agent is at work meanwhile."""
+    in_hand = [
+        record for record in list(state.stories.values()) if record.waiting or record.state == "running"
+    ]
+    return bool(in_hand) and all(record.waiting for record in in_hand)
 
 
 def _published(run: Run, ending: RunFinished) -> RunFinished:

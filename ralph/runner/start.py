@@ -45,9 +45,10 @@ def open_run(
     preflight.check_options(project, options, prd, name, has_terminal=person is not None)
     if not options.worktree:
         checkout.refuse_dirty(project.git, ours)
-        if checkout.switch_if_it_exists(project, name, ours, emit):
-            project = replace(project)  # the branch may have settings of its own
-            config = settings(project, options)
+    checkout.catch_up(project.git, name, emit)
+    if not options.worktree and checkout.switch_if_it_exists(project, name, ours, emit):
+        project = replace(project)  # the branch may have settings of its own
+        config = settings(project, options)
     home = _open_home(project, options, config, ours, name, emit, cancel)
     emit.secrets = home.shell.secrets
     for event in project.journal.events(feature):
@@ -121,10 +122,14 @@ def announce(run: Run, goal: Goal, slots: int) -> None:
         detected=run.config.checks is None,
         limits=limits,
         stories=goal.stories(),
+        only=list(run.options.stories),
     )
     run.emit(started)
     if run.options.worktree:
-        run.emit(Notice(message=f"Working in {run.home.workspace.root}. Your checkout is left alone."))
+        prd = run.project.prd_path
+        is_shared = goal.mode == "run" and run.branch.place(prd) == prd
+        but = f", but for {run.project.name(prd)}, which git does not hold" if is_shared else ""
+        run.emit(Notice(message=f"Working in {run.home.workspace.root}. Your checkout is left alone{but}."))
     elif goal.first():
         in_use = "This checkout is in use: edits made now cannot be told from the agent's."
         run.emit(Notice(message=in_use if run.options.task else f"{in_use} To work here, use --worktree."))

@@ -166,7 +166,7 @@ class Stories(Goal):
         )
         for id, verdicts in broken.items():
             self._reopen(self.prd.story(id), verdicts)
-        if broken:
+        if broken or run.inbox.pending("story"):
             return
         if failing:
             raise Halt(
@@ -174,7 +174,10 @@ class Stories(Goal):
             )
         sentences = ["The final commit is verified."]
         if run.options.worktree:
-            sentences.append(f"The work is on {run.branch.name}, with its own copy of the PRD.")
+            has_copy = run.branch.place(run.project.prd_path) != run.project.prd_path
+            sentences.append(
+                f"The work is on {run.branch.name}{', with its own copy of the PRD' * has_copy}."
+            )
         if skipped := [id for id, record in run.state.stories.items() if record.state == "skipped"]:
             sentences.append(f"Skipped: {listed(skipped)}.")
         if others := [id for id, record in run.state.stories.items() if record.state == "open"]:

@@ -64,6 +64,8 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
             return [_condition(event.verdict)]
         case ev.Judged(verdict=Verdict(stage="review", ok=True)) if record and _is_failing(record):
             return [Line("quiet", f"review: {event.verdict.summary}, but the attempt fails", lasting=False)]
+        case ev.Judged(verdict=Verdict(stage="agent")) if record and _is_first(record, event.verdict):
+            return []  # the attempt's end says the same
         case ev.Judged():
             return _judged(event.verdict, event.phase)
         case ev.AttemptFinished(result="failed"):
@@ -78,6 +80,8 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
             return [landed, *(Line("warn", caution) for caution in words.cautions(event))]
         case ev.StoryParked():
             return [Line("quiet", f"work parked at {event.ref}")]
+        case ev.StoryBlocked() if record and event.reason == _last_reason(record):
+            return [Line("bad", "is blocked, and needs a person")]
         case ev.StoryBlocked():
             return [Line("bad", f"blocked: {event.reason}")]
         case ev.StorySkipped():
@@ -97,6 +101,15 @@ def _opening(event: ev.RunStarted, state: RunState) -> list[Line]:
 
 def _is_failing(record: StoryRecord) -> bool:
     return bool(record.attempts) and not all(verdict.ok for verdict in record.attempts[-1].verdicts)
+
+
+def _is_first(record: StoryRecord, verdict: Verdict) -> bool:
+    return bool(record.attempts) and record.attempts[-1].verdicts == [verdict]
+
+
+def _last_reason(record: StoryRecord) -> str:
+    finished = record.attempts[-1].finished if record.attempts else None
+    return finished.reason if finished else ""
 
 
 def _condition(verdict: Verdict) -> Line:

@@ -122,7 +122,9 @@ def _attempt(number: int, attempt: AttemptRecord, result: str, most: int) -> Ite
     facts = " · ".join([words.date(started.time), *took, *words.spending(attempt.usage)])
     style = STYLES[words.TONES.get(result, "warn")]
     yield Text.assemble(f"  Attempt {number} ", (result, style), (f"  {facts}", "dim"))
-    for verdict in attempt.verdicts:
+    for index, verdict in enumerate(attempt.verdicts):
+        if index == attempt.before_landing:
+            yield Text("    On landing", "dim")
         yield from _verdict(verdict, most)
     notes = {
         "Why": finished.reason if finished else "",
