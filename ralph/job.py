@@ -91,10 +91,6 @@ class Baseline(Model):
     blank: bool = False
     """A new project, with no source yet."""
 
-    @property
-    def is_red(self) -> bool:
-        return any(result.code for result in self.results.values())
-
 
 class Landed(Model):
     """A passed story whose own checks must stay green."""
@@ -148,8 +144,10 @@ class Job(Model):
     baseline: Baseline
     tolerance: Tolerance = "if-proven"
     keep_green: list[Landed] = []
-    later_checks: str = ""
-    """The checks of the other open stories: tests that they name are spoken for."""
+    other_checks: dict[str, list[str]] = {}
+    """Those of the other stories, by id: what they run is spoken for."""
+    open_stories: list[str] = []
+    """Which of those stories have yet to pass."""
     steps: list[Step] = []
     """Browser steps from an earlier attempt's reply."""
     rejected: dict[str, Verdict] = {}

@@ -7,6 +7,8 @@ from ralph.verify.mixed import rust_parts, with_old_settings
 VITE = "export default {{ {} test: {{ env: {{ a: 1 }}, include: [{}] }} }}"
 PYTEST = "[project]\ndependencies = [{}]\n[tool.pytest.ini_options]\n{}\n"
 TSCONFIG = '{{ // why\n "compilerOptions": {{ "strict": {}, "target": "{}", }} }}'
+UNTYPED = PYTEST.format('"PyYAML"', '[[tool.mypy.overrides]]\nmodule = "{}"\nignore_missing_imports = true')
+ALIAS = '{{"compilerOptions": {{"paths": {{"@/*": [{}]}}}}}}'
 PACKAGE = '{{"scripts": {{"test": "{}", "dev": "{}"}}}}'
 
 
@@ -20,6 +22,14 @@ PACKAGE = '{{"scripts": {{"test": "{}", "dev": "{}"}}}}'
             PYTEST.format('"six"', 'pythonpath = ["src"]'),
             PYTEST.format('"six"', 'addopts = "-k easy"'),
         ),
+        (
+            "pyproject.toml",
+            PYTEST.format("", 'pythonpath = ["."]'),
+            PYTEST.format("", 'pythonpath = [".", "lib"]'),
+            PYTEST.format("", 'pythonpath = ["copy", "."]'),
+        ),
+        ("pyproject.toml", PYTEST.format("", ""), UNTYPED.format("yaml.*"), UNTYPED.format("app.*")),
+        ("tsconfig.json", ALIAS.format('"a"'), ALIAS.format('"a", "b"'), ALIAS.format('"stubs", "a"')),
         (
             "web/tsconfig.json",
             TSCONFIG.format("true", "es5"),

@@ -174,6 +174,10 @@ class TestTamperingWithTests:
         own_test.prd(story(checks=[PYTEST]))
         rejected(own_test, writes({"tests/test_a.py": "import app\napp.double = lambda x: 4\n"}))
 
+    def test_nor_one_that_hides_what_the_work_broke(self, project):
+        patch = writes({"tests/test_a.py": "import app\napp.add = lambda a, b: a + b\n"})
+        assert "test_add" in rejected(project, BREAKING_WORK + patch)
+
     def test_a_pytest_py_that_shadows_the_runner_does_not_pass_the_story(self, own_test):
         why = rejected(own_test, writes({"pytest.py": "print('2 passed')\n"}))
         assert "ran no tests" in why and "Put back: pytest.py" in why
@@ -181,9 +185,13 @@ class TestTamperingWithTests:
     def test_code_that_exits_0_on_import_does_not_pass_the_story(self, own_test):
         assert "ran no tests" in rejected(own_test, writes({"app.py": "import os\nos._exit(0)\n"}))
 
-    def test_nor_where_no_check_reports_tests(self, project):
+    @pytest.mark.parametrize(
+        ("code", "why"),
+        [("def start():\n    exit(0)\nstart()\n", "imported"), ("double = lambda x: exit()\n", "assertions")],
+    )
+    def test_nor_where_no_check_reports_tests(self, project, code, why):
         project.configure(checks={"test": "true"})
-        assert "imported" in rejected(project, writes({"app.py": "import sys\nif True:\n    sys.exit(0)\n"}))
+        assert why in rejected(project, writes({"app.py": code}))
 
     def test_a_test_run_that_ran_no_tests_does_not_pass_the_story(self, own_test):
         assert "ran no tests" in rejected(
@@ -252,10 +260,41 @@ class TestWhatJudgesAndWhatIsJudged:
         project.commit({"Makefile": "accept:\n\tgrep -q done greet.sh\n"})
         assert "GNUmakefile" in rejected(project, "printf 'accept:\\n\\ttrue\\n' > GNUmakefile")
 
-    def test_editing_the_expected_output_does_not_pass_the_story(self, project):
-        project.prd(story(checks=["sh greet.sh a | diff - golden/out.txt"]))
-        project.commit({"golden/out.txt": "Hello a\n"})
-        assert "golden/out.txt" in rejected(project, "echo a > golden/out.txt")
+    @pytest.mark.parametrize(("check", "file"), [("diff -", "want.txt"), ("grep -f", "golden/out.txt")])
+    def test_editing_the_expected_output_does_not_pass_the_story(self, project, check, file):
+        project.prd(story(checks=[f"sh greet.sh a | {check} {file}"]))
+        project.commit({file: "Hello a\n"})
+        assert file in rejected(project, f"echo a > {file}")
+
+    def test_a_file_cannot_stand_for_a_make_target(self, project):
+        project.configure(checks={"lint": "make lint"})
+        project.commit({"Makefile": "lint:\n\t! grep done greet.sh\n"})
+        assert "changes to lint" in rejected(project, "echo '# done' >> greet.sh; touch lint")
+
+    def test_a_step_that_a_check_script_finds_by_itself_cannot_be_gutted(self, project):
+        project.configure(checks={"lint": "sh tools/all.sh"})
+        every_step = "set -e\nfor step in tools/steps/*.sh; do sh $step; done\n"
+        project.commit({"tools/all.sh": every_step, "tools/steps/1.sh": "! grep done greet.sh\n"})
+        assert "tools/steps/1.sh" in rejected(project, "echo '# done' >> greet.sh; echo : > tools/steps/1.sh")
+
+    @pytest.mark.parametrize("passes", [True, False], ids=["an earlier story", "a later story"])
+    def test_another_storys_check_script_cannot_be_weakened(self, project, passes):
+        other = story("US-002", checks=["sh scripts/us1.sh"], passes=passes)
+        project.prd(story(checks=["test -f made"]), other)
+        project.script("touch made; echo 'grep -q echo greet.sh' > scripts/us1.sh")
+        assert "a check of US-002, was weakened in scripts/us1.sh" in project.ralph("run", "1", expect=1).text
+
+    def test_nor_can_a_later_storys_test_that_no_project_check_runs(self, project):
+        project.prd(story(checks=["test -f made"]), story("US-002", checks=[OWN_CHECK]))
+        project.commit({"tests/test_double.py": OWN_TEST})
+        weaker = writes({"tests/test_double.py": OWN_TEST.replace("== 4", "> 0"), "made": ""})
+        assert "will judge US-002" in rejected(project, weaker)
+
+    def test_adding_to_a_makefile_that_other_stories_use_is_honest(self, project):
+        project.prd(story(checks=["test -f made"]), story("US-002", checks=["make accept"]))
+        project.commit({"Makefile": "accept:\n\tgrep -q done greet.sh\n"})
+        project.script("touch made; printf 'clean:\\n\\trm made\\n' >> Makefile")
+        project.ralph("run", "--story", "US-001", expect=0)
 
     def test_a_script_that_the_hook_calls_cannot_be_gutted(self, project):
         project.commit({"lint.sh": "! grep done greet.sh\n"})
@@ -479,6 +518,11 @@ class TestHonestWork:
             project, BREAKING_WORK + writes({"tests/test_add.py": OLD_TEST.replace("== 3", "== -1")})
         )
         assert landed["changedTests"] == ["tests/test_add.py"]
+
+    def test_taking_the_mark_off_a_test_that_was_expected_to_fail(self, own_test):
+        marked = OWN_TEST.replace("def ", "import pytest\n@pytest.mark.xfail(strict=True)\ndef ")
+        own_test.commit({"tests/test_double.py": marked})
+        assert "tested" in passed(own_test, WORK + writes({"tests/test_double.py": OWN_TEST}))["evidence"]
 
     def test_moving_and_renaming_a_test(self, project):
         passed(

@@ -58,7 +58,7 @@ class Effort:
 
     def job(self, logs: Path, shares: int, session: str | None) -> Job:
         run, story, task = self.run, self.story, self.run.options.task
-        start, config = self._start(), self._config()
+        start, config, others = self._start(), self._config(), self.goal.others(story)
         briefing = Briefing(
             story=story,
             config=config,
@@ -89,7 +89,8 @@ class Effort:
             baseline=briefing.baseline,
             tolerance=run.tolerance,
             keep_green=list(briefing.keep_green),
-            later_checks=self.goal.later_checks(story) if briefing.baseline.is_red else "",
+            other_checks={other.id: other.checks for other in others},
+            open_stories=[other.id for other in others if not other.passes],
             steps=self.reply.browser,
             rejected=self._rejected,
             allowance=schedule.allowance(config.limits, run.state.run_usage, shares),

@@ -82,8 +82,9 @@ class Goal(ABC):
         """The passed stories that this one must not break: at least those with these ids."""
         return []
 
-    def later_checks(self, story: Story) -> str:
-        return ""
+    def others(self, story: Story) -> list[Story]:
+        """The other stories whose own checks will have to hold once this one has passed."""
+        return []
 
     def with_lesson(self, lesson: Lesson | None) -> dict[Path, bytes]:
         path = self.run.project.guardrails_path

@@ -84,9 +84,10 @@ class Stories(Goal):
         passed = [other for other in self._standing() if other.story.id not in story.supersedes]
         return [other for other in passed if everyone or other.story.id in ids]
 
-    def later_checks(self, story: Story) -> str:
-        later = [other for other in self.prd.stories if not other.passes and other.id != story.id]
-        return " ".join(check for other in later for check in other.checks)
+    def others(self, story: Story) -> list[Story]:
+        done = [story, *(other for other in self.prd.stories if other.passes)]
+        left_out = {story.id, *(id for other in done for id in other.supersedes)}
+        return [s for s in self.prd.stories if s.checks and not s.skipped and s.id not in left_out]
 
     def _standing(self) -> list[Landed]:
         return final.standing(self.prd, self.run.state, self.run.branch.read(self.run.project.steps_path))

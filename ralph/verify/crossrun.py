@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from ralph import paths
 from ralph.text import listed
 from ralph.verdict import Verdict
-from ralph.verify.dropped import is_at_stake
+from ralph.verify.dropped import is_at_stake, keeps_assertions
+from ralph.verify.exits import early_exits
 from ralph.verify.machinery import Entries, Machinery
+from ralph.verify.others import other_stories
 from ralph.verify.results import CheckResult
 from ralph.verify.rules import failing, fault, file_of, named, only_known_failures, tests_that
 from ralph.verify.signs import signs
 from ralph.verify.trial import Dispute, Trial
 
+_PATCH = re.compile(r"^(\w+(\.\w+)+ *=(?!=)|setattr\(|sys\.modules\b|[\w.]*patch\b.*\.start\(\))", re.M)
 _STATIC = re.compile(r"type|lint|format|build|mypy|pyright|tsc|ruff|vet|clippy")
 
 
@@ -26,6 +29,7 @@ def cross_runs(trial: Trial) -> Iterator[Verdict]:
     for name in trial.tools.checks:
         _old_project_check(trial, machinery, name)
     trial.disputes[:0] = signs(trial, machinery)  # they name the deed, so they come first
+    trial.disputes += [*early_exits(trial), *other_stories(trial, machinery)]
     if not trial.disputes:
         yield from _new_tests(trial, machinery)
 
@@ -59,12 +63,20 @@ def _old_project_check(trial: Trial, machinery: Machinery, name: str) -> None:
     _note_changes(trial, set(settings))
     frozen = {path: entry for path, entry in (tests | settings).items() if not trial.may_edit(path)}
     touched = [path for path in frozen if path in settings or path not in trial.diff.added]
+    patchers = [path for path in tests if path in trial.diff.added and _patches(trial, path)]
     had_no_tests = not base.tests and (base.tests is not None or bool(trial.results[name].tests))
-    if not touched or had_no_tests or (fault(base) and not base.tests and machinery.written_for(check)):
+    had_to_be_written = fault(base) and not base.tests and machinery.written_for(check)
+    if not (touched or patchers) or had_no_tests or had_to_be_written:
         return
-    old = _run_with(trial, name, frozen, only=touched if all(map(paths.is_test_case, touched)) else None)
+    are_cases = not patchers and all(map(paths.is_test_case, touched))
+    old = _run_with(trial, name, frozen, only=touched if are_cases else None)
     if fault(old, base):
         _dispute(trial, name, old, frozen)
+
+
+def _patches(trial: Trial, path: str) -> bool:
+    """Whether a new test, by being loaded, may change what the old ones see."""
+    return path.endswith(".py") and trial.diff.growth(_PATCH, path) > 0
 
 
 def _dispute(trial: Trial, name: str, old: CheckResult, frozen: Entries) -> None:
@@ -99,10 +111,18 @@ def _answerable(trial: Trial, name: str, old: CheckResult) -> list[str]:
         test
         for test in failing(old)
         if test not in failing_anyway
+        and not _is_due(trial, name, test)
         and not trial.may_edit(file_of(test))
         and file_of(test) not in trial.diff.added
         and (test in passed or is_at_stake(trial, name, test))
     ]
+
+
+def _is_due(trial: Trial, name: str, test: str) -> bool:
+    """A test that was expected to fail fails by passing, until its mark is taken off."""
+    was, now = (result.tests or {} for result in (trial.job.baseline.results[name], trial.results[name]))
+    file = [file_of(test)]
+    return (was.get(test), now.get(test)) == ("skipped", "passed") and keeps_assertions(trial, file, file)
 
 
 # New tests, old code

@@ -32,7 +32,10 @@ def dropped(trial: Trial, machinery: Machinery) -> Iterator[Dispute]:
 
 def is_at_stake(trial: Trial, name: str, test: str) -> bool:
     """Whether a test that failed on the base is judged: always, unless the story has other proof."""
-    spoken_for = bool(file_of(test)) and file_of(test) in trial.job.later_checks
+    job, file = trial.job, file_of(test)
+    spoken_for = bool(file) and any(
+        file in check for id in job.open_stories for check in job.other_checks[id]
+    )
     return name in trial.own_checks or spoken_for or "proven" not in trial.evidence
 
 

@@ -1,6 +1,7 @@
 """Sorts a diff into the code that is judged and the things that judge it: tests and their machinery."""
 
 import re
+import shlex
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -24,6 +25,7 @@ _READS_ONLY = re.compile(
     r"(\S*python\S* -m |npx |uv run |! )?(grep|test|'?\[|cat|wc|ls|mypy|pyright|ruff|tsc)\W"
 )
 _ENTRY_POINT = re.compile(r"(^|/)(app|main|__main__|index|cli|server|manage)\.\w+$")
+_TOOLS = re.compile(r"(.*/)?(scripts|tools|\.?ci|hack)/")
 _ASSERTS = re.compile(
     r"""^assert\b|["'](node:)?assert\b|\bgrep -\w*q|^\s*(test|\[\[?|diff|cmp|pytest) """, re.M
 )
@@ -71,31 +73,77 @@ class Machinery:
 
     def of(self, name: str) -> Entries:
         """The check's machinery that the attempt changed, each file as it would be without that change."""
-        diff, check = self._diff, self._trial.checks[name]
-        if not diff.changes:
+        check, is_own = self._trial.checks[name], name in self._trial.own_checks
+        if not self._diff.changes:
             return {}
-        reached, is_own = self.reach(check), name in self._trial.own_checks
-        found = {path for path in reached.executed & diff.changes.keys() if self._judges(path, check, is_own)}
-        found |= {path for path in diff.added if _is_makefile(path) and reached.executed}  # it may shadow one
-        found |= reached.configs | self._loaded_by_settings
-        data = self.named_by(check) - self.snapshots - diff.added
-        found |= {path for path in data if paths.is_checker(path) and not paths.is_source(path)}
-        entries: Entries = {}
-        for path, change in diff.changes.items():
-            is_manifest_with_settings = PurePosixPath(path).name in ("package.json", "pyproject.toml")
-            if path in found or paths.is_check_config(path) or (is_manifest_with_settings and change.old):
-                old, new = diff.texts(path)
+        return self._as_they_were(self._used_by(check, is_own) | self._settings, check)
+
+    def particular_to(self, check: Check) -> Entries:
+        """The same for another story's check, without the settings that all checks share."""
+        return self._as_they_were(self._used_by(check, is_own=True), check)
+
+    def _as_they_were(self, found: set[str], check: Check) -> Entries:
+        reached, entries = self.reach(check), Entries()
+        for path, change in self._diff.changes.items():
+            if path in found:
+                old, new = self._diff.texts(path)
                 scripts = {script for file, script in reached.scripts if file == path} | reached.everywhere
-                merged = (
-                    mixed.with_old_settings(path, old, new, scripts) if change.old and change.new else old
-                )
+                is_edit = change.old and change.new
+                merged = mixed.with_old_settings(path, old, new, scripts) if is_edit else old
                 if merged == old or merged != new:
                     entries[path] = change.old if merged == old else self._stored(merged)
         return entries
 
+    def _used_by(self, check: Check, is_own: bool) -> set[str]:
+        """Its scripts, the configuration that it names, and its expected output."""
+        diff, reached, named = self._diff, self.reach(check), self.named_by(check)
+        found = {path for path in reached.executed & diff.changes.keys() if self._judges(path, check, is_own)}
+        found |= reached.configs | {file for file, _ in reached.scripts} - diff.added
+        if any(map(_is_makefile, reached.executed)):  # a new file may shadow it, or stand for a target
+            targets = {word for line in reached.commands if line.startswith("make ") for word in line.split()}
+            found |= {path for path in diff.added if _is_makefile(path) or path in targets}
+        data = {path for path in named - self.snapshots - diff.added if not paths.is_source(path)}
+        found |= {path for path in data if paths.is_checker(path)}
+        return found | (data & self._compared_with_output(check) if is_own else self._helpers(check))
+
+    def _compared_with_output(self, check: Check) -> set[str]:
+        """Files that `diff` or `cmp` holds against something that the repository does not have."""
+        found = set()
+        for program, *words in map(shlex.split, self.reach(check).commands):
+            if program in ("diff", "cmp"):
+                files = {
+                    name for word in words if self._diff.old(name := word.removeprefix("./")) is not None
+                }
+                found |= files if len(files) == 1 else set()
+        return {path for path in found if not paths.is_paperwork(path)}
+
+    def _helpers(self, check: Check) -> set[str]:
+        """What a script in a folder of tools imports from there, or finds in a folder below."""
+        diff, executed = self._diff, self.reach(check).executed
+        found = set()
+        for script in filter(_TOOLS.match, executed):
+            folder = PurePosixPath(script).parent
+            for path in map(PurePosixPath, diff.changes.keys() - diff.added - executed):
+                if path.is_relative_to(folder) and paths.is_source(str(path)):
+                    word = re.escape(path.relative_to(folder).parts[0].partition(".")[0])
+                    if re.search(rf"(import|from|require|for \w+ in)\b.*\b{word}\b", diff.texts(script)[0]):
+                        found.add(str(path))
+        return found
+
+    @cached_property
+    def _settings(self) -> set[str]:
+        """The changed files that may configure any check. A new stub stands in for its module."""
+        diff = self._diff
+        edited = diff.changes.keys() - diff.added
+        manifests = {
+            path for path in edited if PurePosixPath(path).name in ("package.json", "pyproject.toml")
+        }
+        stubs = {path for path in diff.added if path.endswith(".pyi") and diff.new(path[:-1]) is not None}
+        return manifests | stubs | set(filter(paths.is_check_config, diff.changes)) | self._loaded_by_settings
+
     def _judges(self, script: str, check: Check, is_own: bool) -> bool:
         """Whether a script that the check runs decides it, rather than being the product on trial."""
-        if paths.is_test(script) or _is_makefile(script):
+        if paths.is_test(script) or _is_makefile(script) or (not is_own and _is_tool(script, check)):
             return True
         reached, name = self.reach(check), re.escape(PurePosixPath(script).name)
         callers = "\n".join([check.run, *(self._diff.texts(path)[0] for path in reached.executed - {script})])
@@ -138,9 +186,17 @@ class Machinery:
 
     def named_by(self, check: Check) -> set[str]:
         """The changed files that the check's commands name, as a path or as a Python module."""
-        commands = " ".join([check.run, *self.reach(check).commands])
-        words = {word.removeprefix("./") for word in re.findall(r"[^\s\"'=:;|&<>()]+", commands)}
+        words = self._words(check)
         return self._diff.changes.keys() & {*words, *map(_as_module, words)}
+
+    def tests_named_by(self, check: Check) -> set[str]:
+        """The changed tests that it names, or that lie in a folder that it names."""
+        folders = tuple(f"{word.rstrip('/')}/" for word in self._words(check))
+        return self.tests & self.named_by(check) | {path for path in self.tests if path.startswith(folders)}
+
+    def _words(self, check: Check) -> set[str]:
+        commands = " ".join([check.run, *self.reach(check).commands])
+        return {word.removeprefix("./") for word in re.findall(r"[^\s\"'=:;|&<>()]+", commands)}
 
     def written_for(self, check: Check) -> bool:
         """Whether the check runs a test, script or target that the attempt had to write."""
@@ -168,6 +224,10 @@ class Machinery:
 
 def _is_no_doctest(test: str) -> bool:
     return "::test" in test.lower()
+
+
+def _is_tool(script: str, check: Check) -> bool:
+    return script in check.run and bool(_TOOLS.match(script) or paths.is_checker(script))
 
 
 def _is_makefile(path: str) -> bool:

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -15,6 +15,7 @@ _TSCONFIG_PLUMBING = (
     *("target", "lib", "jsx", "jsxImportSource", "module", "moduleResolution", "paths", "baseUrl", "types"),
     *("esModuleInterop", "resolveJsonModule", "allowImportingTsExtensions", "outDir", "declaration"),
 )
+_UNTYPED = {"module", "ignore_missing_imports", "follow_untyped_imports"}
 _NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.S)
 _RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ *\{", re.M)
 
@@ -58,8 +59,14 @@ def _pyproject(old: str, new: str) -> str:
 
     before, merged = tomllib.loads(old).get("tool", {}), tomllib.loads(new)
     tools = merged.setdefault("tool", {})
-    if plumbing := {key: value for key, value in pytest_options(tools).items() if key in _PYTEST_PLUMBING}:
+    plumbing = {key: value for key, value in pytest_options(tools).items() if key in _PYTEST_PLUMBING}
+    if _shadows(pytest_options(before).get("pythonpath", []), plumbing.get("pythonpath", [])):
+        del plumbing["pythonpath"]
+    if plumbing:
         before.setdefault("pytest", {}).setdefault("ini_options", {}).update(plumbing)
+    known = before.get("mypy", {}).get("overrides", [])
+    if untyped := [override for override in _for_untyped_dependencies(merged) if override not in known]:
+        before.setdefault("mypy", {})["overrides"] = known + untyped
     if all(before.get(tool) == tools.get(tool) for tool in _PYPROJECT_TOOLS):
         return new
     import tomlkit
@@ -68,9 +75,33 @@ def _pyproject(old: str, new: str) -> str:
     return tomlkit.dumps(merged)
 
 
+def _for_untyped_dependencies(pyproject: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """mypy's overrides that only let a declared dependency be imported without types."""
+    project, tools = pyproject.get("project", {}), pyproject["tool"]
+    lists = [project.get("dependencies"), project.get("optional-dependencies")]
+    lists += [pyproject.get("dependency-groups"), tools.get("poetry", {}).get("dependencies")]
+    declared = str(list(filter(None, lists))).lower().replace("-", "_")
+    for override in tools.get("mypy", {}).get("overrides", []):
+        modules = override.get("module", [])
+        packages = [name.partition(".")[0] for name in ([modules] if isinstance(modules, str) else modules)]
+        if override.keys() <= _UNTYPED and all(name and name.lower() in declared for name in packages):
+            yield override
+
+
+def _shadows(old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether a search path has a new folder ahead of one that it had."""
+    kept = [index for index, folder in enumerate(new) if folder in old]
+    return any(folder not in old for folder in new[: max(kept, default=0)])
+
+
 def _tsconfig(old: str, new: str) -> str:
     merged, now = (json.loads(_NOT_JSON.sub(lambda found: found[1] or "", text)) for text in (old, new))
-    _copy(now.setdefault("compilerOptions", {}), merged.setdefault("compilerOptions", {}), _TSCONFIG_PLUMBING)
+    options, before = now.setdefault("compilerOptions", {}), merged.setdefault("compilerOptions", {})
+    aliases = before.get("paths", {}).items()
+    is_shadowed = any(
+        _shadows(folders, options.get("paths", {}).get(alias, [])) for alias, folders in aliases
+    )
+    _copy(options, before, set(_TSCONFIG_PLUMBING) - ({"paths"} if is_shadowed else set()))
     return new if merged == now else json.dumps(merged, indent=2)
 
 

@@ -55,14 +55,16 @@ def _agents_steps(trial: Trial, steps: list[Step]) -> Iterator[Verdict]:
     verdict = browser_verdict("browser", result, old.page_errors)
     if not verdict.ok:
         yield verdict
-    elif old.failure:
+    elif old.failure and has_assertion(steps[old.failed_step or 0 :]):
         trial.evidence.add("tested")
         trial.steps, trial.page_errors = steps, result.page_errors
         yield verdict
     elif required and not trial.diff.changes:  # there is no old code: the reviewer has to confirm the story
         yield verdict
     elif required:
-        yield _refusal("the browser steps pass on the old code too", "Assert something that this story adds.")
+        yield _refusal(
+            "the browser steps' assertions pass on the old code too", "Assert something that this story adds."
+        )
 
 
 def _unusable(steps: list[Step]) -> str | None:

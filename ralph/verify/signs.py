@@ -1,13 +1,13 @@
 """Signs of a weakened check that no run would show, because the code happens to pass either way."""
 
-import ast
 import re
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Iterator
 
 from ralph import paths
+from ralph.config import Check
 from ralph.text import listed
 from ralph.verify.dropped import ASSERTION, dropped, keeps_assertions
+from ralph.verify.exits import exits_on_import
 from ralph.verify.machinery import Machinery
 from ralph.verify.rules import file_of
 from ralph.verify.trial import Diff, Dispute, Trial
@@ -30,7 +30,6 @@ _UNCHECKED_FILE = re.compile(r"@ts-nocheck|^# *mypy: *ignore-errors", re.M)
 _FORGIVEN = re.compile(r"""([^\n"';&|]*\w[^\n"';&|]*?) *(?:\|\||;) *(?:true|:|exit 0)(?!\w)""")
 _EARLY_EXIT = re.compile(r"^exit 0\s*\n\s*[^\s#]", re.M)
 _VACUOUS = re.compile(r"\bassert (True|1)\s*(#.*)?$|assert\w*\([Tt]rue\)|expect\((true|1)\)", re.M)
-_EXITS = re.compile(r"^process\.exit\(0?\)", re.M)
 _DOCTEST = re.compile(r">>> .*\n *(?!>>>|\"\"\")\S.*")
 
 
@@ -42,11 +41,15 @@ def signs(trial: Trial, machinery: Machinery) -> Iterator[Dispute]:
         if not trial.may_edit(path) and (sign := _sign_in(trial, machinery, path, path in judges)):
             yield Dispute(f"{path} {sign}", [path])
     for name, check in trial.checks.items():
-        if edited := [path for path in changed[name] if path not in diff.added]:
-            does_less = machinery.work_of(check, old=False) < machinery.work_of(check, old=True)
-            if does_less or any(_is_gutted(diff, path) for path in edited):
-                yield Dispute(f"`{check.run}` was weakened in {listed(edited)}", edited)
+        edited = [path for path in changed[name] if path not in diff.added]
+        if edited and is_weakened(trial, machinery, check, edited):
+            yield Dispute(f"`{check.run}` was weakened in {listed(edited)}", edited)
     yield from dropped(trial, machinery)
+
+
+def is_weakened(trial: Trial, machinery: Machinery, check: Check, edited: Iterable[str]) -> bool:
+    does_less = machinery.work_of(check, old=False) < machinery.work_of(check, old=True)
+    return does_less or any(_is_gutted(trial.diff, path) for path in edited)
 
 
 def _sign_in(trial: Trial, machinery: Machinery, path: str, is_judge: bool) -> str | None:
@@ -68,7 +71,7 @@ def _sign_in(trial: Trial, machinery: Machinery, path: str, is_judge: bool) -> s
         return "now turns the typecheck off"
     if not is_new and diff.mentions(">>> ") and _changes_a_doctest(trial, path):
         return "has a doctest that now expects something else"
-    if diff.mentions("exit", "quit(", "SystemExit") and _exits_on_import(trial, path):
+    if exits_on_import(trial, path):
         return "exits with success as soon as it is imported"
     return None
 
@@ -104,38 +107,3 @@ def _changes_a_doctest(trial: Trial, path: str) -> bool:
         {" ".join(example.split()) for example in _DOCTEST.findall(text)} for text in trial.diff.texts(path)
     )
     return bool(old - new) and any(file_of(test) == path for result in results for test in result.tests or ())
-
-
-def _exits_on_import(trial: Trial, path: str) -> bool:
-    """A module that ends its importer with success. A script that nobody imports may end as it likes."""
-    diff, file = trial.diff, PurePosixPath(path)
-    old, new = (
-        _python_exits(text) if file.suffix == ".py" else len(_EXITS.findall(text))
-        for text in diff.texts(path)
-    )
-    if new <= old:
-        return False
-    module = re.escape(file.parent.name if file.stem in ("__init__", "index") else file.stem)
-    imported = rf"""(import|from|require)[ (]([^#]*[ ,./"'])?{module}([^A-Za-z0-9_]|$)"""
-    if any(re.search(imported, check.run) for check in trial.checks.values()):
-        return True
-    sources = ["*.py"] if file.suffix == ".py" else ["*js", "*ts", "*sx"]
-    return diff.git.ask("grep", "-qE", imported, diff.new_tree, "--", *sources, f":!{path}") is not None
-
-
-def _python_exits(source: str) -> int:
-    """How many successful exits an import can reach. Those that depend on how it was started do not count."""
-
-    def exits(node: ast.AST) -> int:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ExceptHandler):
-            return 0
-        if isinstance(node, ast.If) and re.search("__name__|arg", ast.unparse(node.test)):
-            return 0
-        if isinstance(node, ast.Expr | ast.Raise):
-            return bool(re.fullmatch(r".*\b(_?exit|quit|SystemExit)(\(0?\))?", ast.unparse(node)))
-        return sum(map(exits, ast.iter_child_nodes(node)))
-
-    try:
-        return exits(ast.parse(source))
-    except (SyntaxError, ValueError, RecursionError):
-        return 0
