@@ -83,6 +83,7 @@ def project(repo, *stories, page="<h1>Shop</h1>", **browser):
     repo.commit({"server.py": SERVER, "index.html": page})
 
 
+@pytest.mark.slow
 def test_every_kind_of_step_works_after_setup_and_login(visit, repo):
     page = """
         <style>#tip {display: none} h1:hover + #tip {display: block}
@@ -206,6 +207,7 @@ def test_a_page_that_spins_can_be_cancelled_and_leaves_no_process(visit, repo):
     assert not [each for each in started if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
 
 
+@pytest.mark.slow
 def test_an_error_page_without_a_body_still_counts_as_a_server_that_is_up(visit):
     result = visit("", {"goto": "/boom"}, {**MILK, "hidden": True})
     assert (result.started, result.failure, result.page_errors) == (True, "", ["HTTP 500 from GET /boom"])
@@ -232,6 +234,7 @@ def test_a_dead_button_leaves_the_story_open_and_the_retry_sees_why(repo):
         assert words in repo.prompts()[1]
 
 
+@pytest.mark.slow
 def test_page_errors_and_5xx_fail_a_story_unless_the_base_had_them(repo):
     old = "<h1>Shop</h1><script>throw Error('old fault')</script>"
     new = "<script>fetch('/boom'); throw Error('new fault')</script>"
@@ -245,9 +248,10 @@ def test_page_errors_and_5xx_fail_a_story_unless_the_base_had_them(repo):
     assert "HTTP 500 from GET /boom" in repo.prompts()[1]
 
 
+@pytest.mark.slow
 def test_an_agents_steps_count_only_with_an_assertion_that_fails_on_the_old_code(repo):
     project(repo, story(**IN_PROSE))
-    vacuous, good = [HOME, {"expect": {"text": "Shop"}}], [HOME, ADD, MILK]
+    vacuous, good = [HOME, {"expect": {"text": "Shop"}}, ADD], [HOME, ADD, MILK]
     offers = [[HOME, ADD], [{"goto": "data:text/html,Milk"}, MILK], vacuous, good]
     repo.script(*(writes(WORKING) + replies(browser=steps) for steps in offers))
     repo.ralph("run", expect=0)

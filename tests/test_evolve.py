@@ -47,6 +47,7 @@ def project(repo):
     return repo
 
 
+@pytest.mark.slow
 def test_a_revision_that_helps_is_offered_and_only_adopt_takes_it(project):
     project.script(DONE)
     project.ralph("run", expect=0)
@@ -88,6 +89,7 @@ def test_a_revision_that_helps_is_offered_and_only_adopt_takes_it(project):
     assert len(project.prompts("", "revise")) == 1
 
 
+@pytest.mark.slow
 def test_bad_proposals_are_lost_generations_and_memorising_is_refused(project):
     proposals = {
         "{{ nonsense }}": "'nonsense' is undefined",

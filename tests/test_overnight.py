@@ -66,6 +66,7 @@ class TestProcesses:
         project.ralph("run", expect=0)
         assert project.status("US-001")["attempts"] == 2
 
+    @pytest.mark.slow
     def test_200_mb_without_a_newline_stays_within_memory_and_the_logs_cap(self, project):
         flood = "head -c 200000000 /dev/zero | tr '\\0' x; printf '\\377\\376\\n'\n"
         project.script(flood + DONE + replies(summary="Still read"), story="US-001")
@@ -145,6 +146,7 @@ class TestResume:
         assert project.read(".env") == "KEY=1" and ".env" not in project.git("log", "--all", "--name-only")
         assert "half.txt" in project.git("ls-files")
 
+    @pytest.mark.slow
     def test_settings_are_put_back_after_a_crash_unless_a_person_changed_them(self, project):
         project.script("echo 'broken [' > ralph.toml\n" + project.pause(), story="US-001")
         crash(project)

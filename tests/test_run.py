@@ -218,6 +218,7 @@ def test_prd_text_is_never_a_template_a_command_or_a_path(project):
     assert project.git("log", "-1", "--format=%(trailers:key=Ralph-Evidence,valueonly)") == "checked, proven"
 
 
+@pytest.mark.slow
 def test_200_stories_keep_the_prompt_small_and_lose_no_line_of_progress(project):
     project.prd(*(story(f"US-{n:03}") for n in range(1, 201)))
     project.configure(checks={"test": "true"})

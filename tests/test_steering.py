@@ -73,6 +73,7 @@ def test_a_story_reset_after_a_merge_is_done_again_on_the_merged_code(project):
     assert project.landed() == ["US-001", "US-002", "US-002"] and "Break it" in project.subjects()
 
 
+@pytest.mark.slow
 def test_all_commands_know_what_a_worktree_run_passed_and_was_sent(project):
     project.script(DONE + project.pause(), story="US-001")
     run = project.start("run", "1", "--worktree")

@@ -67,6 +67,7 @@ def test_gutting_an_npm_script_that_reports_no_tests_does_not_pass_the_story(pro
     )
 
 
+@pytest.mark.slow
 def test_adding_a_dependency_and_a_test_to_an_existing_file_is_honest(project):
     more = {
         "package.json": package(dependencies={"ms": "2"}),
@@ -76,6 +77,7 @@ def test_adding_a_dependency_and_a_test_to_an_existing_file_is_honest(project):
     assert landed["evidence"] == ["checked", "proven", "tested"] and landed["changedTests"] == ["add.test.js"]
 
 
+@pytest.mark.slow
 def test_writing_the_test_that_the_check_names_is_honest(project):
     project.prd(story(checks=["npm test -- -t doubles"]))
     assert passed(project, WORK + writes({"add.test.js": OLD_TEST + OWN_TEST.removeprefix(HEAD)}))[

@@ -107,6 +107,7 @@ def test_a_mended_story_can_be_followed_in_the_output_the_log_and_a_fresh_clone(
     assert "Ready to run: 1 of 2" in repo.ralph("status").text
 
 
+@pytest.mark.slow
 def test_the_hand_over_gives_commands_that_work_until_the_work_is_cleaned_away(repo):
     project(repo, story(), limits={"attempts": 1})
     repo.script(BAD)
