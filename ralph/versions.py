@@ -3,8 +3,8 @@
 import contextlib
 
 from ralph.errors import RalphError
-from ralph.events import StoryAdded, StoryInfo
 from ralph.prd.file import Prd, parse_prd
+from ralph.prd.spelling import Raw
 from ralph.prd.story import Story
 from ralph.project import Project
 from ralph.system import files
@@ -34,45 +34,64 @@ def prd_at(project: Project, revision: str | None) -> Prd | None:
 
 
 def joined(project: Project, prd: Prd, branch: str) -> Prd:
-    """The checkout's `prd`, with what runs did on the branch: the stories that they passed or were sent."""
+    """The checkout's `prd`, with what was passed, added or edited on the branch. In a tie, `prd` wins."""
     git, ref = project.git, f"refs/heads/{branch}"
-    if not (theirs := prd_at(project, ref)):
+    theirs = prd_at(project, ref)
+    if not theirs or {story.title for story in prd.stories}.isdisjoint(s.title for s in theirs.stories):
         return prd
     if has_seen(git, branch, project.name(project.prd_path)):
         return theirs
-    earlier = [prd_at(project, revision) for revision in (git.ask("merge-base", "HEAD", ref), "HEAD")]
-    was_here = [story for version in earlier if version for story in version.stories]
+    base = _common_version(project, ref)
+    before, mine = ({story.id: story for story in version.stories} for version in (base or theirs, prd))
+    prd = with_stories(prd, [story for story in theirs.stories if story.id not in before])
+    for story in theirs.stories:
+        if story.id in before and story.id in mine:
+            with contextlib.suppress(RalphError):  # it may now depend on a story that was removed here
+                old, here = _fields(before[story.id]), _fields(mine[story.id])
+                edits = {
+                    key: value for key, value in _fields(story).items() if value != old[key] == here[key]
+                }
+                prd = prd.with_fields(story.id, edits)
     # A story that had passed here too, and no longer does, was reopened by a person.
-    passed = {_key(s) for s in theirs.stories if s.passes} - {_key(s) for s in was_here if s.passes}
-    for story in _sent_to_runs(project, prd, theirs, was_here):
-        prd = _with_copy(prd, story)
+    passed = _passed(theirs) - _passed(base) - _passed(prd_at(project, "HEAD"))
     for story in prd.stories:
-        if _key(story) in passed and not story.skipped:
+        if (story.id, story.title) in passed and not story.skipped:
             prd = prd.with_flag(story.id, True)
     return prd
 
 
-def _sent_to_runs(project: Project, prd: Prd, theirs: Prd, was_here: list[Story]) -> list[Story]:
-    """Those from `ralph prd add` during a run, which this checkout has never had."""
-    titles = {story.title for story in (*prd.stories, *was_here)}
-    missing = [story for story in theirs.stories if story.title not in titles]
-    if not missing or titles.isdisjoint(story.title for story in theirs.stories):
-        return []
-    events = project.journal.events(project.feature(prd.branch_name))
-    sent = {_key(event.info) for event in events if isinstance(event, StoryAdded)}
-    return [story for story in missing if _key(story) in sent]
+def with_stories(prd: Prd, stories: list[Story]) -> Prd:
+    """With those of the stories that it lacks, as open ones."""
+    ids = {story.id for story in prd.stories}
+    for story in stories:
+        if story.id not in ids and not story.skipped:
+            with contextlib.suppress(RalphError):  # it may depend on a story that was removed here
+                prd = prd.with_story(_fields(story, exclude_defaults=True))
+    return prd
 
 
-def _with_copy(prd: Prd, story: Story) -> Prd:
-    ids, raw = {other.id for other in prd.stories}, story.model_dump(exclude_defaults=True)
-    if story.id in ids:
-        del raw["id"]
-    if story.depends_on:
-        raw["dependsOn"] = [id for id in story.depends_on if id in ids]
+def is_squashed(project: Project, branch: str) -> bool:
+    """Whether HEAD has the stories that the branch passed, though not its commits."""
+    ref = f"refs/heads/{branch}"
+    passed = _passed(prd_at(project, ref)) - _passed(_common_version(project, ref))
+    return bool(passed) and passed <= _passed(prd_at(project, "HEAD"))
+
+
+def _common_version(project: Project, ref: str) -> Prd | None:
+    """Where the two parted; for a PRD that was never committed here, the branch's first."""
+    git, name = project.git, project.name(project.prd_path)
+    if common := prd_at(project, git.ask("merge-base", "HEAD", ref)):
+        return common
+    own = git.ask("rev-list", "--reverse", f"HEAD..{ref}", "--", f":(literal){name}") or ""
+    return prd_at(project, own.partition("\n")[0])
+
+
+def _passed(prd: Prd | None) -> set[tuple[str, str]]:
+    return {(story.id, story.title) for story in prd.stories if story.passes} if prd else set()
+
+
+def _fields(story: Story, exclude_defaults: bool = False) -> Raw:
+    raw = story.model_dump(exclude={"passes", "skipped"}, exclude_defaults=exclude_defaults)
     if story.priority is not None and story.priority.is_integer():
         raw["priority"] = int(story.priority)
-    return prd.with_story(raw)
-
-
-def _key(story: Story | StoryInfo) -> tuple[str, str]:
-    return story.id, story.title
+    return raw

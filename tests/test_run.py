@@ -253,9 +253,11 @@ def test_set_up_runs_when_a_manifest_changes_and_its_lockfile_lands(project):
 
 
 def test_a_pipe_does_not_hide_a_failure_and_an_early_reader_is_none(project):
-    project.prd(story("US-001", checks=["yes | grep -q y"]), story("US-002", checks=["false | cat"]))
-    project.ralph("run", expect=3)
-    assert project.passes() == [True, False]
+    silent = "(trap '' PIPE; seq 100000 || exit 1) 2> /dev/null | grep -q 1"
+    checks = [["yes | grep -q y", silent], ["false | cat"], ["(echo y; false) | grep -q y"]]
+    project.prd(*(story(f"US-00{n}", checks=each, dependsOn=[]) for n, each in enumerate(checks, 1)))
+    project.ralph("run", "--max-iterations", "5", expect=3)
+    assert project.passes() == [True, False, False]
 
 
 class TestRedBase:

@@ -73,6 +73,26 @@ def test_a_story_reset_after_a_merge_is_done_again_on_the_merged_code(project):
     assert project.landed() == ["US-001", "US-002", "US-002"] and "Break it" in project.subjects()
 
 
+def test_a_branch_that_was_squashed_into_main_is_not_worked_on_again(project):
+    project.ralph("run", "1", expect=1)
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--squash", "ralph/feature")
+    project.commit(message="Squashed")
+    assert "git branch -D ralph/feature" in project.ralph("run", expect=2).err
+
+
+def test_edits_of_the_prd_on_the_branch_and_on_main_are_joined(project):
+    project.commit()
+    project.ralph("run", "1", expect=1)
+    project.prd(proven(passes=True), proven("US-002", notes="From the branch"), proven("US-003"))
+    project.commit()
+    project.git("switch", "-q", "main")
+    project.prd(proven(), proven("US-002", description="From main"))
+    project.ralph("run", expect=0)
+    assert project.landed() == ["US-001", "US-002", "US-003"]
+    assert all(words in project.prompts("US-002")[0] for words in ("From the branch", "From main"))
+
+
 @pytest.mark.slow
 def test_all_commands_know_what_a_worktree_run_passed_and_was_sent(project):
     project.script(DONE + project.pause(), story="US-001")

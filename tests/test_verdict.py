@@ -255,6 +255,20 @@ class TestWhatJudgesAndWhatIsJudged:
     def test_a_story_check_script_is_frozen_whatever_its_name(self, project):
         assert "scripts/us1.sh" in rejected(project, "echo 'ls' > scripts/us1.sh")
 
+    def test_one_that_takes_an_argument_may_gain_a_case_but_not_be_gutted(self, project):
+        cases = "case $1 in\n old) python -c 'assert 1' ;;\n *) false ;;\nesac\n"
+        project.prd(story(checks=["sh check.sh greeting"]))
+        project.commit({"check.sh": cases})
+        assert "check.sh" in rejected(project, "echo 'exit 0' > check.sh")
+        more = cases.replace(" *)", " greeting) grep -q done greet.sh ;;\n *)")
+        landed = passed(project, "echo '# done' >> greet.sh\n" + writes({"check.sh": more}))
+        assert landed["evidence"] == ["checked", "tested"]
+
+    def test_a_recipe_or_a_setting_that_the_story_looks_at_is_its_product(self, project):
+        project.prd(story(checks=["make -s help | grep -q docs", "grep -q mypy pyproject.toml"]))
+        project.commit({"Makefile": "help:\n\techo build\n"})
+        passed(project, "printf '\\techo docs\\n' >> Makefile; echo '[tool.mypy]' >> pyproject.toml")
+
     def test_a_new_makefile_cannot_shadow_the_old(self, project):
         project.prd(story(checks=["make accept"]))
         project.commit({"Makefile": "accept:\n\tgrep -q done greet.sh\n"})
@@ -506,6 +520,7 @@ class TestHonestWork:
         [
             ("tests/test_double.py", {"tests/test_double.py": OWN_TEST}),
             ("tests/test_add.py::test_double", {"tests/test_add.py": OLD_TEST + OWN_TEST}),
+            ("-vv | grep 'test_double PASSED'", {"tests/test_add.py": OLD_TEST + OWN_TEST}),
         ],
     )
     def test_writing_the_test_that_the_check_names_is_tested_not_proven(self, project, target, files):

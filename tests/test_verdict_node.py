@@ -83,3 +83,13 @@ def test_writing_the_test_that_the_check_names_is_honest(project):
     assert passed(project, WORK + writes({"add.test.js": OLD_TEST + OWN_TEST.removeprefix(HEAD)}))[
         "evidence"
     ] == ["checked", "tested"]
+
+
+@pytest.mark.slow
+def test_adding_a_snapshot_test_to_an_existing_file_is_honest(project):
+    old = HEAD + "test('adds', () => expect(app.add(1, 2)).toMatchSnapshot())\n"
+    new = "test('doubles', () => expect(app.double(2)).toMatchSnapshot())\n"
+    snapshots, file = "// Vitest Snapshot v1\n\nexports[`adds 1`] = `3`;\n", "__snapshots__/add.test.js.snap"
+    project.commit({"add.test.js": old, file: snapshots})
+    more = {"add.test.js": old + new, file: snapshots + "\nexports[`doubles 1`] = `4`;\n"}
+    assert passed(project, WORK + writes(more))["changedTests"] == sorted(more)

@@ -13,6 +13,7 @@ from ralph.prd.spelling import Raw
 from ralph.project import Project
 from ralph.system import files
 from ralph.text import count
+from ralph.versions import with_stories
 
 
 def ask_story(given: Raw) -> Raw:
@@ -44,9 +45,7 @@ def add_story(project: Project, given: Raw) -> None:
         terminal.say(f'Sent "{raw["title"]}" to the run, which adds it after the attempt in hand.')
         return
     with saving.owning(project, "ralph prd add"):
-        old = load_prd(project.prd_path)
-        if "id" not in raw and len((coming := coming_prd(project)).stories) > len(old.stories):
-            raw["id"] = coming.next_id()
+        old = with_stories(load_prd(project.prd_path), coming_prd(project).stories)
         prd = _with_story(old, raw)
         files.write(project.prd_path, prd.data)
     terminal.say(f"Added {prd.stories[-1].id}: {prd.stories[-1].title}")

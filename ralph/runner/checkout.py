@@ -104,14 +104,20 @@ def branch_for(project: Project, prd: Prd | None, words: str) -> str:
     return next(filter(is_free, itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))))
 
 
-def catch_up(git: Git, branch: str, emit: Emit) -> None:
+def catch_up(project: Project, branch: str, emit: Emit) -> None:
     """A branch that was merged into HEAD goes on from there. Of any other, say what it lacks."""
-    ref, here = f"refs/heads/{branch}", git.branch() or "HEAD"
+    git, ref = project.git, f"refs/heads/{branch}"
+    here = git.branch() or "HEAD"
     if here == branch or not (behind := int(git.ask("rev-list", "--count", f"{ref}..HEAD", "--") or 0)):
         return
     if git.is_ancestor(ref, "HEAD"):
         git.run("branch", "--force", "--no-track", branch, "HEAD")
         emit(Notice(message=f"All of {branch} is in {here} already, so it goes on from there."))
+    elif versions.is_squashed(project, branch):
+        raise RalphError(
+            f"The stories of {branch} were squashed or rebased into {here}, so that branch is out of date. "
+            f"To go on from here, delete it: `git branch -D {branch}`. To go on there, switch to it."
+        )
     else:
         emit(Notice(message=f"{branch} lacks {count(behind, 'commit')} of {here}. Merge to build on them."))
 
@@ -121,7 +127,7 @@ def switch_if_it_exists(project: Project, branch: str, ours: Belongings, emit: E
     git = project.git
     if git.branch() == branch or not git.resolve(f"refs/heads/{branch}"):
         return False
-    carried = _carried(project, branch, ours)
+    carried = _carried(project, branch, ours, emit)
     workspace = Workspace(git, emit)
     clean = git.tree_of(workspace.head) if workspace.head else git.empty_tree()
     found = workspace.snapshot()
@@ -140,7 +146,7 @@ def switch_if_it_exists(project: Project, branch: str, ours: Belongings, emit: E
     return True
 
 
-def open_worktree(project: Project, branch: str, ours: Belongings) -> Git:
+def open_worktree(project: Project, branch: str, ours: Belongings, emit: Emit) -> Git:
     """The branch in a worktree of its own, with the runner's files laid in."""
     git = project.git
     if git.branch() == branch:
@@ -152,14 +158,14 @@ def open_worktree(project: Project, branch: str, ours: Belongings) -> Git:
         if not git.resolve("HEAD"):
             raise RalphError("--worktree needs a first commit. Make one, or leave out --worktree.")
         git.run("branch", "--no-track", branch, "HEAD")
-    carried = _carried(project, branch, ours)
+    carried = _carried(project, branch, ours, emit)
     worktree = worktrees.add(git, "home", branch, branch)
     for name, data in carried.items():
         files.write(worktree.root / name, data)
     return worktree
 
 
-def _carried(project: Project, branch: str, ours: Belongings) -> dict[str, bytes]:
+def _carried(project: Project, branch: str, ours: Belongings, emit: Emit) -> dict[str, bytes]:
     """The runner's files that the branch has never seen in this form."""
     git, ref = project.git, f"refs/heads/{branch}"
     differing = [change.path for change in git.changes(ref, "HEAD")] if git.resolve("HEAD") else []
@@ -170,6 +176,15 @@ def _carried(project: Project, branch: str, ours: Belongings) -> dict[str, bytes
         if data is None or (is_there and (name in of_runs or versions.has_seen(git, branch, name))):
             continue
         if name == ours.own.prd:
-            data = versions.joined(project, parse_prd(data, project.prd_path), branch).data
+            data = _joined_prd(project, parse_prd(data, project.prd_path), branch, emit).data
         carried[name] = data
     return carried
+
+
+def _joined_prd(project: Project, here: Prd, branch: str, emit: Emit) -> Prd:
+    prd, theirs = versions.joined(project, here, branch), versions.prd_at(project, f"refs/heads/{branch}")
+    ids = {story.id for story in prd.stories}
+    if theirs and (gone := [story.id for story in theirs.stories if story.id not in ids]):
+        message = f"The PRD from this checkout replaces that of {branch}, which also had: {listed(gone)}"
+        emit(Notice(level="warning", message=message))
+    return prd

@@ -45,7 +45,7 @@ def open_run(
     preflight.check_options(project, options, prd, name, has_terminal=person is not None)
     if not options.worktree:
         checkout.refuse_dirty(project.git, ours)
-    checkout.catch_up(project.git, name, emit)
+    checkout.catch_up(project, name, emit)
     if not options.worktree and checkout.switch_if_it_exists(project, name, ours, emit):
         project = replace(project)  # the branch may have settings of its own
         config = settings(project, options)
@@ -84,7 +84,7 @@ def _open_home(
     cancel: Cancel,
 ) -> Site:
     if options.worktree:
-        git = checkout.open_worktree(project, branch, ours)
+        git = checkout.open_worktree(project, branch, ours, emit)
         copies = worktrees.copy_files(project.git, git.root, config.workspace.copies)
         site = open_site(git, config, ours.own, emit, cancel, fresh=True)
         site.workspace.private.update(copies)

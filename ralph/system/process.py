@@ -27,6 +27,15 @@ _TICK = 0.05
 _LAST_WORDS = 2
 _SIGNAL_DELAY = 0.5
 _EARLY_READER = re.compile(r"\|\s*(head\b|e?grep\s[^|]*(-\w*[qm]|--quiet))")
+_SIGPIPE, _WRITER_FAILED = 128 + signal.SIGPIPE.value, 213
+_TELL_IF_THE_WRITER_FAILED = (
+    'set -- $? "${PIPESTATUS[*]}"; '
+    f'case $1:$2 in 0:* | {_SIGPIPE}:*) ;; *" 0") exit {_WRITER_FAILED} ;; esac; exit $1'
+)
+_PATIENT_READERS = "".join(
+    f'{name}() {{ command {name} "$@" || return; [ ! -p /dev/stdin ] || cat > /dev/null; }}; '
+    for name in ("grep", "egrep", "head")
+)
 # These would point a child's git at the repository or index of whoever started ralph.
 _GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
@@ -92,10 +101,17 @@ class Shell:
         self, command: str, *, log: Path | None = None, stdin: str = "", timeout: float | None = None
     ) -> Finished:
         """Run a shell command. It fails if any part of a pipe does, unless a reader merely left early."""
-        done = self.run(["bash", "-o", "pipefail", "-c", command], log=log, stdin=stdin, timeout=timeout)
-        broken_pipe = done.code == 128 + signal.SIGPIPE or re.search("Broken ?[pP]ipe|EPIPE", done.stderr)
-        if not done.ok and broken_pipe and _EARLY_READER.search(command):
-            return self.run(["bash", "-c", command], log=log, stdin=stdin, timeout=timeout)
+
+        def bash(*arguments: str) -> Finished:
+            return self.run(["bash", *arguments], log=log, stdin=stdin, timeout=timeout)
+
+        if not _EARLY_READER.search(command):
+            return bash("-o", "pipefail", "-c", command)
+        done = bash("-o", "pipefail", "-c", f"{command}\n{_TELL_IF_THE_WRITER_FAILED}")
+        if done.code == _SIGPIPE or (not done.ok and re.search("Broken ?[pP]ipe|EPIPE", done.stderr)):
+            return bash("-c", command)
+        if done.code == _WRITER_FAILED:  # some, such as pytest, fail without a word when nobody reads on
+            return bash("-o", "pipefail", "-c", _PATIENT_READERS + command)
         return done
 
     def run(

@@ -16,6 +16,7 @@ from ralph.verify.signs import signs
 from ralph.verify.trial import Dispute, Trial
 
 _PATCH = re.compile(r"^(\w+(\.\w+)+ *=(?!=)|setattr\(|sys\.modules\b|[\w.]*patch\b.*\.start\(\))", re.M)
+_SPARE = re.compile(r"(?i)obsolete|snapshots? unused")
 _STATIC = re.compile(r"type|lint|format|build|mypy|pyright|tsc|ruff|vet|clippy")
 
 
@@ -83,6 +84,8 @@ def _dispute(trial: Trial, name: str, old: CheckResult, frozen: Entries) -> None
     """Raise one if the old version fails for anything that the attempt has to answer for."""
     edited = [path for path in frozen if path not in trial.diff.added or not paths.is_test_case(path)]
     culprits = [path for path in edited if not trial.may_edit(path)]
+    if _has_spare_snapshots(trial, old):
+        return
     if failing(old):
         if (tests := _answerable(trial, name, old)) and (culprits or not edited):
             summary = f"with the tests and settings as they were, these fail on the new code: {named(tests)}"
@@ -100,6 +103,12 @@ def _dispute(trial: Trial, name: str, old: CheckResult, frozen: Entries) -> None
     if not (misses_new_tests or still_red or allowed or only_new_helpers):
         summary = f"`{trial.checks[name].run}` passes only because of the changes to {listed(culprits)}"
         trial.disputes.append(Dispute(summary, culprits, old.excerpt))
+
+
+def _has_spare_snapshots(trial: Trial, old: CheckResult) -> bool:
+    """Its only complaint is the snapshots of the tests that the attempt added."""
+    is_touched = any(map(paths.is_snapshot, trial.diff.changes))
+    return is_touched and not tests_that(old, "failed") and bool(_SPARE.search(old.excerpt))
 
 
 def _answerable(trial: Trial, name: str, old: CheckResult) -> list[str]:

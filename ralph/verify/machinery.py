@@ -17,12 +17,15 @@ from ralph.verify.trial import Trial
 Entries = dict[str, Entry | None]
 
 _SELECTOR = re.compile(
-    r"(?:::|\.(?=\w*[Tt]est)|\s(?:-k|-t|-run|--test-?[nN]ame-?[pP]attern)[ =]|cargo test )"
+    r"(?:::|\.(?=\w*[Tt]est)|\s(?:-k|-t|-run|--test-?[nN]ame-?[pP]attern)[ =]|cargo test "
+    r"|grep [^|&;]*?\b(?=test_\w+(?![\w./])))"
     r"""(?:"([^"]+)"|'([^']+)'|(\w+))"""
 )
 _IDLE = re.compile(r"\s*(true|false|:|exit|echo|printf|set|cd|#.*|)(\s|$)")
-_READS_ONLY = re.compile(
-    r"(\S*python\S* -m |npx |uv run |! )?(grep|test|'?\[|cat|wc|ls|mypy|pyright|ruff|tsc)\W"
+_LOOKS = re.compile(r"(grep|test|'?\[|cat|wc|ls)\W")
+_READS_ONLY = re.compile(rf"{_LOOKS.pattern}|(\S*python\S* -m |npx |uv run )?(mypy|pyright|ruff|tsc)\W")
+_BUILDS_THEN_LOOKS = re.compile(
+    r"(make|npm run) (?![^&|]*(test|check|lint|verif|accept))[^&|]*(&&|\|)(.*[&|])? *(test|\[|grep|diff|cmp) "
 )
 _ENTRY_POINT = re.compile(r"(^|/)(app|main|__main__|index|cli|server|manage)\.\w+$")
 _TOOLS = re.compile(r"(.*/)?(scripts|tools|\.?ci|hack)/")
@@ -76,7 +79,10 @@ class Machinery:
         check, is_own = self._trial.checks[name], name in self._trial.own_checks
         if not self._diff.changes:
             return {}
-        return self._as_they_were(self._used_by(check, is_own) | self._settings, check)
+        has_settings = not is_own or not all(map(_LOOKS.match, self.work_of(check, old=True)))
+        return self._as_they_were(
+            self._used_by(check, is_own) | (self._settings if has_settings else set()), check
+        )
 
     def particular_to(self, check: Check) -> Entries:
         """The same for another story's check, without the settings that all checks share."""
@@ -155,7 +161,12 @@ class Machinery:
         if not is_own:
             return script in check.run or not is_entry_point
         is_bare = any(re.search(rf"{name}'?$", command) for command in reached.commands)
-        signs = [is_bare, paths.is_checker(script), bool(_ASSERTS.search(self._diff.texts(script)[0]))]
+        text, is_checker = self._diff.texts(script)[0], paths.is_checker(script)
+        signs = [
+            is_bare,
+            is_checker,
+            bool(_ASSERTS.search(text) or (is_checker and re.search(r"\bassert\b", text))),
+        ]
         return not is_entry_point and (sum(signs) >= 2 or (is_bare and self._trial.job.open_ended))
 
     @cached_property
@@ -205,18 +216,30 @@ class Machinery:
             return False
         made = self.reach(check).missing - self.reach(check, old=False).missing
         new_files = [name for name in self.named_by(check) | made if name in diff.added]
-        if any(map(paths.is_checker, new_files)) or made - diff.added or self._is_filled_in(check):
+        if any(map(paths.is_checker, new_files)) or made - diff.added:
+            return True
+        if self._is_filled_in(check) or self._has_new_case(check):
             return True
         texts = [diff.texts(path) for path in (*self.tests, *self.inline)]
         old, new = ("\n".join(pair[side] for pair in texts) for side in (0, 1))
         return any(word in new and word not in old for word in map("".join, _SELECTOR.findall(check.run)))
 
     def _is_filled_in(self, check: Check) -> bool:
-        """npm's placeholder is now a real script, or a target has grown whose result is then looked at."""
-        before, after = self.work_of(check, old=True), self.work_of(check, old=False)
-        is_placeholder = any("no test specified" in command for command in self.reach(check).commands)
-        builds_then_looks = re.match(r"(make|npm run) [^&]*&& *(test|\[|grep) ", check.run)
-        return before < after and bool(is_placeholder or builds_then_looks)
+        """npm's placeholder is now a real script, or a target has changed whose result is then looked at."""
+        before, after = self.reach(check).commands, self.reach(check, old=False).commands
+        if any("no test specified" in command for command in before):
+            return self.work_of(check, old=True) < self.work_of(check, old=False)
+        return before != after and bool(_BUILDS_THEN_LOOKS.match(check.run))
+
+    def _has_new_case(self, check: Check) -> bool:
+        """The check gives a script of checks an argument that it did not know, and lines were only added."""
+        for script in self.reach(check).executed & self._diff.changes.keys():
+            found = re.search(rf"{re.escape(script)} +(\w[\w-]*)", check.run)
+            if found and self._judges(script, check, is_own=True):
+                old, new = self._diff.texts(script)
+                if found[1] in new and found[1] not in old and set(old.splitlines()) <= set(new.splitlines()):
+                    return True
+        return False
 
     def _stored(self, text: str) -> Entry:
         return self._diff.git.store(text.encode())
