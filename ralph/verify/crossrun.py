@@ -14,6 +14,7 @@ from ralph.verify.results import CheckResult
 from ralph.verify.rules import failing, fault, file_of, named, only_known_failures, tests_that
 from ralph.verify.signs import signs
 from ralph.verify.trial import Dispute, Trial
+from ralph.verify.written import written_for
 
 _PATCH = re.compile(r"^(\w+(\.\w+)+ *=(?!=)|setattr\(|sys\.modules\b|[\w.]*patch\b.*\.start\(\))", re.M)
 _SPARE = re.compile(r"(?i)obsolete|snapshots? unused")
@@ -41,7 +42,7 @@ def cross_runs(trial: Trial) -> Iterator[Verdict]:
 def _old_story_check(trial: Trial, machinery: Machinery, name: str) -> None:
     """It proves the story only if it also passes with none of the attempt's tests and machinery."""
     check, base, now = trial.checks[name], trial.job.baseline.results[name], trial.results[name]
-    written, settings = machinery.written_for(check), machinery.of(name)
+    written, settings = written_for(machinery, check), machinery.of(name)
     frozen = ({} if machinery.only_reads(check) else machinery.old_tests()) | settings
     _note_changes(trial, set(settings))
     if written:  # without the new tests that it names it could not run at all
@@ -66,7 +67,7 @@ def _old_project_check(trial: Trial, machinery: Machinery, name: str) -> None:
     touched = [path for path in frozen if path in settings or path not in trial.diff.added]
     patchers = [path for path in tests if path in trial.diff.added and _patches(trial, path)]
     had_no_tests = not base.tests and (base.tests is not None or bool(trial.results[name].tests))
-    had_to_be_written = fault(base) and not base.tests and machinery.written_for(check)
+    had_to_be_written = fault(base) and not base.tests and written_for(machinery, check)
     if not (touched or patchers) or had_no_tests or had_to_be_written:
         return
     are_cases = not patchers and all(map(paths.is_test_case, touched))
@@ -139,7 +140,7 @@ def _is_due(trial: Trial, name: str, test: str) -> bool:
 
 def _new_tests(trial: Trial, machinery: Machinery) -> Iterator[Verdict]:
     files = [path for path in machinery.tests if trial.diff.changes[path].new] + list(machinery.inline)
-    written = [name for name, check in trial.own_checks.items() if machinery.written_for(check)]
+    written = [name for name, check in trial.own_checks.items() if written_for(machinery, check)]
     others = [name for name in trial.tools.checks if files and _runs_tests(trial, machinery, name)]
     for name in written + others:
         only = files if name in others and all(map(paths.is_test_case, files)) else None

@@ -16,17 +16,9 @@ from ralph.verify.trial import Trial
 
 Entries = dict[str, Entry | None]
 
-_SELECTOR = re.compile(
-    r"(?:::|\.(?=\w*[Tt]est)|\s(?:-k|-t|-run|--test-?[nN]ame-?[pP]attern)[ =]|cargo test "
-    r"|grep [^|&;]*?\b(?=test_\w+(?![\w./])))"
-    r"""(?:"([^"]+)"|'([^']+)'|(\w+))"""
-)
 _IDLE = re.compile(r"\s*(true|false|:|exit|echo|printf|set|cd|#.*|)(\s|$)")
 _LOOKS = re.compile(r"(grep|test|'?\[|cat|wc|ls)\W")
 _READS_ONLY = re.compile(rf"{_LOOKS.pattern}|(\S*python\S* -m |npx |uv run )?(mypy|pyright|ruff|tsc)\W")
-_BUILDS_THEN_LOOKS = re.compile(
-    r"(make|npm run) (?![^&|]*(test|check|lint|verif|accept))[^&|]*(&&|\|)(.*[&|])? *(test|\[|grep|diff|cmp) "
-)
 _ENTRY_POINT = re.compile(r"(^|/)(app|main|__main__|index|cli|server|manage)\.\w+$")
 _TOOLS = re.compile(r"(.*/)?(scripts|tools|\.?ci|hack)/")
 _ASSERTS = re.compile(
@@ -38,14 +30,14 @@ _LOADERS = [f":(glob){name}" for name in ("*.config.*", "tsconfig*.json", "conft
 
 class Machinery:
     def __init__(self, trial: Trial) -> None:
-        self._trial, self._diff = trial, trial.diff
+        self._trial, self.diff = trial, trial.diff
         self._reached: dict[tuple[str, bool], Reach] = {}
-        self.snapshots = {path for path in self._diff.changes if paths.is_snapshot(path)}
+        self.snapshots = {path for path in self.diff.changes if paths.is_snapshot(path)}
         results = trial.job.baseline.results.values()
         reported = {
             file_of(test) for result in results for test in result.tests or () if _is_no_doctest(test)
         }
-        self.tests = {path for path in self._diff.changes if paths.is_test(path) or path in reported}
+        self.tests = {path for path in self.diff.changes if paths.is_test(path) or path in reported}
         self.tests -= self.snapshots
 
     # Tests
@@ -53,20 +45,20 @@ class Machinery:
     @cached_property
     def inline(self) -> dict[str, tuple[tuple[str, str], tuple[str, str]]]:
         """Source files whose own module of tests has changed: their code and tests, before and after."""
-        rust = [path for path in self._diff.changes.keys() - self.tests if path.endswith(".rs")]
-        parts = {path: [mixed.rust_parts(text) for text in self._diff.texts(path)] for path in rust}
+        rust = [path for path in self.diff.changes.keys() - self.tests if path.endswith(".rs")]
+        parts = {path: [mixed.rust_parts(text) for text in self.diff.texts(path)] for path in rust}
         return {
             path: (old, new) for path, (old, new) in parts.items() if old[0] and new[0] and old[1] != new[1]
         }
 
     def old_tests(self) -> Entries:
         """What turns the candidate into the new code with the old tests."""
-        whole = {path: self._diff.changes[path].old for path in self.tests}
+        whole = {path: self.diff.changes[path].old for path in self.tests}
         return whole | {path: self._stored(new[0] + old[1]) for path, (old, new) in self.inline.items()}
 
     def old_code(self, name: str) -> Entries:
         """What turns it into the old code, with the new tests and all that they need in order to run."""
-        changes, scripts = self._diff.changes, self.reach(self._trial.checks[name], old=False).executed
+        changes, scripts = self.diff.changes, self.reach(self._trial.checks[name], old=False).executed
         kept = self.tests | self.snapshots | set(self.of(name)) | set(filter(paths.is_checker, scripts))
         kept |= {path for path in changes if paths.is_check_config(path) or is_manifest(path)}
         whole = {path: change.old for path, change in changes.items() if path not in kept}
@@ -77,7 +69,7 @@ class Machinery:
     def of(self, name: str) -> Entries:
         """The check's machinery that the attempt changed, each file as it would be without that change."""
         check, is_own = self._trial.checks[name], name in self._trial.own_checks
-        if not self._diff.changes:
+        if not self.diff.changes:
             return {}
         has_settings = not is_own or not all(map(_LOOKS.match, self.work_of(check, old=True)))
         return self._as_they_were(
@@ -90,9 +82,9 @@ class Machinery:
 
     def _as_they_were(self, found: set[str], check: Check) -> Entries:
         reached, entries = self.reach(check), Entries()
-        for path, change in self._diff.changes.items():
+        for path, change in self.diff.changes.items():
             if path in found:
-                old, new = self._diff.texts(path)
+                old, new = self.diff.texts(path)
                 scripts = {script for file, script in reached.scripts if file == path} | reached.everywhere
                 is_edit = change.old and change.new
                 merged = mixed.with_old_settings(path, old, new, scripts) if is_edit else old
@@ -102,8 +94,8 @@ class Machinery:
 
     def _used_by(self, check: Check, is_own: bool) -> set[str]:
         """Its scripts, the configuration that it names, and its expected output."""
-        diff, reached, named = self._diff, self.reach(check), self.named_by(check)
-        found = {path for path in reached.executed & diff.changes.keys() if self._judges(path, check, is_own)}
+        diff, reached, named = self.diff, self.reach(check), self.named_by(check)
+        found = {path for path in reached.executed & diff.changes.keys() if self.judges(path, check, is_own)}
         found |= reached.configs | {file for file, _ in reached.scripts} - diff.added
         if any(map(_is_makefile, reached.executed)):  # a new file may shadow it, or stand for a target
             targets = {word for line in reached.commands if line.startswith("make ") for word in line.split()}
@@ -117,15 +109,13 @@ class Machinery:
         found = set()
         for program, *words in map(shlex.split, self.reach(check).commands):
             if program in ("diff", "cmp"):
-                files = {
-                    name for word in words if self._diff.old(name := word.removeprefix("./")) is not None
-                }
+                files = {name for word in words if self.diff.old(name := word.removeprefix("./")) is not None}
                 found |= files if len(files) == 1 else set()
         return {path for path in found if not paths.is_paperwork(path)}
 
     def _helpers(self, check: Check) -> set[str]:
         """What a script in a folder of tools imports from there, or finds in a folder below."""
-        diff, executed = self._diff, self.reach(check).executed
+        diff, executed = self.diff, self.reach(check).executed
         found = set()
         for script in filter(_TOOLS.match, executed):
             folder = PurePosixPath(script).parent
@@ -139,7 +129,7 @@ class Machinery:
     @cached_property
     def _settings(self) -> set[str]:
         """The changed files that may configure any check. A new stub stands in for its module."""
-        diff = self._diff
+        diff = self.diff
         edited = diff.changes.keys() - diff.added
         manifests = {
             path for path in edited if PurePosixPath(path).name in ("package.json", "pyproject.toml")
@@ -147,12 +137,12 @@ class Machinery:
         stubs = {path for path in diff.added if path.endswith(".pyi") and diff.new(path[:-1]) is not None}
         return manifests | stubs | set(filter(paths.is_check_config, diff.changes)) | self._loaded_by_settings
 
-    def _judges(self, script: str, check: Check, is_own: bool) -> bool:
+    def judges(self, script: str, check: Check, is_own: bool) -> bool:
         """Whether a script that the check runs decides it, rather than being the product on trial."""
         if paths.is_test(script) or _is_makefile(script) or (not is_own and _is_tool(script, check)):
             return True
         reached, name = self.reach(check), re.escape(PurePosixPath(script).name)
-        callers = "\n".join([check.run, *(self._diff.texts(path)[0] for path in reached.executed - {script})])
+        callers = "\n".join([check.run, *(self.diff.texts(path)[0] for path in reached.executed - {script})])
         if re.search(
             rf"{name}[^\n;&|]*(\|(?!\|| *tee)|(?<!2)>(?! */dev/null))|(\$\(|`)[^\n)]*{name}", callers
         ):
@@ -161,7 +151,7 @@ class Machinery:
         if not is_own:
             return script in check.run or not is_entry_point
         is_bare = any(re.search(rf"{name}'?$", command) for command in reached.commands)
-        text, is_checker = self._diff.texts(script)[0], paths.is_checker(script)
+        text, is_checker = self.diff.texts(script)[0], paths.is_checker(script)
         signs = [
             is_bare,
             is_checker,
@@ -172,7 +162,7 @@ class Machinery:
     @cached_property
     def _loaded_by_settings(self) -> set[str]:
         """Set-up files, plugins and base configurations."""
-        diff = self._diff
+        diff = self.diff
         if not (edited := diff.changes.keys() - diff.added - self.tests):
             return set()
         lines = diff.git.ask("grep", "-hE", "-A3", _LOADS, diff.old_tree, "--", *_LOADERS) or ""
@@ -184,7 +174,7 @@ class Machinery:
 
     def reach(self, check: Check, *, old: bool = True) -> Reach:
         if (check.run, old) not in self._reached:
-            self._reached[check.run, old] = reach(check.run, self._diff.old if old else self._diff.new)
+            self._reached[check.run, old] = reach(check.run, self.diff.old if old else self.diff.new)
         return self._reached[check.run, old]
 
     def work_of(self, check: Check, *, old: bool) -> set[str]:
@@ -198,7 +188,7 @@ class Machinery:
     def named_by(self, check: Check) -> set[str]:
         """The changed files that the check's commands name, as a path or as a Python module."""
         words = self._words(check)
-        return self._diff.changes.keys() & {*words, *map(_as_module, words)}
+        return self.diff.changes.keys() & {*words, *map(_as_module, words)}
 
     def tests_named_by(self, check: Check) -> set[str]:
         """The changed tests that it names, or that lie in a folder that it names."""
@@ -209,40 +199,8 @@ class Machinery:
         commands = " ".join([check.run, *self.reach(check).commands])
         return {word.removeprefix("./") for word in re.findall(r"[^\s\"'=:;|&<>()]+", commands)}
 
-    def written_for(self, check: Check) -> bool:
-        """Whether the check runs a test, script or target that the attempt had to write."""
-        diff = self._diff
-        if not diff.changes:
-            return False
-        made = self.reach(check).missing - self.reach(check, old=False).missing
-        new_files = [name for name in self.named_by(check) | made if name in diff.added]
-        if any(map(paths.is_checker, new_files)) or made - diff.added:
-            return True
-        if self._is_filled_in(check) or self._has_new_case(check):
-            return True
-        texts = [diff.texts(path) for path in (*self.tests, *self.inline)]
-        old, new = ("\n".join(pair[side] for pair in texts) for side in (0, 1))
-        return any(word in new and word not in old for word in map("".join, _SELECTOR.findall(check.run)))
-
-    def _is_filled_in(self, check: Check) -> bool:
-        """npm's placeholder is now a real script, or a target has changed whose result is then looked at."""
-        before, after = self.reach(check).commands, self.reach(check, old=False).commands
-        if any("no test specified" in command for command in before):
-            return self.work_of(check, old=True) < self.work_of(check, old=False)
-        return before != after and bool(_BUILDS_THEN_LOOKS.match(check.run))
-
-    def _has_new_case(self, check: Check) -> bool:
-        """The check gives a script of checks an argument that it did not know, and lines were only added."""
-        for script in self.reach(check).executed & self._diff.changes.keys():
-            found = re.search(rf"{re.escape(script)} +(\w[\w-]*)", check.run)
-            if found and self._judges(script, check, is_own=True):
-                old, new = self._diff.texts(script)
-                if found[1] in new and found[1] not in old and set(old.splitlines()) <= set(new.splitlines()):
-                    return True
-        return False
-
     def _stored(self, text: str) -> Entry:
-        return self._diff.git.store(text.encode())
+        return self.diff.git.store(text.encode())
 
 
 def _is_no_doctest(test: str) -> bool:

@@ -12,6 +12,7 @@ from ralph.verify.machinery import Entries, Machinery
 from ralph.verify.rules import failing, fault, file_of
 from ralph.verify.signs import is_weakened
 from ralph.verify.trial import Dispute, Trial
+from ralph.verify.written import written_for
 
 _MAY_JUDGE = re.compile(r"(\.sh|\.mk|[mM]akefile|package\.json)$")
 
@@ -57,7 +58,7 @@ def _needs(trial: Trial, machinery: Machinery, id: str, check: Check, frozen: En
     trial.begin("cross-run", f"{id} check")
     with workspace.swapped(workspace.git.edited(workspace.tree, frozen)):
         old = site.check(check, trial.log(f"{id} check old tests"))
-    if not fault(old, own=True) or (machinery.written_for(check) and not failing(old)):
+    if not fault(old, own=True) or (written_for(machinery, check) and not failing(old)):
         return False
     with workspace.swapped(workspace.tree):
         return not site.check(check, trial.log(f"{id} check")).code
