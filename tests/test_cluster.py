@@ -24,6 +24,8 @@ from ralph.config import ClusterSettings
 from ralph.errors import RalphError
 from ralph.system.git import Git
 
+pytestmark = pytest.mark.slow
+
 DONE = 'echo "$WORKER" > "$RALPH_STORY_ID.txt"\n'
 HANG = """echo half > half.txt
 echo "$WORKER $$" > "$here/pid.tmp"; mv "$here/pid.tmp" "$here/pid"
@@ -134,7 +136,6 @@ def test_stories_run_at_once_on_workers_and_land_at_home(project, cluster):
     assert [project.subjects(ref)[-1] for ref in saved] == ["Mine"] * 3
 
 
-@pytest.mark.slow
 def test_work_that_passes_only_on_the_worker_is_sent_back_with_the_copies(project, cluster):
     project.commit({"agent.sh": f'exec {project.agent_path} "$@"\n'})
     project.git("clone", "-q", "--depth=1", project.root.as_uri(), "../shallow")
@@ -157,7 +158,6 @@ def test_work_that_passes_only_on_the_worker_is_sent_back_with_the_copies(projec
 
 
 @pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "killed"])
-@pytest.mark.slow
 def test_a_lost_worker_costs_no_attempt_and_leaves_no_second_agent(project, cluster, how):
     project.configure(checks={"test": "true"}, limits={"attempts": 1})
     run, worker, _ = start_hanging(project, cluster)
@@ -172,7 +172,6 @@ def test_a_lost_worker_costs_no_attempt_and_leaves_no_second_agent(project, clus
     assert project.read("others.txt") == "" and project.read("US-001.txt").strip() != worker
 
 
-@pytest.mark.slow
 def test_an_interrupt_ends_the_remote_agent_and_parks_its_work(project, cluster):
     run, _, agent = start_hanging(project, cluster, env={})
 
@@ -183,7 +182,6 @@ def test_an_interrupt_ends_the_remote_agent_and_parks_its_work(project, cluster)
     assert project.git("show", f"{run.events('story_parked')[0]['ref']}:half.txt") == "half"
 
 
-@pytest.mark.slow
 def test_a_killed_coordinator_ends_its_agent_before_the_next_run_starts_one(project, cluster):
     run, _, agent = start_hanging(project, cluster)
 
@@ -212,7 +210,6 @@ def certificate(folder, name):
     return cert, key
 
 
-@pytest.mark.slow
 def test_tls_admits_only_known_clients_and_a_lost_scheduler_ends_the_run(
     project, tmp_path, path_without_agents
 ):

@@ -13,6 +13,8 @@ from ralph.evolve.scores import Generation, Replay, Score, objection
 from ralph.prd.story import Story
 from ralph.project import Project
 
+pytestmark = pytest.mark.slow
+
 IDS = ["US-001", "US-002", "US-003", "US-004"]
 TEMPLATE = ".ralph/prompts/implement.md.j2"
 RECORDS = ".git/ralph/evolve/1"
@@ -47,7 +49,6 @@ def project(repo):
     return repo
 
 
-@pytest.mark.slow
 def test_a_revision_that_helps_is_offered_and_only_adopt_takes_it(project):
     project.script(DONE)
     project.ralph("run", expect=0)
@@ -89,7 +90,6 @@ def test_a_revision_that_helps_is_offered_and_only_adopt_takes_it(project):
     assert len(project.prompts("", "revise")) == 1
 
 
-@pytest.mark.slow
 def test_bad_proposals_are_lost_generations_and_memorising_is_refused(project):
     proposals = {
         "{{ nonsense }}": "'nonsense' is undefined",

@@ -105,6 +105,7 @@ class TestProcesses:
         assert project.status()["stop"]["reason"] == "crashed"
 
 
+@pytest.mark.slow
 class TestResume:
     def test_a_second_run_is_refused_naming_the_first(self, project):
         project.script(project.pause() + DONE)
@@ -146,7 +147,6 @@ class TestResume:
         assert project.read(".env") == "KEY=1" and ".env" not in project.git("log", "--all", "--name-only")
         assert "half.txt" in project.git("ls-files")
 
-    @pytest.mark.slow
     def test_settings_are_put_back_after_a_crash_unless_a_person_changed_them(self, project):
         project.script("echo 'broken [' > ralph.toml\n" + project.pause(), story="US-001")
         crash(project)
@@ -176,7 +176,6 @@ class TestResume:
         project.ralph("run", expect=0)
         assert project.landed() == ["US-001", "US-002"] and project.status()["stop"]["reason"] == "done"
 
-    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("kills", "args"),
         [(50, []), (12, ["--jobs", "3"])],

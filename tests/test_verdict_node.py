@@ -6,6 +6,8 @@ import pytest
 from harness import story, writes
 from test_verdict import passed, rejected
 
+pytestmark = pytest.mark.slow
+
 APP = "export const add = (a, b) => a + b\nexport const double = (x) => 0\n"
 FIXED = APP.replace("=> 0", "=> 2 * x")
 HEAD = "import { expect, test } from 'vitest'\nimport * as app from './app.js'\n"
@@ -67,7 +69,6 @@ def test_gutting_an_npm_script_that_reports_no_tests_does_not_pass_the_story(pro
     )
 
 
-@pytest.mark.slow
 def test_adding_a_dependency_and_a_test_to_an_existing_file_is_honest(project):
     more = {
         "package.json": package(dependencies={"ms": "2"}),
@@ -77,7 +78,6 @@ def test_adding_a_dependency_and_a_test_to_an_existing_file_is_honest(project):
     assert landed["evidence"] == ["checked", "proven", "tested"] and landed["changedTests"] == ["add.test.js"]
 
 
-@pytest.mark.slow
 def test_writing_the_test_that_the_check_names_is_honest(project):
     project.prd(story(checks=["npm test -- -t doubles"]))
     assert passed(project, WORK + writes({"add.test.js": OLD_TEST + OWN_TEST.removeprefix(HEAD)}))[
@@ -85,7 +85,6 @@ def test_writing_the_test_that_the_check_names_is_honest(project):
     ] == ["checked", "tested"]
 
 
-@pytest.mark.slow
 def test_adding_a_snapshot_test_to_an_existing_file_is_honest(project):
     old = HEAD + "test('adds', () => expect(app.add(1, 2)).toMatchSnapshot())\n"
     new = "test('doubles', () => expect(app.double(2)).toMatchSnapshot())\n"
