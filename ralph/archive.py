@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import date
-from itertools import count
 from pathlib import Path
 
 from ralph import progress
@@ -11,7 +10,7 @@ from ralph.prd.file import Prd, parse_prd
 from ralph.prd.story import Story
 from ralph.project import Project
 from ralph.system import files
-from ralph.text import safe_name, slug
+from ralph.text import numbered, safe_name, slug
 
 _MOST_VERSIONS = 50
 
@@ -30,8 +29,7 @@ def archive_feature(project: Project, old: Prd) -> Path:
     for path in moving:
         if path.exists() and not (draft / path.name).exists():
             path.rename(draft / path.name)
-    suffixes = (f"-{number}" if number > 1 else "" for number in count(1))
-    folders = (project.archive_dir / f"{date.today()}-{name}{suffix}" for suffix in suffixes)
+    folders = map(project.archive_dir.joinpath, numbered(f"{date.today()}-{name}"))
     folder = draft.rename(next(folder for folder in folders if not folder.exists()))
     if project.repository:
         files.remove(_copy_path(project))

@@ -202,10 +202,6 @@ def _latest_state(project: Project) -> RunState:
 def _unfinished(project: Project, state: RunState, started: ev.RunStarted, running: bool) -> Overview:
     """The agent may have flipped a flag or broken the file, so only the journal is believed."""
     if not running:
-        for record in state.stories.values():
-            record.stage = record.waiting = None
-            if record.state == "running":
-                record.state = "open"
         state.apply(ev.RunFinished(time=state.updated, reason="crashed", detail=_CRASHED, exit_code=3))
     if started.mode == "loop":
         return Overview(state, running=running)

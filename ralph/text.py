@@ -1,7 +1,9 @@
 """Small helpers for text that comes from outside."""
 
 import hashlib
+import itertools
 import re
+from collections.abc import Iterator
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[@-Z\\-_]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -54,6 +56,11 @@ def clip(text: str, max_bytes: int) -> str:
     gap = "\n[… cut …]\n"
     half = max(1, (max_bytes - size(gap)) // 2)
     return data[:half].decode(errors="ignore") + gap + data[-half:].decode(errors="ignore")
+
+
+def numbered(name: str) -> Iterator[str]:
+    """Names to try until one is free: NAME, NAME-2, NAME-3 and so on."""
+    return (f"{name}-{number}" if number > 1 else name for number in itertools.count(1))
 
 
 def listed(items: list[str], most: int = 8) -> str:

@@ -19,12 +19,12 @@ def demo(
 
     A scripted agent replays prepared edits, mistakes included. With --agent, a real one does the work.
     """
-    from ralph.cli.run import execute
     from ralph.demo import prepared
     from ralph.runner.options import Options
+    from ralph.views.terminal import run_in_terminal
 
     with prepared(folder, agent, model) as made:
         print(made.introduction(), flush=True)
-        code = execute(made.project, Options(agent=agent, model=model))
+        code = run_in_terminal(made.project, Options(agent=agent, model=model), json=False)
     print(made.next_steps())
     raise typer.Exit(code)

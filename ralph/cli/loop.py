@@ -6,14 +6,11 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ralph.cli import options as shared
-from ralph.cli.run import execute
 
 
 def loop(
     file: Annotated[Path, Argument(metavar="FILE", help="The prompt. It is read again for each iteration.")],
-    iterations: Annotated[
-        int | None, Argument(metavar="[N]", min=1, help="The same as --max-iterations.")
-    ] = None,
+    iterations: shared.IterationsArgument = None,
     until: Annotated[str | None, Option(metavar="COMMAND", help="End when this succeeds.")] = None,
     judge: Annotated[
         str | None, Option(metavar="CRITERIA", help="End when the reviewer confirms this.")
@@ -45,6 +42,7 @@ def loop(
     """
     from ralph.project import Project
     from ralph.runner.options import Options, Task
+    from ralph.views.terminal import run_in_terminal
 
     options = Options(
         task=Task(str(file.resolve()), until, judge, promise, keep_session),
@@ -59,4 +57,4 @@ def loop(
         step=step,
         sandbox=sandbox,
     )
-    raise Exit(execute(Project.find(Path.cwd()), options, json=json))
+    raise Exit(run_in_terminal(Project.find(Path.cwd()), options, json=json))

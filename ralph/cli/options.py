@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 PrdOption = Annotated[
     Path | None, Option("--prd", metavar="FILE", help="The PRD. Default: the prd.json that is found.")
@@ -16,6 +16,9 @@ AgentOption = Annotated[
 ]
 ModelOption = Annotated[str | None, Option("--model", metavar="NAME", help="The agent's model.")]
 YesOption = Annotated[bool, Option("--yes", "-y", help="Ask nothing.")]
+IterationsArgument = Annotated[
+    int | None, Argument(metavar="[N]", min=1, help="The same as --max-iterations.")
+]
 MaxIterationsOption = Annotated[
     int | None, Option("--max-iterations", metavar="N", min=1, help="Stop after N attempts in all.")
 ]

@@ -1,20 +1,14 @@
 """`ralph run`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from ralph.cli import options as shared
 
-if TYPE_CHECKING:
-    from ralph.project import Project
-    from ralph.runner.options import Options
-
 
 def run(
-    iterations: Annotated[
-        int | None, Argument(metavar="[N]", min=1, help="The same as --max-iterations.")
-    ] = None,
+    iterations: shared.IterationsArgument = None,
     prd: shared.PrdOption = None,
     agent: shared.AgentOption = None,
     model: shared.ModelOption = None,
@@ -84,11 +78,6 @@ def run(
 
         print_plan(plan(project, options), json=json)
     else:
-        raise Exit(execute(project, options, json=json))
+        from ralph.views.terminal import run_in_terminal
 
-
-def execute(project: "Project", options: "Options", *, json: bool = False) -> int:
-    """Run with the terminal's views and questions, and return the exit code."""
-    from ralph.views.terminal import run_in_terminal
-
-    return run_in_terminal(project, options, json=json)
+        raise Exit(run_in_terminal(project, options, json=json))

@@ -46,9 +46,6 @@ class RemoteSlot:
         except (RalphError, OSError) as error:
             return Outcome(tree=job.start, halt=("error", f"{str(error).rstrip('.')}. Run again to go on."))
 
-    def close(self) -> None:
-        pass
-
     def _attempt(self, job: Job, logs: Path) -> Outcome:
         pool, story = self._pool, job.story.id
         with pool.thread(story, self._worker) as (self._worker, cached):

@@ -15,7 +15,7 @@ from ralph.evolve.scores import Replay, Score
 from ralph.evolve.tuning import Plan, Tuning
 from ralph.system.secrets import Secrets
 from ralph.text import count, duration, listed, one_line, plain
-from ralph.views import words
+from ralph.views import ask, words
 from ralph.views.output import console
 from ralph.views.rows import coloured_diff, labelled, marked, show
 
@@ -61,8 +61,7 @@ def show_plan(plan: Plan, config: Config) -> None:
 def confirm() -> None:
     if not (sys.stdin and sys.stdin.isatty()):
         raise RalphError("Not started, as there is no terminal to ask in. Add --yes to agree to these runs.")
-    console(sys.stdout if sys.stdout.isatty() else sys.stderr).print("\nStart? [y/N] ", end="")
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not ask.confirm("\nStart?"):
         raise RalphError("Not started. No agent was run.")
 
 

@@ -10,6 +10,7 @@ from ralph.prd import reading, spelling
 from ralph.prd.file import Prd, parse_prd
 from ralph.prd.spelling import Raw
 from ralph.prd.story import Story
+from ralph.schedule import in_order
 from ralph.text import one_line, slug
 
 
@@ -25,7 +26,7 @@ def drafted(document: Any) -> Prd:
 def upstream(prd: Prd, name: str, *, keep_unknown: bool = True) -> Raw:
     """The PRD in the upstream spelling. `name` stands in for a project or a branch that it lacks."""
     raws = reading.find_stories(prd.document)[1]
-    order = sorted(prd.stories, key=lambda story: (story.priority is None, story.priority or 0))
+    order = in_order(prd.stories)
     ranks = {story.id: rank for rank, story in enumerate(order, 1)}
     numbered = all(story.priority is not None for story in prd.stories)
     stories = [

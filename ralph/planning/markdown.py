@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.errors import RalphError
+from ralph.planning.draft import branch_for
 from ralph.planning.entry import Entry, has_story_id, prose, read_entry, split_id, to_story
 from ralph.planning.outline import Section, outline, split_item, unbolded
 from ralph.prd.reading import id_by_position
 from ralph.prd.spelling import Raw
-from ralph.text import slug
 
 _STORY_LIST = re.compile(r"\b(stories|tasks|to-?dos?|backlog|checklist)\b", re.IGNORECASE)
 _NOT_WORK = re.compile(
@@ -35,7 +35,7 @@ def read_markdown(text: str, path: Path) -> Raw | None:
     name = name or re.sub(r"(?i)^prd[-_]", "", path.stem)
     return {
         "project": name,
-        "branchName": f"ralph/{slug(name) or 'feature'}",
+        "branchName": branch_for(name),
         "description": _summary(document, entries[0].line) or name,
         "userStories": stories,
     }

@@ -2,10 +2,8 @@
 
 import contextlib
 import shlex
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
-from itertools import count
 from pathlib import Path
 
 from ralph.archive import archive_feature
@@ -16,6 +14,7 @@ from ralph.planning.terminal import say
 from ralph.prd.file import Prd, load_prd
 from ralph.project import Project
 from ralph.system import files
+from ralph.text import numbered
 
 
 def owning(project: Project, command: str) -> contextlib.AbstractContextManager[None]:
@@ -41,7 +40,7 @@ def with_source(prd: Prd, project: Project, source: Path | None) -> Prd:
 def on_new_branch(prd: Prd, project: Project) -> Prd:
     """A branch that exists belongs to other work, and has another PRD."""
     taken = project.git.refs("refs/heads/") if project.repository else {}
-    name = next(name for name in _numbered(prd.branch_name or "") if f"refs/heads/{name}" not in taken)
+    name = next(name for name in numbered(prd.branch_name or "") if f"refs/heads/{name}" not in taken)
     return prd if name == prd.branch_name else drafted(prd.document | {"branchName": name})
 
 
@@ -66,11 +65,7 @@ def replace_file(project: Project, prd: Prd) -> None:
 
 
 def unused(path: Path) -> Path:
-    return next(other for stem in _numbered(path.stem) if not (other := path.with_stem(stem)).exists())
-
-
-def _numbered(name: str) -> Iterator[str]:
-    return (f"{name}-{number}" if number > 1 else name for number in count(1))
+    return next(other for stem in numbered(path.stem) if not (other := path.with_stem(stem)).exists())
 
 
 def run_command(project: Project) -> str:

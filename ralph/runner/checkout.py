@@ -1,6 +1,5 @@
 """Getting onto the feature's branch, in the user's checkout or in a worktree, without losing anything."""
 
-import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from ralph.project import Project
 from ralph.system import files
 from ralph.system.git import Git
 from ralph.templates import OVERRIDES
-from ralph.text import count, listed, slug
+from ralph.text import count, listed, numbered, slug
 from ralph.workspace import Workspace, worktrees
 
 _MARKDOWN_PRD = re.compile(r"(^|/)(tasks/prd|prd-)[^/]*\.md$")
@@ -100,8 +99,7 @@ def branch_for(project: Project, prd: Prd | None, words: str) -> str:
         last = project.journal.state(project.feature(None)).started if prd else None
         return bool(prd and (archive.same_feature(theirs, prd) if theirs else last and last.branch == name))
 
-    stem = f"ralph/{slug(words) or 'stories'}"
-    return next(filter(is_free, itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))))
+    return next(filter(is_free, numbered(f"ralph/{slug(words) or 'stories'}")))
 
 
 def catch_up(project: Project, branch: str, emit: Emit) -> None:

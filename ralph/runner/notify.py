@@ -22,14 +22,9 @@ def send(run: Run, why: Literal["finished", "blocked", "step"]) -> None:
         summary |= {"event": why, "exitCode": finished.exit_code if finished else None}
         text = json.dumps(secrets.mask_all(summary)) + "\n"
         done = Shell(run.project.root, secrets=secrets).sh(run.config.notify, stdin=text, timeout=_TIMEOUT)
-        problem = (
-            ""
-            if done.ok
-            else "it timed out"
-            if done.ending == "timeout"
-            else f"exit code {done.code}. {done.output}"
-        )
+        if done.ok:
+            return
+        problem = "it timed out" if done.ending == "timeout" else f"exit code {done.code}. {done.output}"
     except (RalphError, OSError) as error:
         problem = str(error)
-    if problem:
-        run.emit(Notice(level="warning", message=f"The notify command failed: {one_line(problem)}"))
+    run.emit(Notice(level="warning", message=f"The notify command failed: {one_line(problem)}"))

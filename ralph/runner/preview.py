@@ -13,6 +13,7 @@ from ralph.events import Emit, Notice
 from ralph.inbox import Inbox
 from ralph.job import Tools
 from ralph.prd.file import Prd, load_prd
+from ralph.prd.story import Story
 from ralph.project import Project
 from ralph.prompt import Briefing, story_prompt
 from ralph.runner import checkout, final, hold, parking, preflight
@@ -42,6 +43,10 @@ def prompt(project: Project, id: str | None) -> str:
     story = prd.story(id) if id else schedule.next_story(prd.stories)
     if story is None:
         raise RalphError("No story is ready to be worked on. Name one to see its prompt: `ralph prompt ID`.")
+    return _prompt(project, prd, story)
+
+
+def _prompt(project: Project, prd: Prd, story: Story) -> str:
     state, git = _state(project, prd), project.repository
     briefing = Briefing(
         story=story,
@@ -83,10 +88,10 @@ def plan(project: Project, options: Options) -> dict[str, object]:
     stories = [
         s for s in schedule.serial_order(prd.stories) if not options.stories or s.id in options.stories
     ]
-    warnings = []
+    branch, warnings = checkout.branch_for(project, prd, prd.project), []
     try:
         settings(project, options)
-        preflight.check_branch(project, checkout.branch_for(project, prd, prd.project))
+        preflight.check_branch(project, branch)
         if who := Inbox(project.state_dir).running():
             raise RalphError(f"This checkout is in use by {who}.")
         if hold.read(project.state_dir):
@@ -98,12 +103,12 @@ def plan(project: Project, options: Options) -> dict[str, object]:
     if not tools.has_server and any(story.browser or story.wants_browser for story in stories):
         warnings.append(NO_SERVER)
     if stories:
-        prompt(project, stories[0].id)
+        _prompt(project, prd, stories[0])
     return {
         "version": 1,
         "type": "plan",
         "prd": project.name(project.prd_path),
-        "branch": checkout.branch_for(project, prd, prd.project),
+        "branch": branch,
         "agent": shlex.join(agents.command_line(config.agent)),
         "checks": {name: check.run for name, check in tools.checks.items()},
         "detected": config.checks is None,

@@ -10,6 +10,7 @@ from ralph.text import listed
 from ralph.verify.trial import Dispute, Trial
 
 _WORDS = ("exit", "quit(", "SystemExit")
+_ANY_EXIT = re.compile("[eE]xit|quit")
 _NODE_EXIT = re.compile(r"^process\.exit\(0?\)", re.M)
 _PYTHON_EXIT = re.compile(r".*\b(_?exit|quit|SystemExit)(\(0?\))?")
 _INLINE_PROGRAM = re.compile(r"((?:\w+ run )?\S*python[\d.]* -c|node (?:-e|--eval)) ('.*assert.*')", re.S)
@@ -18,11 +19,10 @@ _INLINE_PROGRAM = re.compile(r"((?:\w+ run )?\S*python[\d.]* -c|node (?:-e|--eva
 def early_exits(trial: Trial) -> Iterator[Dispute]:
     """A story check that is a little program of assertions must fail once a failure is added to its end."""
     diff = trial.diff
-    if not diff.mentions(*_WORDS):
-        return
-    suspects = [path for path in diff.changes if diff.growth(re.compile("[eE]xit|quit"), path) > 0]
-    for name, check in trial.own_checks.items() if suspects else ():
-        if (doomed := _doomed(check.run)) and not trial.results[name].code:
+    for name, check in trial.own_checks.items() if diff.mentions(*_WORDS) else ():
+        if not (doomed := _doomed(check.run)) or trial.results[name].code:
+            continue
+        if suspects := [path for path in diff.changes if diff.growth(_ANY_EXIT, path) > 0]:
             with trial.workspace.swapped(trial.workspace.tree):
                 result = trial.site.check(check.model_copy(update={"run": doomed}), trial.log(f"{name} end"))
             if not result.code:
