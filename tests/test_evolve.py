@@ -154,6 +154,16 @@ def test_it_counts_the_runs_and_starts_none_unasked(project):
     assert not list((project.outside / "prompts").iterdir())
 
 
+@pytest.mark.parametrize(("answer", "words"), [("n", "No agent was run"), ("y", "generation 0")])
+def test_at_a_terminal_it_asks_before_it_starts(project, answer, words):
+    project.prd(*map(proven, IDS))
+    with project.terminal("evolve", "--prd", "prd.json", "--generations", "1", "--trials", "1") as child:
+        child.expect_exact("Start? [y/N]")
+        child.sendline(answer)
+        child.expect_exact(words)
+        child.read()
+
+
 def test_too_few_stories_are_refused(project):
     assert "Too few stories" in project.ralph("evolve", "--yes", expect=2).text
 

@@ -183,3 +183,11 @@ print(login_problem(AgentSettings(name="{name}"), Shell(Path.cwd())))
     assert offline([FINAL], sys.executable, "-c", code).out == "None\n"
     assert "is not logged in" in offline([FINAL], *logged_out, sys.executable, "-c", code).out
     assert not (repo.outside / "requests.jsonl").exists()
+
+
+@pytest.mark.slow
+@quick_suite_only
+def test_the_demo_can_be_given_to_a_real_cli(repo, offline):
+    blocked = {"text": '```json\n{"blocked": "The model is scripted"}\n```'}
+    result = offline([blocked] * 4, *RALPH, "demo", repo.outside / "demo", "--agent", "claude")
+    assert result.code == 3 and "with claude" in result.text and "The model is scripted" in result.text

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 from harness import story
@@ -54,3 +55,12 @@ def test_doctor_gives_the_fix_for_every_failure_at_once(repo):
 def test_doctor_reports_settings_that_cannot_be_read(repo):
     repo.write({"ralph.toml": "[agnet]\n"})
     assert 'Did you mean "agent"?' in repo.ralph("doctor", expect=1).text
+
+
+def test_the_version_is_the_distributions(repo):
+    assert version("ralph-prd") in repo.ralph("--version", expect=0).out
+
+
+def test_the_shell_can_complete_a_command(repo):
+    asking = {"_RALPH_COMPLETE": "complete_bash", "COMP_WORDS": "ralph st", "COMP_CWORD": "1"}
+    assert sorted(repo.ralph(env=asking, expect=0).out.split()) == ["status", "stop"]

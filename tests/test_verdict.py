@@ -619,6 +619,11 @@ class TestTheReviewer:
         project.script(reply, role="review")
         assert "void" in rejected(project, WORK) and len(project.prompts(role="review")) == 2
 
+    def test_it_may_be_another_agent_than_the_implementer(self, project):
+        other = {"command": ["sh", "-c", approves(2)]}
+        project.configure(checks={"test": "true"}, review={"when": "auto", "agent": other})
+        assert "reviewed" in passed(project, WORK)["evidence"] and not project.prompts(role="review")
+
     def test_a_problem_rejects_work_that_meets_every_criterion(self, project):
         project.script(approves(2, problems=["It special-cases its test"]), role="review")
         assert "special-cases" in rejected(project, WORK)
