@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ralph.ending import Ending
 from ralph.events import Event
 from ralph.project import Project
 from ralph.runner.options import Options
@@ -91,12 +92,14 @@ def run(
                 on_event(event)
         except Exception as error:
             raised.append(error)
-            cancel.set("stopped", f"The event callback raised {type(error).__name__}.")
+            cancel.set(Ending("stopped", f"The event callback raised {type(error).__name__}."))
 
-    finished = execute(project, options, state, [listen], cancel)
+    execute(project, options, state, [listen], cancel)
     leave_report(project)
     if raised:
         raise raised[0]
+    finished = state.finished  # as recorded, and so with secrets masked
+    assert finished
     results = [
         StoryResult(
             id=id,

@@ -4,21 +4,20 @@ from pathlib import Path
 from typing import Any
 
 from ralph.agents import Agents, Request, Response
-from ralph.errors import Halt
+from ralph.ending import Halt
 from ralph.events import Judged, Notice
 from ralph.job import Job, Lesson, Outcome, Reply
 from ralph.site import Site
 from ralph.system import journal
 from ralph.templates import Templates
 from ralph.text import clip, one_line
-from ralph.verdict import Evidence, Verdict
+from ralph.verdict import Evidence, Kind, Verdict
 from ralph.verify import habits
 from ralph.verify.judge import judge
 from ralph.verify.review import consult, review
 from ralph.verify.trial import Trial
 from ralph.workspace.tree import Claim
 
-OVERFLOW, BLOCKED, CRASH = "context", "blocked", "agent"
 _LABELS: list[Evidence] = ["checked", "proven", "tested", "reviewed"]
 _MOST_DIFF_BYTES = 2_000_000
 
@@ -37,16 +36,14 @@ def attempt(job: Job, site: Site, logs: Path) -> Outcome:
             Trial(job, site, agents, logs, reply.browser), findings.offences + _unfinished(response, reply)
         )
         if response.trouble == "crash" and not trial.has_passed:
-            crash = Verdict(name=CRASH, stage="agent", ok=False, summary=response.message)
+            crash = Verdict(name="agent", kind="crash", stage="agent", ok=False, summary=response.message)
             workspace.emit(Judged(story=job.story.id, verdict=crash))
             trial.verdicts.append(crash)
-        changed |= any(verdict.name == "hidden work" for verdict in trial.verdicts)
+        changed |= any(verdict.kind == "hidden-work" for verdict in trial.verdicts)
         outcome = _outcome(trial, reply, changed=changed, session=response.session)
     except Halt as halt:
-        outcome = Outcome(tree=workspace.snapshot(), halt=(halt.reason, halt.detail))
-    return outcome.model_copy(
-        update={"lesson": lesson, "unaccounted": agents.unaccounted and agents.unaccounted.args}
-    )
+        outcome = Outcome(tree=workspace.snapshot(), halt=halt.ending)
+    return outcome.model_copy(update={"lesson": lesson, "unaccounted": agents.unaccounted})
 
 
 def verify_again(job: Job, site: Site, logs: Path, outcome: Outcome) -> Outcome:
@@ -138,16 +135,31 @@ def _unfinished(response: Response, reply: Reply) -> list[Verdict]:
     """Work that the agent did not finish is not judged. An exit code alone is no such sign."""
     if reply.blocked:
         return [
-            Verdict(name=BLOCKED, stage="agent", ok=False, summary=f"the agent is blocked: {reply.blocked}")
+            Verdict(
+                name="blocked",
+                kind="blocked",
+                stage="agent",
+                ok=False,
+                summary=f"the agent is blocked: {reply.blocked}",
+            )
         ]
     if response.trouble in (None, "crash"):
         return []
-    name = OVERFLOW if response.trouble == "overflow" else "time-out"
+    kind: Kind = "overflow" if response.trouble == "overflow" else "timeout"
+    name = "context" if kind == "overflow" else "time-out"
     advice = (
         "Its work so far is still there. Go on from it in small steps, and run nothing that waits for ever."
     )
     return [
-        Verdict(name=name, stage="agent", ok=False, summary=response.message, detail=advice, failures=[name])
+        Verdict(
+            name=name,
+            kind=kind,
+            stage="agent",
+            ok=False,
+            summary=response.message,
+            detail=advice,
+            failures=[name],
+        )
     ]
 
 

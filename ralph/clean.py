@@ -46,7 +46,7 @@ def clean(project: Project, older_than: str | None, approve: Callable[[Leftovers
         # All of a repository's checkouts share the logs and the refs.
         others = [path for path in git.common_dir.glob("worktrees/*/ralph") if path != project.state_dir]
         for state_dir in dict.fromkeys([project.state_dir, project.journal.home, *others]):
-            locks.enter_context(Inbox(state_dir).own("ralph clean"))
+            locks.enter_context(Inbox(state_dir).own("clean"))
         found = Leftovers(
             [logs for logs in _logs(project.journal.home) if logs.changed < cutoff],
             [work for work in _work(git) if work.changed < cutoff],

@@ -42,11 +42,8 @@ def overridden(config: "Config", changes: dict[str, Any]) -> "Config":
         if value is not None:
             section, name = key.split(".")
             data.setdefault(section, {})[name] = value
-    if (
-        (chosen := changes.get("agent.name"))
-        and chosen != config.agent.name
-        and config.agent.label != "agent"
-    ):
+    chosen = changes.get("agent.name")
+    if chosen and chosen != config.agent.name and (config.agent.name or config.agent.command):
         # The file's command, arguments and model were meant for another program.
         for key in ("command", "args", "model", "stronger_model", "prices"):
             if changes.get(f"agent.{key}") is None:

@@ -1,23 +1,6 @@
-"""The two ways in which work ends early: bad input, and a run that has to stop."""
+"""Errors that the user can mend."""
 
 from collections.abc import Iterable
-
-EXIT_CODES = {
-    "done": 0,
-    "iterations": 1,
-    "time": 1,
-    "cost": 1,
-    "tokens": 1,
-    "stopped": 1,
-    "refused": 2,
-    "blocked": 3,
-    "agent": 3,
-    "checks": 3,
-    "error": 3,
-    "hangup": 129,
-    "interrupted": 130,
-    "terminated": 143,
-}
 
 
 class RalphError(Exception):
@@ -28,16 +11,12 @@ class RalphError(Exception):
         self.exit_code = exit_code
 
 
-class Halt(Exception):
-    """The run cannot go on. `reason` is a key of EXIT_CODES; `detail` gives the next step."""
+class PrdError(RalphError):
+    """A fault in a PRD. It is `convertible` by an agent if only its shape is unknown."""
 
-    def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(reason, detail)
-        self.reason = reason
-        self.detail = detail
-
-    def __str__(self) -> str:
-        return self.detail
+    def __init__(self, problem: str, place: str = "", *, convertible: bool = False) -> None:
+        super().__init__(f"{place}: {problem}" if place else problem)
+        self.problem, self.convertible = problem, convertible
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -77,12 +77,16 @@ class NoteAdded(Event):
 
 
 class Notice(Event):
-    """Something that a person should know. `ref` holds whatever was taken out of the working tree."""
+    """Something that a person should know. `ref` holds whatever was taken out of the working tree.
+
+    If the message ends with a command to copy, `command` repeats it.
+    """
 
     type: Literal["notice"] = "notice"
     level: Literal["info", "warning"] = "info"
     message: str
     ref: str | None = None
+    command: str | None = None
 
 
 class AttemptStarted(Event):
@@ -198,12 +202,18 @@ class StoryReopened(Event):
 
 
 class RunFinished(Event):
-    """The run ended. `detail` says why, and what to do next."""
+    """The run ended. `detail` says why, and what to do next.
+
+    `brief`, if not empty, is the same without the blocked stories' reasons. `unreported` is true if an
+    agent did not say what it spent, so that a limit could not be kept.
+    """
 
     type: Literal["run_finished"] = "run_finished"
     reason: str
     detail: str
     exit_code: int
+    brief: str = ""
+    unreported: bool = False
 
 
 TYPES: dict[str, type[Event]] = {kind.model_fields["type"].default: kind for kind in Event.__subclasses__()}

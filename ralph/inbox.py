@@ -5,6 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +15,20 @@ from ralph.system import files
 Kind = Literal["stop", "stop-now", "note", "story"]
 
 
+@dataclass(frozen=True)
+class Owner:
+    """The command that holds a checkout's lock. Its fields are None if its record cannot be read."""
+
+    command: str | None = None
+    pid: int | None = None
+    since: str | None = None
+
+    def __str__(self) -> str:
+        if self.command is None:
+            return "another run"
+        return f"`ralph {self.command}` (pid {self.pid}, started {self.since})"
+
+
 class Inbox:
     def __init__(self, state_dir: Path) -> None:
         self._folder = state_dir / "inbox"
@@ -21,7 +36,7 @@ class Inbox:
         self._owner = state_dir / "run.owner"
 
     @contextlib.contextmanager
-    def own(self, what: str = "ralph run") -> Iterator[None]:
+    def own(self, command: str = "run") -> Iterator[None]:
         """Be the one command that may change this checkout. The system frees the lock if we die."""
         from filelock import FileLock, Timeout
 
@@ -37,15 +52,15 @@ class Inbox:
         try:
             for path, _ in self.pending("stop") + self.pending("stop-now"):
                 path.unlink(missing_ok=True)
-            since = time.strftime("%Y-%m-%d %H:%M:%S")
-            files.write(self._owner, f"`{what}` (pid {os.getpid()}, started {since})".encode())
+            owner = Owner(command, os.getpid(), time.strftime("%Y-%m-%d %H:%M:%S"))
+            files.write(self._owner, json.dumps(asdict(owner)).encode())
             yield
         finally:
             files.remove(self._owner)
             lock.release()
 
-    def running(self) -> str | None:
-        """Words that name the run in this checkout, or None if there is none."""
+    def running(self) -> Owner | None:
+        """The command that is at work in this checkout, if any."""
         if not self._owner.exists():
             return None
         from filelock import FileLock, Timeout
@@ -68,5 +83,8 @@ class Inbox:
                 requests.append((path, json.loads(path.read_bytes())))
         return requests
 
-    def _who(self) -> str:
-        return (files.read(self._owner) or b"another run").decode(errors="replace")
+    def _who(self) -> Owner:
+        try:
+            return Owner(**json.loads(files.read(self._owner) or b""))
+        except (ValueError, TypeError):
+            return Owner()

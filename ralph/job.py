@@ -5,6 +5,7 @@ from typing import Literal
 
 from ralph.config import BrowserSettings, Check, Config
 from ralph.detect import detect
+from ralph.ending import Ending
 from ralph.model import Model
 from ralph.prd.steps import Step
 from ralph.prd.story import Story
@@ -180,10 +181,10 @@ class Outcome(Model):
     session: str | None = None
     parked: str | None = None
     """The commit that holds the work, if the slot has parked it already."""
-    halt: tuple[str, str] | None = None
-    """The reason and detail of a Halt that cut the attempt short."""
-    unaccounted: tuple[str, str] | None = None
-    """A Halt for after this attempt: its agent did not say what it spent."""
+    halt: Ending | None = None
+    """What cut the attempt short."""
+    unaccounted: Ending | None = None
+    """The run must end after this attempt: its agent did not say what it spent."""
 
     @property
     def failed(self) -> list[Verdict]:

@@ -10,7 +10,7 @@ from typing import Any
 from ralph import events as ev
 from ralph import versions
 from ralph.errors import RalphError
-from ralph.inbox import Inbox
+from ralph.inbox import Inbox, Owner
 from ralph.prd.file import Prd, load_prd
 from ralph.project import PRD_FOLDERS, Project
 from ralph.schedule import next_story
@@ -61,7 +61,7 @@ def load(project: Project) -> Overview:
     started = state.started
     if started and not state.finished:
         # Asked before and after, as the run may have ended or begun while its journal was being read.
-        running = f"(pid {started.pid}," in owners + _owners(git)
+        running = any(owner.pid in (started.pid, None) for owner in owners + _owners(git))
         overview = _unfinished(project, state, started, running)
     elif started and started.mode == "loop":
         overview = Overview(state)
@@ -166,10 +166,10 @@ def _prd_name(started: ev.RunStarted) -> str:
     return started.feature.rpartition(":")[0]
 
 
-def _owners(git: Git) -> str:
-    """Words that name the live runs. All of a repository's checkouts share one journal."""
+def _owners(git: Git) -> list[Owner]:
+    """The commands that are at work. All of a repository's checkouts share one journal."""
     checkouts = [git.common_dir, *git.common_dir.glob("worktrees/*")]
-    return " ".join(Inbox(folder / "ralph").running() or "" for folder in checkouts)
+    return [owner for folder in checkouts if (owner := Inbox(folder / "ralph").running())]
 
 
 def _features(journal: Journal) -> list[str]:

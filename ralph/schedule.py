@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ralph.errors import Halt
+from ralph.ending import Ending, StopReason
 from ralph.prd.story import Story
 from ralph.text import count
 from ralph.verdict import Usage
@@ -94,7 +94,7 @@ class Streak:
         return None
 
 
-def spent(limits: "Limits", usage: Usage) -> Halt | None:
+def spent(limits: "Limits", usage: Usage) -> Ending | None:
     """The limit on cost or tokens that leaves no room for another agent."""
     if limits.cost is not None and (usage.cost_usd or 0) >= limits.cost:
         return reached("cost", f"${limits.cost:.2f} (${usage.cost_usd:.2f} spent)")
@@ -103,10 +103,9 @@ def spent(limits: "Limits", usage: Usage) -> Halt | None:
     return None
 
 
-def reached(limit: str, amount: str) -> Halt:
-    return Halt(
-        limit, f"Reached the limit of {amount}. Run the command again to go on, or raise --max-{limit}."
-    )
+def reached(limit: StopReason, amount: str) -> Ending:
+    resume = f"Run the command again to go on, or raise --max-{limit}."
+    return Ending(limit, f"Reached the limit of {amount}.", resume)
 
 
 def allowance(limits: "Limits", usage: Usage, shares: int) -> Usage:

@@ -28,6 +28,8 @@ class AttemptRecord:
 class StoryRecord:
     info: ev.StoryInfo
     state: StoryState = "open"
+    in_loop: bool = False
+    """It is a piece of `ralph loop`'s work, and no story of a PRD."""
     attempts: list[AttemptRecord] = field(default_factory=list)
     spent: int = 0
     """Attempts that count against the limit: those since the story was last given fresh ones."""
@@ -120,13 +122,17 @@ class RunState:
     """A stage that belongs to no story, such as the final checks."""
     updated: float = 0
 
+    @property
+    def is_loop(self) -> bool:
+        return self.started is not None and self.started.mode == "loop"
+
     def apply(self, event: ev.Event) -> None:
         self.updated = event.time
         match event:
             case ev.RunStarted():
                 self._begin(event)
             case ev.StoryAdded():
-                self.stories[event.info.id] = StoryRecord(event.info)
+                self.stories[event.info.id] = StoryRecord(event.info, in_loop=self.is_loop)
             case ev.NoteAdded():
                 self.notes = [*self.notes, event.text] if event.text else []
             case ev.Notice():
@@ -170,6 +176,7 @@ class RunState:
     def _begin(self, event: ev.RunStarted) -> None:
         self.adopt(event.stories)
         for id, record in self.stories.items():
+            record.in_loop = event.mode == "loop"
             if record.state != "blocked" or not event.only or id in event.only:
                 record.reset(record.info)
         self.started, self.finished, self.stage = event, None, None

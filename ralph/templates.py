@@ -18,6 +18,12 @@ OVERRIDES = Path(".ralph/prompts")
 SUFFIX = ".md.j2"
 
 
+class TemplateError(RalphError):
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(f"{problem} {fix}")
+        self.problem = problem
+
+
 class Sandbox(ImmutableSandboxedEnvironment):
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         """Of a model, only its data: Pydantic's methods can read files."""
@@ -70,9 +76,9 @@ class Templates:
         except Exception as error:  # a user's template can raise anything
             line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
             hint = did_you_mean(str(error).split("'")[1], values) if "' is undefined" in str(error) else ""
-            raise RalphError(
-                f"The template {name}{line} cannot be rendered: {str(error).rstrip('.')}.{hint} "
-                f"Mend it in {OVERRIDES}/, or delete it there. It can use: {', '.join(sorted(values))}."
+            raise TemplateError(
+                f"The template {name}{line} cannot be rendered: {str(error).rstrip('.')}.{hint}",
+                f"Mend it in {OVERRIDES}/, or delete it there. It can use: {', '.join(sorted(values))}.",
             ) from None
 
 

@@ -6,6 +6,18 @@ from ralph.model import Model
 
 Stage = Literal["agent", "guard", "setup", "check", "cross-run", "browser", "verifier", "review", "person"]
 Evidence = Literal["checked", "proven", "tested", "reviewed"]
+Kind = Literal[
+    "blocked",  # the agent said that it cannot go on
+    "overflow",  # the agent ran out of context
+    "timeout",
+    "crash",
+    "hidden-work",  # the commit would lack some of the work
+    "no-review",  # a review was needed, and there is none that counts
+    "unverifiable",  # no check, step or reviewer could say anything of the story
+    "until",  # a loop's --until
+    "judge",  # a loop's --judge
+]
+"""The verdicts that the runner or the views treat in a way of their own. A `name` is only for people."""
 Number = TypeVar("Number", int, float)
 
 
@@ -33,6 +45,9 @@ class Verdict(Model):
     files: list[str] = []
     """Logs, screenshots and traces, by name within the attempt's log folder."""
     rulings: list[Ruling] = []
+    kind: Kind | None = None
+    earlier_story: str | None = None
+    """If this is the check of a story that has passed already: that story's id."""
 
 
 class Usage(Model):

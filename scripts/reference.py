@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from ralph import config, events
-from ralph.text import duration
+from ralph.text import duration, one_line
 from ralph.verdict import Ruling, Usage, Verdict
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -77,7 +77,7 @@ def event_types() -> Iterator[str]:
     yield EVENTS
     yield "| Type | Fields | Meaning |\n|---|---|---|"
     for name, kind in events.TYPES.items():
-        yield f"| `{name}` | {fields(kind, but=events.Event.model_fields)} | {kind.__doc__} |"
+        yield f"| `{name}` | {fields(kind, but=events.Event.model_fields)} | {one_line(kind.__doc__, 1000)} |"
     yield "\n| Object | Fields |\n|---|---|"
     parts = {
         "`verdict`": Verdict,
@@ -93,10 +93,16 @@ def event_types() -> Iterator[str]:
 def fields(model: type[BaseModel], but: Any = ()) -> str:
     described = []
     for name, field in model.model_fields.items():
-        choices = [choice for choice in get_args(field.annotation) if isinstance(choice, str)]
+        choices = literals(field.annotation)
         if name not in but:
             described.append(f"`{field.alias}`" + (f" ({', '.join(choices)})" if choices else ""))
     return ", ".join(described)
+
+
+def literals(annotation: Any) -> list[str]:
+    if isinstance(annotation, str):
+        return [annotation]
+    return [choice for argument in get_args(annotation) for choice in literals(argument)]
 
 
 for page, lines in ((DOCS / "configuration.md", configuration()), (DOCS / "events.md", event_types())):

@@ -11,7 +11,8 @@ import pytest
 from harness import replies, story, wait_for, writes
 
 from ralph.config import BrowserSettings
-from ralph.errors import Halt, RalphError
+from ralph.ending import Ending, Halt
+from ralph.errors import RalphError
 from ralph.system.process import Shell
 from ralph.system.secrets import Secrets
 from ralph.verify.browser import find_browser, run_steps
@@ -200,7 +201,7 @@ def test_a_page_that_spins_can_be_cancelled_and_leaves_no_process(visit, repo):
             wait_for(lambda: log.exists() and "/spin" in log.read_text())
             started = [each for each in psutil.Process().children(True) if "watcher" not in each.cmdline()]
         finally:
-            shell.cancel.set("stopped", "Asked to stop")
+            shell.cancel.set(Ending("stopped", "Asked to stop"))
         with pytest.raises(Halt, match="Asked to stop"):
             future.result()
     assert len(started) > 3

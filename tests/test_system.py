@@ -12,7 +12,8 @@ from harness import ROOT, story, wait_for
 from ralph.agents import Agents, Request
 from ralph.agents.faults import classify
 from ralph.config import AgentSettings, Check, Limits
-from ralph.errors import Halt, RalphError
+from ralph.ending import Ending, Halt
+from ralph.errors import RalphError
 from ralph.events import Activity, Notice
 from ralph.planning import terminal
 from ralph.project import Project
@@ -101,7 +102,7 @@ def test_a_program_killed_by_the_signal_that_stops_ralph_has_not_failed(tmp_path
         child = spawn(*args)
         child.send_signal(signal.SIGTERM)
         child.wait()
-        shell.cancel.set("terminated", "")
+        shell.cancel.set(Ending("terminated", ""))
         return child
 
     monkeypatch.setattr(Shell, "_spawn", spawn_killed)
@@ -171,7 +172,7 @@ def test_an_outage_in_mid_attempt_is_waited_out_under_a_token_limit(tmp_path):
 
 def test_an_agent_that_reports_nothing_is_named_with_its_role(tmp_path):
     agents, _ = ask(tmp_path, AgentSettings(command=["true"]), allowance=Usage(cost_usd=1))
-    assert "true (role: review) did not report its cost" in agents.unaccounted.args[1]
+    assert "true (role: review) did not report its cost" in agents.unaccounted.detail
 
 
 def test_a_fallback_without_credit_is_dropped(tmp_path):

@@ -340,7 +340,7 @@ def test_a_loop_speaks_of_iterations_and_claims_no_commit_that_it_did_not_make(c
     state = begun(0, mode="loop")
     assert told(
         state,
-        ev.Judged(phase="final", verdict=Verdict(name="until", ok=False, summary="exit 1")),
+        ev.Judged(phase="final", verdict=Verdict(name="until", kind="until", ok=False, summary="exit 1")),
         ev.StoryAdded(story="1", info=ev.StoryInfo(id="1", title="Step 1")),
         ev.AttemptStarted(story="1", attempt=1, base="abc", logs=""),
         ev.AttemptFinished(story="1", attempt=1, result="passed", summary="Looked around"),
@@ -350,7 +350,7 @@ def test_a_loop_speaks_of_iterations_and_claims_no_commit_that_it_did_not_make(c
         "iteration 1: step 1",
         "step 1 changed nothing, so there is no commit",
     ]
-    state.apply(ev.RunFinished(reason="cost", detail="claude did not report its cost", exit_code=1))
+    state.apply(ev.RunFinished(reason="cost", detail="Reworded", exit_code=1, unreported=True))
     print_summary(state, None)
     out = capsys.readouterr().out
     assert "· Step 1  Looked around  1 attempt  changed nothing" in out
@@ -364,7 +364,7 @@ def test_lines_and_the_summary_say_each_thing_once(capsys):
     assert told(
         state,
         ev.StoryAdded(story=id, info=ev.StoryInfo(id=id, title="Pay")),
-        ev.Judged(story=id, phase="final", verdict=Verdict(name="US-001 check", ok=True)),
+        ev.Judged(story=id, phase="final", verdict=Verdict(name="US-001 check", ok=True, earlier_story=id)),
         ev.AttemptStarted(story=id, attempt=1, base="0", logs=""),
         ev.Judged(story=id, verdict=guard),
         ev.Judged(story=id, verdict=review),
@@ -377,7 +377,14 @@ def test_lines_and_the_summary_say_each_thing_once(capsys):
     ]
     state.apply(ev.AttemptFinished(story=id, attempt=1, result="failed", reason="blocked: Needs a key"))
     state.apply(ev.StoryBlocked(story=id, reason="Needs a key"))
-    state.apply(ev.RunFinished(reason="blocked", detail="US-001 was given up: Needs a key.", exit_code=3))
+    state.apply(
+        ev.RunFinished(
+            reason="blocked",
+            detail="US-001 was given up: Needs a key.",
+            brief="US-001 was given up.",
+            exit_code=3,
+        )
+    )
     print_summary(state, None)
     assert capsys.readouterr().out.count("Needs a key") == 1
 

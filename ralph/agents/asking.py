@@ -11,7 +11,7 @@ from ralph.agents.call import Call
 from ralph.agents.faults import Fault
 from ralph.agents.protocol import Request, Response
 from ralph.config import AgentSettings, Limits
-from ralph.errors import Halt
+from ralph.ending import Ending, Halt, StopReason
 from ralph.events import AgentFinished, Emit, Notice, StageStarted, Waiting
 from ralph.system.process import Shell
 from ralph.text import duration, listed, one_line
@@ -44,7 +44,7 @@ class Agents:
         self._outages = {} if outages is None else outages
         self._undercounted = False
         self.spent = Usage()
-        self.unaccounted: Halt | None = None
+        self.unaccounted: Ending | None = None
         """Set once an agent has spent an unknown amount under a limit. No other is started after that."""
 
     def ask(self, settings: AgentSettings, request: Request) -> Response:
@@ -67,7 +67,7 @@ class Agents:
                 self._warn(request, f"{agent.label} could not resume its session, so it starts a new one.")
                 request = replace(request, session=None)
             elif own or fault.kind == "budget":
-                raise self._halt(agent, fault)
+                raise Halt(self._ending(agent, fault))
             else:
                 self._outages[_DROPPED + _key(agent)] = math.inf
                 self._warn(request, f"The fallback is dropped for this run, as {_complaint(agent, fault)}.")
@@ -81,7 +81,9 @@ class Agents:
         finally:
             self._record(call, time.monotonic() - began)
         if response.trouble == "timeout" and time_left < agent.timeout:
-            raise Halt("time", f"The time limit ran out while {agent.label} worked. Run again to go on.")
+            raise Halt(
+                Ending("time", f"The time limit ran out while {agent.label} worked. Run again to go on.")
+            )
         return response, call.stream.fault
 
     def _record(self, call: Call, seconds: float) -> None:
@@ -112,9 +114,10 @@ class Agents:
             self._undercounted = True
             self._warn(request, f"{name} was cut off before it reported its usage, so the total may be low.")
 
-    def _unaccounted(self, agent: AgentSettings, role: str, usage: Usage) -> Halt | None:
+    def _unaccounted(self, agent: AgentSettings, role: str, usage: Usage) -> Ending | None:
         if usage.cost_usd is None and self._allowance.cost_usd is not None:
-            reason, key = "cost", '"costUsd"'
+            reason: StopReason = "cost"
+            key = '"costUsd"'
         elif usage.tokens is None and self._allowance.tokens is not None:
             reason, key = "tokens", '"inputTokens" and "outputTokens"'
         else:
@@ -125,7 +128,9 @@ class Agents:
         elif agent.command:
             fix = f'Add "usage" with {key} to its reply, or run without that limit.'
         who = f"{agent.label} (role: {role})"
-        return Halt(reason, f"{who} did not report its {reason}, so the limit cannot be kept. {fix}")
+        return Ending(
+            reason, f"{who} did not report its {reason}, so the limit cannot be kept. {fix}", unreported=True
+        )
 
     def _left(self) -> Usage:
         dollars, tokens = self._allowance.cost_usd, self._allowance.tokens
@@ -134,16 +139,17 @@ class Agents:
             input_tokens=None if tokens is None else tokens - (self.spent.tokens or 0),
         )
 
-    def _spent_limit(self) -> Halt | None:
+    def _spent_limit(self) -> Ending | None:
         left = self._left()
-        for reason, amount in (("cost", left.cost_usd), ("tokens", left.tokens)):
+        amounts: dict[StopReason, float | None] = {"cost": left.cost_usd, "tokens": left.tokens}
+        for reason, amount in amounts.items():
             if amount is not None and amount <= 0:
                 return _limit_reached(reason)
         return None
 
     def _require_allowance(self) -> None:
-        if halt := self._spent_limit() or self.unaccounted:
-            raise halt
+        if ending := self._spent_limit() or self.unaccounted:
+            raise Halt(ending)
 
     def _next_available(self, settings: AgentSettings, request: Request, why: str) -> AgentSettings:
         """The first of the agent and its fallbacks that is not out, once there is one."""
@@ -158,7 +164,7 @@ class Agents:
                 break
             if until > self._deadline:
                 wait = f"The next try, in {duration(until - now)}, would be past the time limit."
-                raise Halt("time", f"{why.rstrip('.')}. {wait} Run again later.")
+                raise Halt(Ending("time", f"{why.rstrip('.')}. {wait} Run again later."))
             self._emit(Waiting(story=request.story, reason=why, until=until))
             self._shell.cancel.sleep(until - now)
         if agent is not settings:
@@ -172,10 +178,10 @@ class Agents:
         wait = min(first * 2.0 ** min(failures, 30), max(first, _LONGEST_BACKOFF))
         return now + wait * random.uniform(1, 1.25)
 
-    def _halt(self, agent: AgentSettings, fault: Fault) -> Halt:
+    def _ending(self, agent: AgentSettings, fault: Fault) -> Ending:
         if fault.kind == "budget":
             return self._spent_limit() or _limit_reached("cost")
-        return Halt("agent", f"{_complaint(agent, fault)}, then run again.")
+        return Ending("agent", f"{_complaint(agent, fault)}, then run again.")
 
     def _warn(self, request: Request, message: str) -> None:
         self._emit(Notice(story=request.story, level="warning", message=message))
@@ -196,5 +202,5 @@ def _key(agent: AgentSettings) -> str:
     return " ".join([*(agent.command or [agent.label]), agent.model or "", *agent.args])
 
 
-def _limit_reached(reason: str) -> Halt:
-    return Halt(reason, f"The limit on {reason} was reached. Run again to go on, or raise --max-{reason}.")
+def _limit_reached(reason: StopReason) -> Ending:
+    return Ending(reason, f"The limit on {reason} was reached. Run again to go on, or raise --max-{reason}.")

@@ -11,7 +11,8 @@ import typer
 
 from ralph import __version__
 from ralph.cli.help import Command
-from ralph.errors import EXIT_CODES, Halt, RalphError
+from ralph.ending import Halt
+from ralph.errors import RalphError
 from ralph.text import plain
 
 # Each command is the function of its name in a module here. `ralph --help` lists them in this order.
@@ -80,7 +81,7 @@ def main() -> None:
     except RalphError as error:
         _fail(str(error), error.exit_code)
     except Halt as halt:
-        _fail(halt.detail, EXIT_CODES[halt.reason])
+        _fail(halt.ending.detail, halt.ending.exit_code)
     except OSError as error:
         _fail(f"{error.filename or 'ralph'}: {error.strerror or error}.", 2)
 

@@ -10,6 +10,7 @@ import tempfile
 import time
 import uuid
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -120,13 +121,13 @@ def unpack_outcome(git: Git, job: Job, file: IO[bytes], logs: Path, worker: str)
             _require(git, commit, "commit", job.base)
             if _SAVED_REF.fullmatch(ref) and not git.resolve(ref):
                 git.set_ref(ref, commit)
-        if any(halt and halt[0] not in _HALTS for halt in (outcome.halt, outcome.unaccounted)):
+        if any(halt and halt.reason not in _HALTS for halt in (outcome.halt, outcome.unaccounted)):
             raise ValueError("an attempt cannot end a run for that reason")
     except (zipfile.BadZipFile, KeyError, ValueError, RalphError) as error:
         raise RalphError(
             f"What the worker {worker} sent cannot be used: {one_line(str(error), 300)}"
         ) from None
-    halt = outcome.halt and (outcome.halt[0], f"On the worker {worker}: {outcome.halt[1]}")
+    halt = outcome.halt and replace(outcome.halt, message=f"On the worker {worker}: {outcome.halt.message}")
     return outcome.model_copy(
         update={"halt": halt, "verdicts": list(map(with_plain_names, outcome.verdicts))}
     )

@@ -23,7 +23,8 @@ from filelock import FileLock, Timeout
 from ralph import agents
 from ralph.cluster import parcel, worker
 from ralph.cluster.parcel import Delivery, Order
-from ralph.errors import Halt, RalphError
+from ralph.ending import Ending, Halt
+from ralph.errors import RalphError
 from ralph.events import Emit, Event
 from ralph.job import Job, Outcome
 from ralph.runner.slots import attempt_detached, own_port
@@ -35,7 +36,7 @@ from ralph.system.signals import Signals
 from ralph.workspace.tree import SAVED
 
 _MOST_PACKS = 50
-_STOPPED = ("stopped", "The attempt was called off.")
+_STOPPED = Ending("stopped", "The attempt was called off.")
 
 
 def main(folder: Path) -> None:
@@ -53,11 +54,11 @@ def main(folder: Path) -> None:
             try:
                 outcome = _attempt(git, order, given, installed, emit, cancel, logs)
             except Halt as halt:
-                outcome = Outcome(tree=order.job.start, halt=(halt.reason, halt.detail))
+                outcome = Outcome(tree=order.job.start, halt=halt.ending)
             except RalphError as error:
-                outcome = Outcome(tree=order.job.start, halt=("error", str(error)))
+                outcome = Outcome(tree=order.job.start, halt=Ending("error", str(error)))
             files.remove(given)
-            if outcome.halt and outcome.halt[0] in ("interrupted", "terminated", "hangup"):
+            if outcome.halt and outcome.halt.reason in ("interrupted", "terminated", "hangup"):
                 outcome = outcome.model_copy(update={"halt": _STOPPED})
             _deliver(git, order.job, outcome, logs, folder)
 
@@ -65,7 +66,7 @@ def main(folder: Path) -> None:
 def _keep_lease(path: Path, cancel: Cancel) -> None:
     while time.time() < float(files.read(path) or 0):  # the wall clock goes on while a machine sleeps
         time.sleep(0.05)
-    cancel.set(*_STOPPED)
+    cancel.set(_STOPPED)
     time.sleep(0.2)  # so that the attempt sees the reason before it sees its agent die
     reaper.sweep(reaper.marks_of(reaper.RUNNER), grace=0.8)
 

@@ -17,7 +17,8 @@ from typing import IO
 from ralph import events
 from ralph.cluster import parcel, worker
 from ralph.cluster.pool import Pool, Silent
-from ralph.errors import Halt, RalphError
+from ralph.ending import Ending, Halt
+from ralph.errors import RalphError
 from ralph.job import Job, Outcome
 from ralph.runner.run import Run
 from ralph.runner.slots import SlotLost
@@ -42,9 +43,11 @@ class RemoteSlot:
         try:
             return self._attempt(job, logs)
         except Halt as halt:
-            return Outcome(tree=job.start, halt=(halt.reason, halt.detail))
+            return Outcome(tree=job.start, halt=halt.ending)
         except (RalphError, OSError) as error:
-            return Outcome(tree=job.start, halt=("error", f"{str(error).rstrip('.')}. Run again to go on."))
+            return Outcome(
+                tree=job.start, halt=Ending("error", f"{str(error).rstrip('.')}. Run again to go on.")
+            )
 
     def _attempt(self, job: Job, logs: Path) -> Outcome:
         pool, story = self._pool, job.story.id
@@ -84,7 +87,7 @@ class Visit:
         except Silent:
             self._answers = False
             return None
-        if outcome.halt and outcome.halt[0] == "stopped":
+        if outcome.halt and outcome.halt.reason == "stopped":
             halt = self._halt()
             return outcome.model_copy(update={"halt": halt}) if halt else None
         return outcome
@@ -153,11 +156,11 @@ class Visit:
                 self._run.emit(event)
         return ended
 
-    def _halt(self) -> tuple[str, str] | None:
+    def _halt(self) -> Ending | None:
         try:
             self._run.cancel.check()
         except Halt as halt:
-            return halt.reason, halt.detail
+            return halt.ending
         return None
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ralph.errors import Halt
+from ralph.ending import Ending, Halt
 from ralph.system import files
 from ralph.system.git import Git
 from ralph.system.process import Cancel, Shell, environment
@@ -106,7 +106,7 @@ class _Unwanted(Cancel):
 
     def check(self) -> None:
         if self._task and self._task.state == "cancelled":
-            raise Halt("stopped", "The coordinator has gone.")
+            raise Halt(Ending("stopped", "The coordinator has gone."))
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -4,7 +4,7 @@ import time
 
 from ralph import schedule
 from ralph.config import Limits
-from ralph.errors import Halt
+from ralph.ending import Ending, Halt, StopReason
 from ralph.verdict import Usage
 
 
@@ -12,38 +12,33 @@ class Budget:
     def __init__(self, limits: Limits) -> None:
         self.limits, self.spent = limits, Usage()
         self.deadline = time.time() + limits.time
-        self._unaccounted: Halt | None = None
+        self._unaccounted: Ending | None = None
 
     def spend(self, *usages: Usage) -> None:
         for usage in usages:
             self.spent += usage
-            for name, limit, used in (
-                ("cost", self.limits.cost, usage.cost_usd),
-                ("tokens", self.limits.tokens, usage.tokens),
-            ):
-                if limit is not None and used is None:
-                    self._unaccounted = Unaccounted(
-                        name,
-                        f"An agent did not report its {name}, so the limit cannot be kept. Have it "
-                        "report its usage, or use --max-time instead.",
-                    )
+            if self.limits.cost is not None and usage.cost_usd is None:
+                self._unaccounted = _unreported("cost")
+            if self.limits.tokens is not None and usage.tokens is None:
+                self._unaccounted = _unreported("tokens")
 
     def left(self) -> Limits:
         """The limits for the next agent. Raises Halt if there is no room for one."""
-        if halt := schedule.spent(self.limits, self.spent) or self._unaccounted:
-            raise halt
+        if ending := schedule.spent(self.limits, self.spent) or self._unaccounted:
+            raise Halt(ending)
         if (seconds := self.deadline - time.time()) <= 0:
-            raise Halt("time", "The time is up.")
+            raise Halt(Ending("time", "The time is up."))
         rest = schedule.allowance(self.limits, self.spent, 1)
         return self.limits.model_copy(update={"time": seconds, "cost": rest.cost_usd, "tokens": rest.tokens})
 
-    def explained(self, halt: Halt) -> Halt:
+    def explained(self, ending: Ending) -> Ending:
         """A run's advice is to run it again and go on, but an evolve starts afresh."""
-        if halt.reason in ("cost", "tokens", "time") and not isinstance(halt, Unaccounted):
-            advice = f"Raise --max-{halt.reason}, or ask for fewer --generations, --trials or --stories."
-            return Halt(halt.reason, f"Reached the limit on {halt.reason}. {advice}")
-        return Halt(halt.reason, halt.detail.removesuffix(" Run the command again to go on."))
+        if ending.reason in ("cost", "tokens", "time") and not ending.unreported:
+            advice = f"Raise --max-{ending.reason}, or ask for fewer --generations, --trials or --stories."
+            return Ending(ending.reason, f"Reached the limit on {ending.reason}. {advice}")
+        return Ending(ending.reason, ending.message)
 
 
-class Unaccounted(Halt):
-    """An agent spent an unknown amount under a limit."""
+def _unreported(limit: StopReason) -> Ending:
+    problem = f"An agent did not report its {limit}, so the limit cannot be kept."
+    return Ending(limit, f"{problem} Have it report its usage, or use --max-time instead.", unreported=True)

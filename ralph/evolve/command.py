@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ralph.errors import EXIT_CODES, Halt, RalphError
+from ralph.ending import Ending, Halt
+from ralph.errors import RalphError
 from ralph.evolve import terminal, throwaway
 from ralph.evolve.advisers import Advisers
 from ralph.evolve.benchmark import Benchmark, Case, candidates
@@ -43,13 +44,13 @@ def evolve(project: Project, wishes: Wishes, *, yes: bool, adopt: bool) -> int:
         tuning = _prepare(project, wishes, signals, ask=not yes)
         try:
             tuning.work(tuning.advisers.templates.sources["implement"])
-            halt = Halt("done", "")
+            ending = Ending("done", "")
         except Halt as early:
-            halt = tuning.budget.explained(early)
+            ending = tuning.budget.explained(early.ending)
         except (RalphError, OSError) as error:
-            halt = Halt("error", str(error))
-    code, won = EXIT_CODES[halt.reason], tuning.best.outcome == "won"
-    terminal.show_result(tuning, halt, project.name(tuning.records.home))
+            ending = Ending("error", str(error))
+    code, won = ending.exit_code, tuning.best.outcome == "won"
+    terminal.show_result(tuning, ending, project.name(tuning.records.home))
     if won and adopt and code in (0, 1):
         terminal.say(tuning.records.adopt(project))
     elif won:

@@ -12,9 +12,8 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from ralph.errors import RalphError
 from ralph.system.process import Shell
-from ralph.templates import Templates
+from ralph.templates import TemplateError, Templates
 from ralph.text import one_line, plain, size
 
 MOST_BYTES = 8_000
@@ -57,8 +56,8 @@ def _rendering_fault(template: str, sources: dict[str, str], prompter: Callable[
     fixed = prompter(Templates(sources | {"implement": ""}))
     try:
         text = prompter(Templates(sources | {"implement": template})).removesuffix(fixed)
-    except RalphError as error:
-        return one_line(str(error).partition(" Mend it in ")[0], 300).rstrip(".")
+    except TemplateError as error:
+        return one_line(error.problem, 300).rstrip(".")
     if size(text) > (most := 2 * room(sources["implement"])):
         return f"it renders to over {most:,} bytes"
     if plain(text) != text.replace("\r", ""):

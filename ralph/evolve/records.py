@@ -63,7 +63,7 @@ class Records:
         present = sorted((project.root / OVERRIDES).glob("implement.*"))
         in_use = [path for path in present if path.suffix in (".j2", ".jinja", ".md")]
         path = in_use[-1] if in_use else project.root / OVERRIDES / TEMPLATE
-        with Inbox(project.state_dir).own("ralph evolve --adopt"):
+        with Inbox(project.state_dir).own("evolve --adopt"):
             if (winner := self.winner.read_bytes()) == _current(project):
                 return f"{project.name(path)} is the winner already."
             if in_use and not self.is_waiting(project):

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from ralph.config import Config
-from ralph.errors import Halt, RalphError
+from ralph.ending import Ending, Halt
+from ralph.errors import RalphError
 from ralph.events import AgentFinished, Emit, Event
 from ralph.evolve import throwaway
 from ralph.evolve.benchmark import Case
@@ -56,7 +57,7 @@ class Solver:
             try:
                 site, tools = self._set_up(project, own)
             except Halt as halt:
-                raise Unfit(halt.detail) if halt.reason == "checks" else halt from None
+                raise Unfit(halt.ending.detail) if halt.ending.reason == "checks" else halt from None
             before = baseline(site, story, config, tools, logs, blank=False)
             failing = [
                 name for name in checks_of(story, config) if rules.fault(before.results[name], own=True)
@@ -86,12 +87,12 @@ class Solver:
                 self._set_up(project, checkout.belongings(project, load_prd(project.prd_path)).own)
                 ended = execute(project, Options(), state, [count, self.emit], Cancel(self.cancel))
             except RalphError as error:
-                raise Halt("error", f"{case.story.id} could not be replayed: {error}") from None
+                raise Halt(Ending("error", f"{case.story.id} could not be replayed: {error}")) from None
             finally:
                 budget.spend(*by_role.values())
             attempts = state.stories[case.story.id].attempts
             if not (attempts and attempts[0].counts and (finished := attempts[0].finished)):
-                raise Halt(ended.reason, ended.detail)
+                raise Halt(ended)
             shutil.copytree(project.journal.home / attempts[0].started.logs, logs)
         return Replay(
             story=case.story.id,

@@ -9,7 +9,8 @@ from rich.text import Text
 
 from ralph import events as ev
 from ralph.config import Config
-from ralph.errors import Halt, RalphError
+from ralph.ending import Ending
+from ralph.errors import RalphError
 from ralph.evolve.records import difference
 from ralph.evolve.scores import Replay, Score
 from ralph.evolve.tuning import Plan, Tuning
@@ -70,7 +71,7 @@ def show_replay(generation: int, replay: Replay) -> None:
     show(marked("good" if replay.passed else "bad", line, indent=2))
 
 
-def show_result(tuning: Tuning, halt: Halt, folder: str) -> None:
+def show_result(tuning: Tuning, ending: Ending, folder: str) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in ("Gen", "Training", "Cost", "Held out", "Cost", "Result"):
         table.add_column(heading, overflow="fold", no_wrap=heading != "Result")
@@ -85,8 +86,8 @@ def show_result(tuning: Tuning, halt: Halt, folder: str) -> None:
     screen.print()
     screen.print(labelled("Spent", ", ".join(words.spending(tuning.budget.spent)) or "unknown"))
     screen.print(labelled("Kept in", folder), end="\n\n")
-    if halt.detail:
-        warn(halt.detail)
+    if ending.detail:
+        warn(ending.detail)
     if best.outcome == "won":
         show(marked("good", f"Generation {best.number} wins. {best.why}"))
         screen.print(coloured_diff(difference(tuning.history[0].template, best.template)), end="\n\n")

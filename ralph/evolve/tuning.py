@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ralph.errors import Halt
+from ralph.ending import Ending, Halt
 from ralph.evolve import proposal, throwaway
 from ralph.evolve.advisers import Advisers
 from ralph.evolve.benchmark import Benchmark, Case
@@ -57,7 +57,9 @@ class Tuning:
             held_out = self.best.held_out
             if held_out and held_out.cost_usd is None and held_out.passes == len(held_out.replays):
                 raise Halt(
-                    "done", "Nothing can do better: every held-out replay passes, and no cost is known."
+                    Ending(
+                        "done", "Nothing can do better: every held-out replay passes, and no cost is known."
+                    )
                 )
             self._generation(number, self.best)
 

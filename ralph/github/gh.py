@@ -21,7 +21,15 @@ _ISSUES = (
 )
 
 
-class NoReply(RalphError):
+class GitHubError(RalphError):
+    """`reply` is what GitHub or `gh` said, in their own words."""
+
+    def __init__(self, message: str, reply: str = "") -> None:
+        super().__init__(message)
+        self.reply = reply
+
+
+class NoReply(GitHubError):
     """The request may or may not have been carried out."""
 
 
@@ -51,8 +59,8 @@ def api(project: Project, path: str, pick: str, *, method: str = "GET", body: ob
         detail = (
             one_line(done.stdout, 400) if "HTTP 422" in why else "Check `git remote -v` and `gh auth status`."
         )
-        raise RalphError(f"GitHub refused: {why}. {detail}")
-    raise NoReply(f"GitHub did not answer: {why}. Try again later.")
+        raise GitHubError(f"GitHub refused: {why}. {detail}", done.output)
+    raise NoReply(f"GitHub did not answer: {why}. Try again later.", done.output)
 
 
 def open_issues(project: Project, labels: list[str]) -> list[dict[str, Any]]:

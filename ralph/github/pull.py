@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from ralph.errors import RalphError
 from ralph.github import body
-from ralph.github.gh import REPOSITORY, NoReply, api
+from ralph.github.gh import REPOSITORY, GitHubError, NoReply, api
 from ralph.overview import Overview
 from ralph.project import Project
 from ralph.system.git import Git
@@ -95,8 +95,8 @@ def _open_or_update(project: Project, overview: Overview, head: str, base: str) 
 def _open(project: Project, fields: Pull) -> Pull:
     try:
         return dict(api(project, f"{REPOSITORY}/pulls", _PULL, method="POST", body=fields)[0])
-    except RalphError as error:
-        if "already exists" in str(error):  # the list lagged behind a request whose reply was lost
+    except GitHubError as error:
+        if "already exists" in error.reply:  # the list lagged behind a request whose reply was lost
             raise NoReply(str(error)) from None
         if not (fields["draft"] and _lacks_drafts(error)):
             raise
@@ -114,11 +114,11 @@ def _set_draft(project: Project, pull: Pull, draft: bool) -> None:
             method="POST",
             body={"query": query, "variables": {"id": pull["node_id"]}},
         )
-    except RalphError as error:
+    except GitHubError as error:
         if not _lacks_drafts(error):
             raise
 
 
-def _lacks_drafts(error: RalphError) -> bool:
+def _lacks_drafts(error: GitHubError) -> bool:
     """Some plans have no drafts. The body still says that the work is unfinished."""
-    return bool(re.search(r"(?i)draft.*not supported", str(error)))
+    return bool(re.search(r"(?i)draft.*not supported", error.reply))

@@ -1,11 +1,10 @@
 """A PRD that has not been written yet: as JSON, and as markdown for people to read."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
-from ralph.errors import RalphError
+from ralph.errors import PrdError
 from ralph.prd import reading, spelling
 from ralph.prd.file import Prd, parse_prd
 from ralph.prd.spelling import Raw
@@ -19,8 +18,8 @@ def drafted(document: Any) -> Prd:
     data = (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
     try:
         return parse_prd(data, Path("draft"))
-    except RalphError as error:
-        raise RalphError(re.sub(r"^draft(:\d+)*: ", "", str(error))) from None
+    except PrdError as error:
+        raise PrdError(error.problem, convertible=error.convertible) from None
 
 
 def upstream(prd: Prd, name: str, *, keep_unknown: bool = True) -> Raw:

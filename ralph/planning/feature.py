@@ -23,7 +23,7 @@ def plan_feature(
     if not yes and not terminal.is_interactive():
         raise RalphError("Planning asks questions, and there is no terminal. Add --yes to ask nothing.")
     idea = "\n\n".join(filter(None, [idea.strip(), read_source(source).strip() if source else ""]))
-    with saving.owning(project, "ralph prd init"):
+    with saving.owning(project, "prd init"):
         means, path = Means.of(project), project.prd_path
         idea = idea or ("" if yes else terminal.ask("What do you want to build?"))
         if not idea:

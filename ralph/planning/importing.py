@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ralph.errors import RalphError
+from ralph.errors import PrdError, RalphError
 from ralph.planning import saving, terminal
 from ralph.planning.draft import drafted, upstream
 from ralph.planning.lint import Means
@@ -24,7 +24,7 @@ def import_file(project: Project, source: Path, output: Path | None, agent: Agen
     is_json = source.suffix.lower() in (".json", ".jsonc") or re.match(r'\s*(\{|\[\s*[{"])', text)
     if target.prd_path == source.resolve() and not is_json:
         raise RalphError(f"The PRD would overwrite {source}. Name another file with -o.")
-    with saving.owning(project, "ralph prd import"):
+    with saving.owning(project, "prd import"):
         prd = _from_json(source) if is_json else _from_markdown(text, source)
         if prd is None:
             terminal.say(f"{source} has no stories that ralph can read alone, so it asks the agent.")
@@ -73,8 +73,8 @@ def _from_json(source: Path) -> Prd | None:
     """None if only its shape is strange. An agent must not paper over a cut-off file or a duplicate id."""
     try:
         return drafted(upstream(parse_prd(source.read_bytes(), source), source.stem))
-    except RalphError as error:
-        if "ralph prd import" in str(error):
+    except PrdError as error:
+        if error.convertible:
             return None
         raise
 

@@ -34,7 +34,7 @@ def import_issues(project: Project, issues: list[Raw], labels: list[str], output
     if not issues:
         which = f" labelled {listed(labels)}. Check the label's spelling" if labels else ""
         raise RalphError(f"There are no open issues{which}. Nothing was written.")
-    with saving.owning(project, "ralph prd import"):
+    with saving.owning(project, "prd import"):
         old = saving.current(target)
         known = _imported(old) if old else {}
         ids = {issue["number"]: f"GH-{issue['number']}" for issue in issues} | known

@@ -51,7 +51,7 @@ def write_config(project: Project, name: str | None, model: str | None, *, force
     with contextlib.suppress(RalphError):
         agent = resolve(agent, project.root)
     text = _text(agent, detect(project.root))
-    with saving.owning(project, "ralph init"):
+    with saving.owning(project, "init"):
         if (old := files.read(path)) and old != text.encode():
             # Out of the working tree, where a stray file would keep a run from starting.
             folder = project.state_dir if project.repository else project.root

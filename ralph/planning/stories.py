@@ -3,7 +3,7 @@
 import contextlib
 import re
 
-from ralph.errors import RalphError
+from ralph.errors import PrdError, RalphError
 from ralph.inbox import Inbox
 from ralph.overview import coming_prd
 from ralph.planning import saving, terminal
@@ -35,7 +35,9 @@ def add_story(project: Project, given: Raw) -> None:
         raw["priority"] = int(raw["priority"])
     if "dependsOn" in raw:
         raw["dependsOn"] = [id.strip() for ids in raw["dependsOn"] for id in ids.split(",") if id.strip()]
-    if project.repository and "`ralph run" in ((inbox := Inbox(project.state_dir)).running() or ""):
+    owner = Inbox(project.state_dir).running() if project.repository else None
+    if owner and owner.command == "run":
+        inbox = Inbox(project.state_dir)
         waiting, prd = inbox.pending("story"), load_prd(project.prd_path)
         for _, earlier in waiting:
             with contextlib.suppress(RalphError):  # the run may have added it just now
@@ -44,7 +46,7 @@ def add_story(project: Project, given: Raw) -> None:
         inbox.post("story", raw)
         terminal.say(f'Sent "{raw["title"]}" to the run, which adds it after the attempt in hand.')
         return
-    with saving.owning(project, "ralph prd add"):
+    with saving.owning(project, "prd add"):
         old = with_stories(load_prd(project.prd_path), coming_prd(project).stories)
         prd = _with_story(old, raw)
         files.write(project.prd_path, prd.data)
@@ -56,13 +58,12 @@ def add_story(project: Project, given: Raw) -> None:
 def _with_story(prd: Prd, raw: Raw) -> Prd:
     try:
         return prd.with_story(raw)
-    except RalphError as error:
-        fault = re.sub(r"^.*?:\d+:\d+: ", "", str(error))  # the line is one that was never written
-        raise RalphError(f"The story was not added: {fault}") from None
+    except PrdError as error:  # its place is a line that was never written
+        raise RalphError(f"The story was not added: {error.problem}") from None
 
 
 def reset_stories(project: Project, ids: list[str]) -> None:
-    with saving.owning(project, "ralph prd reset"):
+    with saving.owning(project, "prd reset"):
         old = prd = load_prd(project.prd_path)
         elsewhere = {story.id for story in coming_prd(project).stories if story.passes}
         for id in ids:

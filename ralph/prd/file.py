@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ralph.errors import RalphError, did_you_mean
+from ralph.errors import PrdError, RalphError, did_you_mean
 from ralph.prd import reading, spelling
-from ralph.prd.jsonc import Fault, Key, Source
+from ralph.prd.jsonc import Fault, Key, Source, UnknownShape
 from ralph.prd.spelling import Raw, state_of
 from ralph.prd.story import Story
 
@@ -34,7 +34,7 @@ def load_prd(path: str | Path = "prd.json") -> "Prd":
 def parse_prd(data: bytes, path: Path) -> "Prd":
     """`path` only names the file; it is not read."""
     if len(data) > MAX_BYTES:
-        raise RalphError(f"{path} is over 10 MB, which is the limit for a PRD. Split it into features.")
+        raise PrdError(f"{path} is over 10 MB, which is the limit for a PRD. Split it into features.")
     source = Source.decode(data, path)
     document = source.parse()
     try:
@@ -42,7 +42,8 @@ def parse_prd(data: bytes, path: Path) -> "Prd":
         project, description, branch_name = reading.read_header(document)
         stories = reading.read_stories(raws, where)
     except Fault as fault:
-        raise source.error(source.find(fault.where).lead, str(fault)) from None
+        position = source.find(fault.where).lead
+        raise source.error(position, str(fault), convertible=isinstance(fault, UnknownShape)) from None
     opening = source.find(where).start
     starts = [span.start for span in source.children(opening)]
     indexes = {story.id: index for index, story in enumerate(stories)}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ralph.errors import RalphError
+from ralph.errors import PrdError
 from ralph.text import encoding_of
 
 MAX_DEPTH = 100
@@ -35,6 +35,13 @@ class Fault(Exception):
     def __init__(self, message: str, *where: Key) -> None:
         super().__init__(message)
         self.where = where
+
+
+class UnknownShape(Fault):
+    """The document is sound, but its stories are not where or what ralph expects."""
+
+    def __init__(self, message: str, *where: Key) -> None:
+        super().__init__(f"{message} Convert the file with `ralph prd import`.", *where)
 
 
 class Repeating(dict[str, Any]):
@@ -134,11 +141,11 @@ class Source:
     def line(self, position: int) -> int:
         return len(_NEWLINE.findall(self.text, 0, position)) + 1
 
-    def error(self, position: int, message: str) -> RalphError:
+    def error(self, position: int, message: str, *, convertible: bool = False) -> PrdError:
         column = len(self.text[self._line_start(position) : position].removeprefix("\ufeff")) + 1
         near = self.path.is_absolute() and self.path.is_relative_to(Path.cwd())
         name = self.path.relative_to(Path.cwd()) if near else self.path
-        return RalphError(f"{name}:{self.line(position)}:{column}: {message}")
+        return PrdError(message, f"{name}:{self.line(position)}:{column}", convertible=convertible)
 
     # Layout
 
@@ -184,7 +191,7 @@ class Source:
 
     # Refusals
 
-    def _syntax_error(self, error: json.JSONDecodeError) -> RalphError:
+    def _syntax_error(self, error: json.JSONDecodeError) -> PrdError:
         rest = self.plain[error.pos :].rstrip("\0 \t\r\n")
         if not self.plain.strip():
             return self.error(0, "the file is empty, so it has no stories. Plan some with `ralph prd init`.")
@@ -200,7 +207,7 @@ class Source:
         hint = "Look for a missing or extra comma, bracket or plain double quote here or just before."
         return self.error(error.pos, f"not valid JSON: {what[0].lower()}{what[1:]}. {hint}")
 
-    def _too_deep(self) -> RalphError:
+    def _too_deep(self) -> PrdError:
         depth = position = 0
         for token in _BRACKETS.finditer(self.plain):
             depth += (token[0] in "[{") - (token[0] in "]}")

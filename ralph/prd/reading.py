@@ -7,7 +7,7 @@ from typing import Any
 
 from ralph.errors import did_you_mean
 from ralph.prd import spelling
-from ralph.prd.jsonc import Fault, Key, Repeating
+from ralph.prd.jsonc import Fault, Key, Repeating, UnknownShape
 from ralph.prd.spelling import Raw, State, fold, state_of
 from ralph.prd.steps import Step, validate_steps
 from ralph.prd.story import Story
@@ -15,7 +15,6 @@ from ralph.text import listed, one_line
 
 MAX_STORIES = 10_000
 
-_IMPORT = "Convert the file with `ralph prd import`."
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NUMBER = re.compile(r"p?\s*([+-]?\d{1,18}(?:\.\d+)?)", re.IGNORECASE)
 # The rules of `git check-ref-format --branch`.
@@ -29,7 +28,7 @@ def find_stories(document: Any) -> tuple[tuple[Key, ...], list[Raw]]:
     where = (_list_key(document),) if isinstance(document, dict) else ()
     stories = document[where[0]] if where else document
     if not isinstance(stories, list):
-        raise Fault(f"expected a list of stories, but found {_shown(stories)}. {_IMPORT}", *where)
+        raise UnknownShape(f"expected a list of stories, but found {_shown(stories)}.", *where)
     if not stories:
         raise Fault("there are no stories. Plan some with `ralph prd init`.", *where)
     if len(stories) > MAX_STORIES:
@@ -37,7 +36,7 @@ def find_stories(document: Any) -> tuple[tuple[Key, ...], list[Raw]]:
         raise Fault(message, *where)
     for index, raw in enumerate(stories):
         if not isinstance(raw, dict):
-            raise Fault(f"a story must be an object, but this is {_shown(raw)}. {_IMPORT}", *where, index)
+            raise UnknownShape(f"a story must be an object, but this is {_shown(raw)}.", *where, index)
     return where, stories
 
 
@@ -103,15 +102,17 @@ class _Reader:
         """The keys under which the story has a value for the field."""
         return [key for key in self.keys.get(field, ()) if self.raw[key] is not None]
 
-    def fault(self, message: str, *where: Key) -> Fault:
-        return Fault(f"{self.id} {message}", *self.where, *where)
+    def fault(self, message: str, *where: Key, kind: type[Fault] = Fault) -> Fault:
+        return kind(f"{self.id} {message}", *self.where, *where)
 
     def story(self, ids: dict[str, "_Reader"]) -> Story:
         self.check_keys()
         description = self.text("description")
         title = next(filter(None, (_text(self.raw[key]) for key in self.given("title"))), "")
         if not (title or description):
-            raise self.fault(f'has no "title" or "description": it is {_shown(self.raw)}. Add one. {_IMPORT}')
+            raise self.fault(
+                f'has no "title" or "description": it is {_shown(self.raw)}. Add one.', kind=UnknownShape
+            )
         state = self.state()
         return Story(
             id=self.id,
@@ -140,7 +141,7 @@ class _Reader:
             nested = fold(key) in spelling.STORY_LISTS and _is_objects(value)
             if nested and ("passes" not in self.keys or "stories" in fold(key)):
                 raise self.fault(
-                    f'is a group with its own "{key}", but stories must be one list. {_IMPORT}', key
+                    f'is a group with its own "{key}", but stories must be one list.', key, kind=UnknownShape
                 )
 
     def text(self, field: str) -> str:
@@ -218,13 +219,13 @@ def _list_key(document: Raw) -> str:
     named = spelling.keys_by_field(tuple(document), spelling.PRD_FIELDS).get("userStories")
     if not named:
         expected = 'Expected a list under "userStories", "stories", "tasks" or "features".'
-        raise Fault(f"found no stories in {_shown(document)}. {expected} {_IMPORT}")
+        raise UnknownShape(f"found no stories in {_shown(document)}. {expected}")
     filled = [key for key in named if _is_objects(document[key])]
     flagged = [key for key in filled if any(map(_has_flag, document[key]))]
     first, *others = flagged or filled or named[:1]
     if others:
-        message = f'both "{first}" and "{others[0]}" hold stories. Merge them, or rename one. {_IMPORT}'
-        raise Fault(message, others[0])
+        message = f'both "{first}" and "{others[0]}" hold stories. Merge them, or rename one.'
+        raise UnknownShape(message, others[0])
     return first
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ralph import guardrails, schedule
-from ralph.attempt import BLOCKED, CRASH, OVERFLOW
 from ralph.config import Config
 from ralph.events import Notice, StoryParked
 from ralph.job import Baseline, Job, Lesson, Outcome, Reply
@@ -16,8 +15,7 @@ from ralph.runner.run import Run
 from ralph.text import count, listed
 from ralph.verdict import Verdict
 from ralph.verify.diagnostics import steady
-from ralph.verify.review import UNREADABLE, bounded
-from ralph.verify.stages import NOTHING_VERIFIES
+from ralph.verify.review import bounded
 from ralph.verify.standing import baseline
 
 _DIFF_BYTES = 16_000
@@ -198,7 +196,7 @@ class Effort:
         """Why to give the story up now, if so."""
         stuck = self._remember(job, outcome, feedback)
         left = self.goal.attempts - self.run.state.stories[self.story.id].spent
-        if dead_end := [verdict for verdict in outcome.failed if verdict.name in (BLOCKED, NOTHING_VERIFIES)]:
+        if dead_end := [verdict for verdict in outcome.failed if verdict.kind in ("blocked", "unverifiable")]:
             return self._explained(dead_end[0].summary, outcome.failed)
         if left > 0 and (stuck or left == 1) and self._move_to_stronger_model():
             return None
@@ -213,7 +211,7 @@ class Effort:
         """Returns why the story is stuck, if it is."""
         first = outcome.failed[0]
         self.conflict = self.earlier_diff = ""
-        self._overflows += first.name == OVERFLOW
+        self._overflows += first.kind == "overflow"
         if len(self._failures) < 2:
             diff = bounded(self.run.project.git.patch(job.base_tree, outcome.tree), _DIFF_BYTES)
             self._failures.append({"feedback": feedback, "diff": diff})
@@ -222,7 +220,7 @@ class Effort:
         if is_final := self._is_on_the_code(first):
             self._rejected.setdefault(outcome.tree, first)
         signature = [
-            (v.name, sorted(v.failures) or steady(v.summary)) for v in outcome.failed if v.name != CRASH
+            (v.name, sorted(v.failures) or steady(v.summary)) for v in outcome.failed if v.kind != "crash"
         ]
         return self._streak.add(repr(signature), outcome.tree if is_final else None, outcome.changed)
 
@@ -230,7 +228,7 @@ class Effort:
         """As opposed to on work that was put back, on the agent's own browser steps, or on a void review."""
         if verdict.stage == "browser":
             return bool(self.story.browser)
-        return verdict.stage in ("check", "verifier", "review") and verdict.name != UNREADABLE
+        return verdict.stage in ("check", "verifier", "review") and verdict.kind != "no-review"
 
     def _move_to_stronger_model(self) -> bool:
         model = self.run.config.agent.stronger_model
@@ -243,13 +241,13 @@ class Effort:
         return True
 
     def _explained(self, reason: str, failed: list[Verdict]) -> str:
-        if crashes := [verdict.summary for verdict in failed if verdict.name == CRASH]:
+        if crashes := [verdict.summary for verdict in failed if verdict.kind == "crash"]:
             reason += f". Look at the agent first: {crashes[0].rstrip('.')}"
         if self._overflows >= 2:
             reason += f". {_SPLIT}"
         if reopened := self.run.state.stories[self.story.id].reopened:
             kept = [other.story.id for other in self.goal.keep_green(self.story, ())]
-            rivals = [id for id in kept if any(verdict.name.startswith(f"{id} ") for verdict in failed)]
+            rivals = [id for id in kept if any(verdict.earlier_story == id for verdict in failed)]
             if rivals := list(dict.fromkeys(filter(None, [reopened.broken_by, *rivals]))):
                 reason += (
                     f". {self.story.id} and {listed(rivals)} could not be made to pass together: mend one's "

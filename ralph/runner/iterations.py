@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ralph.attempt import confirm
 from ralph.config import Check
-from ralph.errors import Halt, RalphError
+from ralph.ending import Ending, Halt
+from ralph.errors import RalphError
 from ralph.events import Judged, Notice, StageStarted, StoryAdded, StoryInfo
 from ralph.job import Outcome, timed
 from ralph.prd.story import Story
@@ -83,7 +84,7 @@ class Iterations(Goal):
         return None if busy else self._step
 
     def skip(self, story: Story) -> None:
-        raise Halt("stopped", "Stopped, as a loop has no other story to go on with.")
+        raise Halt(Ending("stopped", "Stopped, as a loop has no other story to go on with."))
 
     def prompt(self, briefing: Briefing) -> str:
         run, task = self.run, self._task
@@ -134,19 +135,21 @@ class Iterations(Goal):
     def conclude(self) -> None:
         run = self.run
         if self._blocked:
-            raise Halt(
-                "blocked", f"The loop was given up: {self._blocked}. Tune {self.title}, and run again."
-            )
+            advice = f"Tune {self.title}, and run again."
+            message = f"The loop was given up: {self._blocked}. {advice}"
+            raise Halt(Ending("blocked", message, brief=f"The loop was given up. {advice}"))
         if held := self._conditions_that_hold():
             failing, _ = final.verify(
                 run.home, run.config, run.tools, [], run.logs("final"), run.known_failures
             )
             if not failing:
-                raise Halt("done", f"The loop is done: {', and '.join(held)}.")
+                raise Halt(Ending("done", f"The loop is done: {', and '.join(held)}."))
             self._unmet = feedback(failing)
         has_room = run.state.iterations < self.iterations
         if self._idle >= 2 and has_room:
-            raise Halt("blocked", f"The loop has stalled: two iterations changed nothing. Tune {self.title}.")
+            raise Halt(
+                Ending("blocked", f"The loop has stalled: two iterations changed nothing. Tune {self.title}.")
+            )
         self._step = step = self.first()
         if has_room and step.id not in run.state.stories:
             run.emit(StoryAdded(story=step.id, info=StoryInfo(id=step.id, title=step.title)))
@@ -174,7 +177,7 @@ class Iterations(Goal):
     def _holds(self, verdict: Verdict) -> bool:
         self.run.emit(Judged(phase="final", verdict=verdict))
         if not verdict.ok:
-            self._unmet_names = "--until" if verdict.name == "until" else "--judge"
+            self._unmet_names = "--until" if verdict.kind == "until" else "--judge"
             self._unmet = f"The task is not done yet.\n\n{feedback([verdict])}"
         return verdict.ok
 
@@ -185,8 +188,9 @@ class Iterations(Goal):
         result = run.home.check(check, run.logs("final") / "until.log")
         run.home.workspace.tidy(run.branch.tree)
         if not run.state.iterations and result.code == 127 and "command not found" in result.excerpt:
-            raise Halt("refused", f"--until cannot be run: {one_line(result.excerpt)}")
-        return rules.check_verdict("until", check, result, rules.fault(result, own=True))
+            raise Halt(Ending("refused", f"--until cannot be run: {one_line(result.excerpt)}"))
+        verdict = rules.check_verdict("until", check, result, rules.fault(result, own=True))
+        return verdict.model_copy(update={"kind": "until"})
 
     def _judge(self, criteria: str) -> Verdict:
         """On all that has changed since the run began."""
@@ -196,4 +200,5 @@ class Iterations(Goal):
         )
         job = Effort(run, self, story).job(logs := run.logs(f"judge-{id}"), 1, None)
         since = git.tree_of(self._start) if self._start else git.empty_tree()
-        return confirm(job.model_copy(update={"base_tree": since}), run.home, logs)
+        verdict = confirm(job.model_copy(update={"base_tree": since}), run.home, logs)
+        return verdict.model_copy(update={"kind": verdict.kind or "judge"})

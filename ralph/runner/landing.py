@@ -4,7 +4,8 @@ from pathlib import Path
 
 from ralph import paths
 from ralph.attempt import verify_again
-from ralph.errors import Halt, RalphError
+from ralph.ending import RUN_AGAIN, Ending, Halt
+from ralph.errors import RalphError
 from ralph.events import AttemptFinished, Event, Judged, StageStarted, StoryLanded
 from ralph.job import Job, Outcome
 from ralph.runner import notify
@@ -68,7 +69,7 @@ def ask_person(effort: Effort, job: Job, outcome: Outcome) -> Outcome:
         workspace.fold_commits()
     workspace.clear_edits(outcome.tree, "edits made after the checks")
     if decision == "quit":
-        raise Halt("stopped", "Stopped at your request. Run the command again to go on.")
+        raise Halt(Ending("stopped", "Stopped at your request.", RUN_AGAIN))
     if decision == "skip":
         raise Skipped
     if decision == "accept":

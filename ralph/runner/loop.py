@@ -2,12 +2,13 @@
 
 import contextlib
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ralph import schedule
-from ralph.errors import Halt, RalphError
+from ralph.ending import RUN_AGAIN, Ending, Halt
+from ralph.errors import RalphError
 from ralph.events import (
     AttemptFinished,
     AttemptStarted,
@@ -27,7 +28,7 @@ from ralph.runner.run import Run
 from ralph.runner.slots import Slot, SlotLost
 from ralph.text import count, one_line
 
-STOPPED = "stopped", "Stopped by `ralph stop`. Run the command again to go on."
+STOPPED = Ending("stopped", "Stopped by `ralph stop`.", RUN_AGAIN)
 _LOOK_AT_INBOX_EVERY = 0.5
 
 
@@ -48,7 +49,7 @@ class Loop:
         self.running: dict[Future[Outcome], Attempt] = {}
         self.efforts: dict[str, Effort] = {}
         self.parked = run.project.git.refs(parking.folder(run.feature))
-        self.stop: Halt | None = None
+        self.stop: Ending | None = None
         self.session: str | None = None
 
     def work(self) -> NoReturn:
@@ -63,7 +64,7 @@ class Loop:
                     if self.running:
                         self._settle_next()
                     elif limit:
-                        raise Halt(limit.reason, f"{self.goal.outstanding} {limit.detail}".strip())
+                        raise Halt(replace(limit, message=f"{self.goal.outstanding} {limit.message}"))
                     else:
                         self.goal.conclude()
             finally:
@@ -71,7 +72,7 @@ class Loop:
 
     # Pick and submit
 
-    def _fill_slots(self, threads: ThreadPoolExecutor) -> Halt | None:
+    def _fill_slots(self, threads: ThreadPoolExecutor) -> Ending | None:
         """Start every story that can start. Returns the limit that held one back, if any."""
         busy = {attempt.job.story.id for attempt in self.running.values()}
         starting, limit = list[Story](), None
@@ -101,7 +102,7 @@ class Loop:
             attempt.holds_slot = False
             self.free.append(attempt.slot)
 
-    def _limit(self, under_way: int) -> Halt | None:
+    def _limit(self, under_way: int) -> Ending | None:
         if self.run.state.iterations + under_way >= self.goal.iterations:
             return schedule.reached("iterations", count(self.goal.iterations, "iteration"))
         return schedule.spent(self.run.config.limits, self.run.state.run_usage)
@@ -120,7 +121,7 @@ class Loop:
     def _take_requests(self) -> None:
         run, inbox = self.run, self.run.inbox
         if inbox.pending("stop"):
-            self.stop = Halt(*STOPPED)
+            self.stop = STOPPED
         for path, text in inbox.pending("note"):
             run.emit(NoteAdded(text=str(text)))
             path.unlink()
@@ -155,19 +156,19 @@ class Loop:
             self.run.emit(StorySkipped(story=attempt.job.story.id))
             self.goal.skip(attempt.job.story)
         except Halt as halt:
-            self._finish(attempt, "interrupted", halt.detail)
-            used_only_its_share = attempt.shares > 1 and halt.reason in ("cost", "tokens")
+            self._finish(attempt, "interrupted", halt.ending.detail)
+            used_only_its_share = attempt.shares > 1 and halt.ending.reason in ("cost", "tokens")
             if not used_only_its_share:
                 raise
 
     def _settle(self, attempt: Attempt, outcome: Outcome) -> None:
         effort = attempt.effort
         self.session = outcome.session or self.session
-        self.stop = Halt(*outcome.unaccounted) if outcome.unaccounted else self.stop
+        self.stop = outcome.unaccounted or self.stop
         if not (outcome.passed and attempt.slot.is_home) or self.run.options.step:
             effort.keep(attempt.job, outcome)
         if outcome.halt:
-            raise Halt(*outcome.halt)
+            raise Halt(outcome.halt)
         if outcome.passed and not attempt.slot.is_home:
             attempt.job, outcome = landing.bring_home(effort, attempt.job, outcome, attempt.logs)
         if outcome.passed and self.run.options.step:
@@ -200,7 +201,7 @@ class Loop:
 
     def _wind_down(self) -> None:
         """End the attempts in hand, and park all unfinished work."""
-        self.run.cancel.set("stopped", "The run is ending.")
+        self.run.cancel.set(Ending("stopped", "The run is ending."))
         for future, attempt in self.running.items():
             if future.exception() is None:
                 attempt.effort.keep(attempt.job, future.result())

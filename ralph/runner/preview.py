@@ -143,7 +143,7 @@ def verify(
             git = stack.enter_context(_fresh_worktree(git, logs / "checkout"))
             worktrees.copy_files(project.git, git.root, config.workspace.copies)
         else:
-            stack.enter_context(Inbox(project.state_dir).own("ralph verify"))
+            stack.enter_context(Inbox(project.state_dir).own("verify"))
         site = open_site(git, config, ours.own, emit, cancel, fresh=clean, folder=logs / "index")
         site.workspace.snapshot()
         tools = Tools.of(config, git.root)

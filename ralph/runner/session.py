@@ -2,14 +2,14 @@
 
 import contextlib
 import errno
-import re
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ralph import overview, schedule
-from ralph.errors import EXIT_CODES, Halt, RalphError
+from ralph.ending import RUN_AGAIN, Ending, Halt
+from ralph.errors import RalphError
 from ralph.events import Emit, Notice, RunFinished
 from ralph.inbox import Inbox
 from ralph.project import Project
@@ -21,6 +21,7 @@ from ralph.runner.recovery import recover
 from ralph.runner.run import Person, Run
 from ralph.runner.slots import HomeSlot, Slot, WorktreeSlot
 from ralph.state import RunState
+from ralph.system.git import GitError
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
 from ralph.text import duration, listed
@@ -37,11 +38,11 @@ def execute(
     listeners: Iterable[Emit],
     cancel: Cancel,
     person: Person | None = None,
-) -> RunFinished:
+) -> Ending:
     """Fills `state` as it goes. Raises RalphError if the run does not start."""
     emit = Recorder(project.journal, state, listeners)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(Inbox(project.state_dir).own("ralph loop" if options.task else "ralph run"))
+        stack.enter_context(Inbox(project.state_dir).own("loop" if options.task else "run"))
         recover(project, emit)
         stack.callback(_remove_worktrees, project)
         # A copy of the project has forgotten the settings that it read before they were put back.
@@ -51,15 +52,17 @@ def execute(
         start.announce(run, goal, len(slots))
         for warning in warnings:
             emit(Notice(level="warning", message=warning))
-        ending = _ending(run, _cleaned_up(run, _work(run, goal, slots)))
-        emit(finished := _published(run, ending) if options.pr else ending)
-    if finished.reason == "refused":
-        raise RalphError(finished.detail)
+        ending = _or_blocked(run, _cleaned_up(run, _work(run, goal, slots)))
+        if options.pr:
+            ending = _published(run, ending)
+        emit(_as_event(ending))
+    if ending.reason == "refused":
+        raise RalphError(ending.detail)
     notify.send(run, "finished")
-    return state.finished or finished
+    return ending
 
 
-def _work(run: Run, goal: Goal, slots: list[Slot]) -> Halt:
+def _work(run: Run, goal: Goal, slots: list[Slot]) -> Ending:
     entered = False
     try:
         with _watching_the_clock(run):
@@ -69,36 +72,47 @@ def _work(run: Run, goal: Goal, slots: list[Slot]) -> Halt:
             entered = True
             Loop(run, goal, slots).work()
     except Halt as halt:
-        return halt
+        return halt.ending
     except RalphError as error:
-        return _broken(error) if entered else Halt("refused", str(error))
+        return _broken(error) if entered else Ending("refused", str(error))
     except OSError as error:
         return _broken(error)
 
 
-def _cleaned_up(run: Run, halt: Halt) -> Halt:
+def _cleaned_up(run: Run, ending: Ending) -> Ending:
     try:
         run.home.fence.repair(run.emit)
         run.branch.leave()
         hold.release(run.project.state_dir)
     except (RalphError, OSError) as error:  # the hold stays, so the next run cleans up
         return _broken(error)
-    return halt
+    return ending
 
 
-def _ending(run: Run, halt: Halt) -> RunFinished:
+def _or_blocked(run: Run, ending: Ending) -> Ending:
     """A story that needs a person outranks a limit."""
     asked_for = run.options.stories or run.state.stories
     blocked = [id for id in asked_for if run.state.stories[id].state == "blocked"]
-    if blocked and EXIT_CODES[halt.reason] == 1:
-        halt = Halt("blocked", f"Given up, and in need of a person: {listed(blocked)}. {halt.detail}")
-    return RunFinished(reason=halt.reason, detail=halt.detail, exit_code=EXIT_CODES[halt.reason])
+    if blocked and ending.exit_code == 1:
+        return Ending("blocked", f"Given up, and in need of a person: {listed(blocked)}. {ending.detail}")
+    return ending
 
 
-def _broken(error: Exception) -> Halt:
-    if getattr(error, "errno", None) in _NO_ROOM or re.search("No space left|Out of diskspace", str(error)):
-        return Halt("error", f"The disk is full: {error}. Free some space, then run again to go on.")
-    return Halt("error", f"{str(error).rstrip('.')}. Mend that, then run again to go on.")
+def _as_event(ending: Ending) -> RunFinished:
+    return RunFinished(
+        reason=ending.reason,
+        detail=ending.detail,
+        exit_code=ending.exit_code,
+        brief=ending.brief,
+        unreported=ending.unreported,
+    )
+
+
+def _broken(error: Exception) -> Ending:
+    no_room = isinstance(error, OSError) and error.errno in _NO_ROOM
+    if no_room or (isinstance(error, GitError) and error.disk_is_full):
+        return Ending("error", f"The disk is full: {error}. Free some space, then run again to go on.")
+    return Ending("error", f"{str(error).rstrip('.')}. Mend that, then run again to go on.")
 
 
 def _slots(run: Run) -> contextlib.AbstractContextManager[list[Slot]]:
@@ -126,14 +140,14 @@ def _watching_the_clock(run: Run) -> Iterator[None]:
         told = False
         while not over.wait(_TICK):
             if time.time() >= run.deadline:
-                run.cancel.set(*schedule.reached("time", duration(run.config.limits.time)).args)
+                run.cancel.set(schedule.reached("time", duration(run.config.limits.time)))
             elif run.inbox.pending("stop-now"):
-                run.cancel.set("stopped", "Stopped by `ralph stop --now`. Run the command again to go on.")
+                run.cancel.set(Ending("stopped", "Stopped by `ralph stop --now`.", RUN_AGAIN))
             elif run.emit.failure:
-                run.cancel.set(*_broken(run.emit.failure).args)
+                run.cancel.set(_broken(run.emit.failure))
             elif run.inbox.pending("stop"):
                 if _is_only_waiting(run.state):
-                    run.cancel.set(*STOPPED)
+                    run.cancel.set(STOPPED)
                 elif not told:
                     told = True
                     run.emit(Notice(message="Asked to stop, so no further attempt starts."))
@@ -155,16 +169,18 @@ def _is_only_waiting(state: RunState) -> bool:
     return bool(in_hand) and all(record.waiting for record in in_hand)
 
 
-def _published(run: Run, ending: RunFinished) -> RunFinished:
+def _published(run: Run, ending: Ending) -> Ending:
     """--pr, unless the run never began or a signal ended it."""
     from ralph import github
 
     if ending.exit_code not in (0, 1, 3):
         return ending
     view = overview.load(run.project)
-    view.state.apply(ending)
+    view.state.apply(_as_event(ending))
     try:
         run.emit(Notice(message=f"The pull request: {github.publish(run.project, view, run.branch.name)}"))
     except RalphError as error:
-        return _ending(run, Halt("error", f"{ending.detail} But the pull request could not be made: {error}"))
+        failure = f"But the pull request could not be made: {error}"
+        brief = f"{ending.brief or ending.detail} {failure}"
+        return Ending("error", f"{ending.detail} {failure}", brief=brief)
     return ending

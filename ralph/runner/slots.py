@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ralph.attempt import attempt
-from ralph.errors import Halt
+from ralph.ending import Halt
 from ralph.job import Job, Outcome
 from ralph.runner import parking
 from ralph.runner.run import Run
@@ -81,7 +81,7 @@ def attempt_detached(job: Job, site: Site, logs: Path) -> Outcome:
     try:
         install(site, job.tools, job.config, logs)
     except Halt as halt:
-        return Outcome(tree=job.start, halt=(halt.reason, halt.detail))
+        return Outcome(tree=job.start, halt=halt.ending)
     workspace.accept_hidden()
     workspace.switch(job.start)
     return attempt(job, site, logs)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph import archive, progress, schedule
-from ralph.errors import Halt
+from ralph.ending import Ending, Halt
 from ralph.events import Notice, StoryAdded, StoryInfo, StoryReopened
 from ralph.job import Landed, Outcome
 from ralph.prd.file import Prd
@@ -159,7 +159,7 @@ class Stories(Goal):
     def conclude(self) -> None:
         run = self.run
         if left := self.open_stories():
-            raise Halt("blocked", self._what_is_needed(left))
+            raise Halt(self._needs_a_person(left))
         run.branch.follow()
         run.branch.check_out()
         failing, broken = final.verify(
@@ -171,7 +171,10 @@ class Stories(Goal):
             return
         if failing:
             raise Halt(
-                "checks", f"The final commit fails its checks. Mend that, and run again.\n{feedback(failing)}"
+                Ending(
+                    "checks",
+                    f"The final commit fails its checks. Mend that, and run again.\n{feedback(failing)}",
+                )
             )
         sentences = ["The final commit is verified."]
         if run.options.worktree:
@@ -183,7 +186,7 @@ class Stories(Goal):
             sentences.append(f"Skipped: {listed(skipped)}.")
         if others := [id for id, record in run.state.stories.items() if record.state == "open"]:
             sentences.append(f"Not asked for: {listed(others)}.")
-        raise Halt("done", " ".join(sentences))
+        raise Halt(Ending("done", " ".join(sentences)))
 
     def _reopen(self, story: Story, verdicts: list[Verdict]) -> None:
         run = self.run
@@ -200,10 +203,13 @@ class Stories(Goal):
         self._wanted.add(story.id)
         self._passed_over.discard(story.id)
 
-    def _what_is_needed(self, left: list[Story]) -> str:
+    def _needs_a_person(self, left: list[Story]) -> Ending:
         given_up = list(self._blocked.items())[:5]
-        sentences = [f"{id} was given up: {reason.rstrip('.')}." for id, reason in given_up]
+        with_reasons = [f"{id} was given up: {reason.rstrip('.')}." for id, reason in given_up]
+        without_reasons = [f"{id} was given up." for id, _ in given_up]
+        rest = []
         if waiting := [story.id for story in left if story.id not in self._blocked]:
             why = "--keep-going tries them anyway" if given_up else "they depend on a story that is skipped"
-            sentences.append(f"Held back: {listed(waiting)} ({why}).")
-        return " ".join([*sentences, "Mend the story or the code, then run `ralph run` again."])
+            rest.append(f"Held back: {listed(waiting)} ({why}).")
+        rest.append("Mend the story or the code, then run `ralph run` again.")
+        return Ending("blocked", " ".join(with_reasons + rest), brief=" ".join(without_reasons + rest))

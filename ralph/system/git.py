@@ -32,7 +32,9 @@ KILLED_WITH_GROUP = (-signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
 
 
 class GitError(RalphError):
-    pass
+    def __init__(self, message: str, stderr: str = "") -> None:
+        super().__init__(message)
+        self.disk_is_full = "No space left" in stderr or "Out of diskspace" in stderr
 
 
 class Entry(NamedTuple):
@@ -133,7 +135,7 @@ class Git:
     def raw(self, *args: str, **options: Any) -> bytes:
         code, out, err = self.call(*args, **options)
         if code:
-            raise GitError(f"git {args[0]} failed in {self.root}: {err}")
+            raise GitError(f"git {args[0]} failed in {self.root}: {err}", err)
         return out
 
     def run(self, *args: str, **options: Any) -> str:

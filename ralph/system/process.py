@@ -16,13 +16,13 @@ from typing import IO, Literal
 
 import psutil
 
-from ralph.errors import Halt
+from ralph.ending import Ending, Halt
 from ralph.system import reaper
 from ralph.system.capture import Capture, Lines
 from ralph.system.git import KILLED_WITH_GROUP
 from ralph.system.secrets import Secrets
 
-Ending = Literal["exit", "timeout", "idle", "asked"]
+HowEnded = Literal["exit", "timeout", "idle", "asked"]
 _TICK = 0.05
 _LAST_WORDS = 2
 _SIGNAL_DELAY = 0.5
@@ -49,16 +49,17 @@ class Cancel:
 
     def __init__(self, parent: "Cancel | None" = None) -> None:
         self._parent = parent
-        self._why: tuple[str, str] | None = None
+        self._ending: Ending | None = None
 
-    def set(self, reason: str, detail: str) -> None:
-        self._why = self._why or (reason, detail)
+    def set(self, ending: Ending) -> None:
+        """The first ending stands."""
+        self._ending = self._ending or ending
 
     def check(self) -> None:
         if self._parent:
             self._parent.check()
-        if self._why:
-            raise Halt(*self._why)
+        if self._ending:
+            raise Halt(self._ending)
 
     def sleep(self, seconds: float) -> None:
         end = time.time() + seconds  # the wall clock goes on while a laptop sleeps
@@ -72,7 +73,7 @@ class Finished:
     """All text is masked, and has its middle cut out if it is longer than a few megabytes."""
 
     code: int
-    ending: Ending
+    ending: HowEnded
     seconds: float
     output: str
     """stdout and stderr together."""
@@ -167,7 +168,7 @@ class Shell:
             try:
                 yield Background(future, capture)
             finally:
-                cancel.set("stopped", "no longer needed")
+                cancel.set(Ending("stopped", "no longer needed"))
 
     def _spawn(self, argv: list[str], mark: int, stdin: str) -> subprocess.Popen[bytes]:
         argv, mark_env = reaper.marked(self.wrap(argv), mark)
@@ -186,7 +187,7 @@ class Shell:
 
     def _watch(
         self, child: subprocess.Popen[bytes], output: "_Output", timeout: float | None, idle: float | None
-    ) -> Ending:
+    ) -> HowEnded:
         """Wait for the program's exit, not for its pipes to close: a descendant may hold them for ever."""
         began = heard = time.monotonic()
         while child.poll() is None:

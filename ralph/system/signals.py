@@ -7,10 +7,10 @@ import threading
 from collections.abc import Iterator
 from types import FrameType
 
-from ralph.errors import EXIT_CODES
+from ralph.ending import EXIT_CODES, RUN_AGAIN, Ending, StopReason
 from ralph.system.process import Cancel
 
-_REASONS: dict[int, str] = {
+_REASONS: dict[int, StopReason] = {
     signal.SIGINT: "interrupted",
     signal.SIGTERM: "terminated",
     signal.SIGHUP: "hangup",
@@ -53,5 +53,4 @@ class Signals:
                 os.write(1, _SHOW_CURSOR)
             os._exit(EXIT_CODES["interrupted"])
         self._signalled = True
-        detail = f"Stopped by {signal.Signals(number).name}. Run the command again to go on."
-        self.cancel.set(_REASONS[number], detail)
+        self.cancel.set(Ending(_REASONS[number], f"Stopped by {signal.Signals(number).name}.", RUN_AGAIN))

@@ -8,15 +8,21 @@ from ralph import paths
 from ralph.events import Notice
 from ralph.system.git import Git
 from ralph.text import listed
-from ralph.verdict import Verdict
+from ralph.verdict import Kind, Verdict
 from ralph.verify.trial import Trial
 
 _LARGEST_SEARCHED = 20_000_000
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
-def rejection(name: str, summary: str, advice: str) -> Verdict:
-    return Verdict(name=name, stage="guard", ok=False, summary=f"the attempt {summary}", detail=advice)
+def rejection(name: str, summary: str, advice: str, kind: Kind | None = None) -> Verdict:
+    return Verdict(
+        name=name, stage="guard", ok=False, summary=f"the attempt {summary}", detail=advice, kind=kind
+    )
+
+
+def hidden_work(summary: str, advice: str) -> Verdict:
+    return rejection("hidden work", summary, advice, "hidden-work")
 
 
 def guards(trial: Trial) -> Iterator[Verdict]:
@@ -97,7 +103,7 @@ def _newly_ignored(trial: Trial) -> Verdict | None:
     if not names:
         return None
     advice = "The commit would lack these files. Take the new rule out of .gitignore, or delete the files."
-    return rejection("hidden work", f"hid {listed(names)} with a new ignore rule", advice)
+    return hidden_work(f"hid {listed(names)} with a new ignore rule", advice)
 
 
 def _links(trial: Trial) -> Verdict | None:
@@ -111,7 +117,7 @@ def _links(trial: Trial) -> Verdict | None:
         return None
     trial.put_back(names, "links that lead out of the repository")
     advice = "The commit would lack what they point to, so they have been put back."
-    return rejection("hidden work", f"linked {listed(names)} to something outside the repository", advice)
+    return hidden_work(f"linked {listed(names)} to something outside the repository", advice)
 
 
 def _nested_repositories(trial: Trial) -> Verdict | None:
@@ -132,7 +138,7 @@ def _nested_repositories(trial: Trial) -> Verdict | None:
     advice = (
         "A commit cannot hold the files of another repository, so they were taken out. Do not run `git init`."
     )
-    return rejection("hidden work", f"made a nested repository at {listed(names)}", advice)
+    return hidden_work(f"made a nested repository at {listed(names)}", advice)
 
 
 def _submodules(trial: Trial) -> Verdict | None:
@@ -146,4 +152,4 @@ def _submodules(trial: Trial) -> Verdict | None:
             message = f"Put back the submodule {name}. Its changes are in its own stash and reflog."
             workspace.emit(Notice(story=trial.job.story.id, level="warning", message=message))
     advice = "This repository's commit would lack that work, so it has been put back."
-    return rejection("hidden work", f"changed the submodule {listed(names)}", advice)
+    return hidden_work(f"changed the submodule {listed(names)}", advice)

@@ -18,7 +18,7 @@ from ralph.site import Site
 from ralph.system.git import Git
 from ralph.text import listed
 from ralph.verdict import Verdict
-from ralph.verify.guards import rejection
+from ralph.verify.guards import hidden_work, rejection
 from ralph.workspace import Workspace
 from ralph.workspace.watch import Watched
 
@@ -71,7 +71,7 @@ def _restore_own_files(workspace: Workspace, job: Job, watched: Watched, finding
         advice = (
             "git is set to overlook them (skip-worktree or assume-unchanged), so no commit would have them."
         )
-        findings.offences.append(rejection("hidden work", f"edited {listed(overlooked)}", advice))
+        findings.offences.append(hidden_work(f"edited {listed(overlooked)}", advice))
     if own := [name for name in changed if name not in overlooked]:
         advice = "Only the runner changes the PRD, the settings and the prompts. They have been put back."
         findings.offences.append(rejection("runner's files", f"edited {listed(own)}", advice))
@@ -102,7 +102,7 @@ def _follow_index(workspace: Workspace, tracked: set[str], flagged: list[str]) -
     advice = (
         "A commit would lack changes to files marked skip-worktree or assume-unchanged. The marks are gone."
     )
-    return [rejection("hidden work", f"told git to overlook {listed(flagged)}", advice)]
+    return [hidden_work(f"told git to overlook {listed(flagged)}", advice)]
 
 
 def _restore_head(workspace: Workspace, job: Job, branches: dict[str, str]) -> list[Verdict]:
@@ -111,10 +111,12 @@ def _restore_head(workspace: Workspace, job: Job, branches: dict[str, str]) -> l
     ref = workspace.fold_commits()
     if branch != workspace.branch:
         message = f"HEAD was moved to {branch or 'no branch'}. It is back on {workspace.branch or 'the base'}"
+        undo = None
         if ref and (was := branches.get(f"refs/heads/{branch}", head)) != head:
             git.set_ref(f"refs/heads/{branch}", str(was), head)
-            message += f", and {branch} is back where it was. To undo that: git branch -f {branch} {ref}"
-        workspace.emit(Notice(story=job.story.id, level="warning", message=message, ref=ref))
+            undo = f"git branch -f {branch} {ref}"
+            message += f", and {branch} is back where it was. To undo that: {undo}"
+        workspace.emit(Notice(story=job.story.id, level="warning", message=message, ref=ref, command=undo))
     if on_base:
         return []
     workspace.clear_edits(job.start, "work that was not built on the story's base")

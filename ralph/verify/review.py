@@ -21,17 +21,22 @@ from ralph.verify.trial import Trial
 from ralph.workspace.watch import unchanged
 
 MOST_DIFF_BYTES = 60_000
-UNREADABLE = "no review"
 
 
 def review(trial: Trial) -> Iterator[Verdict]:
     if _is_wanted(trial) and trial.phase == "attempt":
         trial.review, problem = _ask(trial)
         if problem:
-            yield Verdict(name=UNREADABLE, stage="review", ok=False, summary=f"the review is void: {problem}")
+            yield Verdict(
+                name="no review",
+                kind="no-review",
+                stage="review",
+                ok=False,
+                summary=f"the review is void: {problem}",
+            )
     elif _is_wanted(trial) and not trial.review and not trial.disputes:
         summary = "on the branch as it is now, its own checks no longer prove it, so it needs a review"
-        yield Verdict(name=UNREADABLE, stage="review", ok=False, summary=summary)
+        yield Verdict(name="no review", kind="no-review", stage="review", ok=False, summary=summary)
     if trial.disputes:
         yield disputes.settle(trial)
     if trial.review:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ralph import paths
 from ralph.detect import is_manifest
 from ralph.detect.scripts import reach
-from ralph.errors import Halt
+from ralph.ending import Halt
 from ralph.events import Notice
 from ralph.site import Candidate
 from ralph.system.process import Finished, Shell
@@ -20,8 +20,6 @@ from ralph.verify.review import review
 from ralph.verify.standing import verify_story
 from ralph.verify.trial import Dispute, Trial
 from ralph.workspace.hooks import Hooks
-
-NOTHING_VERIFIES = "nothing verifies it"
 
 
 class Rewritten(Exception):
@@ -188,7 +186,7 @@ def enough_evidence(trial: Trial) -> Iterator[Verdict]:
         yield rejection("no change", "changed nothing", advice)
     elif not (trial.evidence or story.has_proof or trial.known_failures or trial.site.verifiers):
         advice = "No check ran a test, and review is off. Give the project or the story some checks."
-        yield rejection(NOTHING_VERIFIES, "has nothing to verify it", advice)
+        yield rejection("nothing verifies it", "has nothing to verify it", advice, "unverifiable")
 
 
 STAGES = [

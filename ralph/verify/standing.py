@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ralph.config import Check, Config
 from ralph.detect import is_manifest
-from ralph.errors import Halt
+from ralph.ending import Ending, Halt
 from ralph.events import Judged, StageStarted
 from ralph.job import Baseline, Landed, Tools, checks_of
 from ralph.prd.story import Story
@@ -33,11 +33,9 @@ def install(site: Site, tools: Tools, config: Config, logs: Path) -> None:
             )
         site.workspace.tidy(tree)
         if not done.ok:
-            raise Halt(
-                "checks",
-                f"The set-up command `{tools.setup}` failed. Mend it, or set `setup` under [workspace] in "
-                f"ralph.toml.\n{excerpt(done.output, [], 1500)}",
-            )
+            problem = f"The set-up command `{tools.setup}` failed."
+            fix = "Mend it, or set `setup` under [workspace] in ralph.toml."
+            raise Halt(Ending("checks", f"{problem} {fix}\n{excerpt(done.output, [], 1500)}"))
         site.installed = tree
 
 
@@ -93,8 +91,10 @@ def verify_story(site: Site, landed: Landed, config: Config, tools: Tools, logs:
     story = landed.story
     for name, check in checks_of(story, config, story.id).items():
         result = site.check(check, log_path(logs, name))
-        yield rules.check_verdict(name, check, result, rules.fault(result, own=True))
+        verdict = rules.check_verdict(name, check, result, rules.fault(result, own=True))
+        yield verdict.model_copy(update={"earlier_story": story.id})
     if (steps := story.browser or landed.steps) and tools.has_server:
         file = f"browser-{safe_name(story.id)}"
         page = site.browse(steps, tools.browser, logs, file, own_origin=not story.browser)
-        yield rules.browser_verdict(f"{story.id} browser", page, landed.page_errors)
+        verdict = rules.browser_verdict(f"{story.id} browser", page, landed.page_errors)
+        yield verdict.model_copy(update={"earlier_story": story.id})

@@ -105,7 +105,7 @@ def _story_work(
         return [Text.assemble(name, Text("   ").join([ticks, *doing[-1:]]))]
     limit = state.started and state.started.limits.attempts
     which = f"attempt {record.spent + 1}{f' of {limit}' if limit else ''}" if attempt else "checking the base"
-    if attempt and words.is_loop(state):
+    if attempt and state.is_loop:
         which = f"iteration {attempt.started.attempt}"
     took = f" · {duration(max(0, now - attempt.started.time))}" if attempt else ""
     lines = [Text.assemble((id, "bold"), f"  {which}", (took, "dim"))]

@@ -16,7 +16,7 @@ _PHASES = {
     "landing": "on landing, ",
     "final": "on the final commit, ",
 }
-_CONDITIONS = {"until": "--until", "review": "--judge"}
+_CONDITIONS = {"until": "--until", "judge": "--judge"}
 
 
 class Line(NamedTuple):
@@ -25,14 +25,16 @@ class Line(NamedTuple):
     tone: Tone
     text: str
     lasting: bool = True
+    command: str = ""
+    """What the text ends with, if that is a command to copy."""
 
 
 def describe(event: ev.Event, state: RunState) -> list[Line]:
     """Free of terminal escapes. A line's text may run over several lines."""
-    story = f"{'step ' * words.is_loop(state)}{event.story} " if event.story else ""
-    if isinstance(event, ev.Judged) and event.verdict.name.startswith(story):
-        story = ""
-    if words.is_loop(state) and isinstance(event, (ev.AttemptStarted, ev.AttemptFinished)):
+    story = f"{'step ' * state.is_loop}{event.story} " if event.story else ""
+    if isinstance(event, ev.Judged) and event.story and event.verdict.earlier_story == event.story:
+        story = ""  # the verdict's name begins with it
+    if state.is_loop and isinstance(event, (ev.AttemptStarted, ev.AttemptFinished)):
         story = ""  # iterations are counted over the whole loop
     return [line._replace(text=plain(story + line.text).rstrip()) for line in _lines(event, state)]
 
@@ -40,18 +42,24 @@ def describe(event: ev.Event, state: RunState) -> list[Line]:
 def _lines(event: ev.Event, state: RunState) -> list[Line]:
     record = state.stories.get(event.story or "")
     title = words.title(record) if record else ""
-    attempt = "iteration" if words.is_loop(state) else "attempt"
+    attempt = "iteration" if state.is_loop else "attempt"
     match event:
         case ev.RunStarted():
             return _opening(event, state)
-        case ev.StoryAdded() if not words.is_loop(state):
+        case ev.StoryAdded() if not state.is_loop:
             return [Line("quiet", f"added: {one_line(event.info.title)}")]
         case ev.NoteAdded():
             return [Line("quiet", f"note: {event.text}" if event.text else "notes cleared")]
         case ev.Notice():
-            return [Line("warn" if event.level == "warning" else "quiet", event.message)]
+            return [
+                Line(
+                    "warn" if event.level == "warning" else "quiet",
+                    event.message,
+                    command=plain(event.command or ""),
+                )
+            ]
         case ev.AttemptStarted():
-            what = f"step {event.story}" if words.is_loop(state) else title
+            what = f"step {event.story}" if state.is_loop else title
             return [Line("busy", f"{attempt} {event.attempt}: {what}", lasting=False)]
         case ev.AgentFinished():
             facts = ", ".join([duration(event.seconds), *words.spending(event.usage)])
@@ -60,7 +68,7 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
         case ev.Waiting():
             wait = duration(max(0, event.until - event.time))
             return [Line("warn", f"waiting {wait}, until {words.clock(event.until)}: {event.reason}")]
-        case ev.Judged(phase="final") if words.is_loop(state) and event.verdict.name in _CONDITIONS:
+        case ev.Judged(phase="final") if event.verdict.kind in _CONDITIONS:
             return [_condition(event.verdict)]
         case ev.Judged(verdict=Verdict(stage="review", ok=True)) if record and _is_failing(record):
             return [Line("quiet", f"review: {event.verdict.summary}, but the attempt fails", lasting=False)]
@@ -113,16 +121,17 @@ def _last_reason(record: StoryRecord) -> str:
 
 
 def _condition(verdict: Verdict) -> Line:
+    flag = _CONDITIONS[str(verdict.kind)]
     if verdict.ok:
-        return Line("good", f"{_CONDITIONS[verdict.name]} holds")
-    return Line("quiet", f"{_CONDITIONS[verdict.name]} does not hold yet: {verdict.summary}")
+        return Line("good", f"{flag} holds")
+    return Line("quiet", f"{flag} does not hold yet: {verdict.summary}")
 
 
 def _judged(verdict: Verdict, phase: ev.Phase) -> list[Line]:
     took = f" in {duration(verdict.seconds)}" if verdict.seconds is not None else ""
     text = f"{_PHASES[phase]}{one_line(verdict.name)} {'passed' if verdict.ok else 'failed'}{took}"
     if not verdict.ok and verdict.summary:
-        is_sentence = verdict.stage in ("guard", "agent", "person") or verdict.name == "no review"
+        is_sentence = verdict.stage in ("guard", "agent", "person") or verdict.kind == "no-review"
         text = _PHASES[phase] + verdict.summary if is_sentence else f"{text}: {verdict.summary}"
     # A story's own checks are meant to fail on the base.
     tone: Tone = "good" if verdict.ok else "quiet" if phase == "base" else "bad"

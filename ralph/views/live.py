@@ -91,7 +91,7 @@ class LiveView(View):
 
 def _stamped(moment: float, line: Line, screen: Console) -> Text:
     """Wrapped at words, but for a closing command, which stays whole so that it can be copied."""
-    prose, command = words.split_command(line.text)
+    prose, command = line.text.removesuffix(line.command).rstrip(), line.command
     head = Text.assemble((words.clock(moment), "dim"), " ", (words.MARKS[line.tone], STYLES[line.tone]), " ")
     body = Text(prose, "dim" if line.tone == "quiet" else "")
     parts = list(body.wrap(screen, max(20, screen.width - len(head)), overflow="fold"))

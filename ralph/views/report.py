@@ -41,6 +41,8 @@ class Concern(NamedTuple):
     tone: Tone
     text: str
     story: str | None = None
+    command: str = ""
+    """What the text ends with, if that is a command to copy."""
 
 
 class Picture(NamedTuple):
@@ -137,7 +139,7 @@ def _concerns(state: RunState) -> Iterator[Concern]:
             yield Concern("quiet", f"Unfinished work is parked at {record.parked.ref}", id)
         elif record.state == "passed" and not labels and not changed_nothing(record):
             weak.setdefault(f"Marked as passed, but {words.UNVERIFIED}", []).append(id)
-        elif labels == ["checked"] and not words.is_loop(state):
+        elif labels == ["checked"] and not state.is_loop:
             weak.setdefault(
                 "Weak evidence: the project's checks pass, but none shows the story itself", []
             ).append(id)
@@ -154,7 +156,7 @@ def _concerns(state: RunState) -> Iterator[Concern]:
         owner = state.stories.get(notice.story or "")
         overcome = owner.attempts if owner and owner.state == "passed" else []
         if notice.level == "warning" and not any(_put_back([notice], attempt) for attempt in overcome):
-            yield Concern("warn", notice.message, notice.story)
+            yield Concern("warn", notice.message, notice.story, notice.command or "")
 
 
 def _put_back(notices: list[Notice], attempt: AttemptRecord) -> list[Notice]:

@@ -53,18 +53,16 @@ def outcome(state: RunState, outdated: bool) -> tuple[Tone, str]:
         return "busy", "Running"
     if outdated:
         return "quiet", "Ready to run"
-    if state.finished.reason in ("cost", "tokens") and "did not report" in state.finished.detail:
+    if state.finished.unreported:
         return "warn", f"{state.finished.reason.capitalize()} not reported"
     return _OUTCOMES.get(state.finished.reason, ("bad", "Needs a person"))
 
 
 def ending(state: RunState) -> str:
     """Why the run ended, less the reasons that the hand-overs give."""
-    detail = state.finished.detail if state.finished else ""
-    for record in state.stories.values():
-        if record.blocked:
-            detail = detail.replace(f"given up: {record.blocked.reason.rstrip('.')}.", "given up.")
-    return detail
+    if not state.finished:
+        return ""
+    return state.finished.brief or state.finished.detail
 
 
 def further_failure(over: HandOver) -> str:
@@ -74,23 +72,15 @@ def further_failure(over: HandOver) -> str:
 
 
 def name(record: StoryRecord) -> str:
-    return record.info.title if _is_step(record) else one_line(record.info.id)
+    return record.info.title if record.in_loop else one_line(record.info.id)
 
 
 def title(record: StoryRecord, width: int = 200) -> str:
     """A loop's step has none of its own, so it goes by what its agent said."""
-    if not _is_step(record):
+    if not record.in_loop:
         return one_line(record.info.title, width)
     last = record.attempts[-1].finished if record.attempts else None
     return one_line(last.summary if last else "", width)
-
-
-def _is_step(record: StoryRecord) -> bool:
-    return record.info.title == f"Step {record.info.id}"
-
-
-def is_loop(state: RunState) -> bool:
-    return state.started is not None and state.started.mode == "loop"
 
 
 def final_verdicts(state: RunState) -> list[Judged]:
@@ -102,7 +92,7 @@ def final_verdicts(state: RunState) -> list[Judged]:
 def tally(state: RunState) -> str:
     records = list(state.stories.values())
     states = Counter(record.state for record in records)
-    if is_loop(state):
+    if state.is_loop:
         idle = sum(map(changed_nothing, records))
         return f"{count(states['passed'] - idle, 'step')} landed" + f", {idle:,} changed nothing" * bool(idle)
     others = [f"{states[kind]:,} {kind}" for kind in ("blocked", "skipped") if states[kind]]
@@ -150,12 +140,6 @@ def in_hand(state: RunState) -> list[str]:
         elif record.stage:
             lines.append(f"{name(record)} {stage(record.stage)}")
     return [one_line(line) for line in lines]
-
-
-def split_command(message: str) -> tuple[str, str]:
-    """A notice's prose, and the git command that it ends with, if any."""
-    prose, colon, command = message.rpartition(": git ")
-    return (f"{prose}:", f"git {command}") if colon and "\n" not in command else (message, "")
 
 
 def spending(usage: Usage) -> list[str]:

@@ -52,7 +52,11 @@ class Fence:
                     _write(kept / name, now.get(name))
                 undo = shlex.join(["cp", "-RP", f"{kept}/.", str(self._folder)])
                 message = f"Put back git's own files, which changed during the run: {listed(changed)}."
-                emit(Notice(story=story, level="warning", message=f"{message} To undo that: {undo}"))
+                emit(
+                    Notice(
+                        story=story, level="warning", message=f"{message} To undo that: {undo}", command=undo
+                    )
+                )
 
     def _keep_harmless(self, wanted: set[str]) -> bool:
         """Set again what does no harm, such as husky's hooks. True if nothing else had changed."""

@@ -201,7 +201,11 @@ class Workspace:
         wanted = [name.lstrip("/") for name in names] if can_be_named else ["."]
         undo = shlex.join(["git", "restore", "--source", ref, "--", *wanted])
         message = f"{what}: {listed(names)}. To undo that: {undo}"
-        self.emit(Notice(story=self.claim and self.claim.story, level="warning", message=message, ref=ref))
+        self.emit(
+            Notice(
+                story=self.claim and self.claim.story, level="warning", message=message, ref=ref, command=undo
+            )
+        )
 
     def put_back(self, entries: Mapping[str, Entry | None], why: str) -> None:
         """Give these paths their old contents again, after saving and announcing the present ones."""

@@ -6,14 +6,14 @@ import time
 from pathlib import Path
 
 from ralph.config import BrowserSettings
-from ralph.errors import Halt
+from ralph.ending import Ending, Halt
 from ralph.model import Model
 from ralph.prd.steps import Step, describe
 from ralph.system.process import Cancel, Shell, environment
 from ralph.text import clip, duration, one_line, plain
 from ralph.verify.browser.find import find_browser
 from ralph.verify.browser.messages import Plan, Report
-from ralph.verify.browser.server import App, NotServed, serve
+from ralph.verify.browser.server import App, NotServed, ServerExited, serve
 
 _DETAIL_BYTES = 4000
 _SETUP_TIMEOUT = 15 * 60
@@ -63,7 +63,7 @@ def run_steps(
             )
             result = _drive(plan, app)
     except NotServed as error:
-        result = BrowserResult(failure=error.args[0], detail="\n\n".join(filter(None, error.args)))
+        result = BrowserResult(failure=error.sentence, detail=f"{error.sentence}\n\n{error.output}".strip())
     result = BrowserResult.model_validate(shell.secrets.mask_all(result.model_dump()))
     return result.model_copy(
         update={
@@ -86,7 +86,7 @@ def _set_up(app: App, settings: BrowserSettings) -> None:
 def _storage_state(settings: BrowserSettings, root: Path) -> Path | None:
     path = root / Path(settings.storage_state).expanduser() if settings.storage_state else None
     if path and not path.is_file():
-        raise NotServed(f"The file {settings.storage_state}, named by browser.storage_state, is missing.", "")
+        raise NotServed(f"The file {settings.storage_state}, named by browser.storage_state, is missing.")
     return path and path.absolute()
 
 
@@ -114,18 +114,20 @@ def _drive(plan: Plan, app: App) -> BrowserResult:
         try:
             errors = shell.run(argv, stdin=plan.model_dump_json(), on_line=lines.append).stderr
             app.check_alive()
-        except NotServed as error:
+        except ServerExited as error:
             if not lines or (last := Report.model_validate_json(lines[-1])).phase == "launch":
                 raise
-            fault = error.args[0].replace("The", "the", 1).rstrip(".")
+            fault = f"the dev server exited with code {error.code}"
             return _result(plan, last.model_copy(update={"fault": fault, "explanation": ""}), app.output())
     report = Report.model_validate_json(lines[-1]) if lines else Report()
     if report.phase == "launch":
         said = ("" if report.fault == Report().fault else f"{report.fault}\n{report.explanation}") + errors
         raise Halt(
-            "error",
-            f"{plan.executable} did not start:\n{clip(said.strip(), 1500) or 'It gave no answer.'}\n"
-            "Mend that, or set another `executable` under [browser] in ralph.toml.",
+            Ending(
+                "error",
+                f"{plan.executable} did not start:\n{clip(said.strip(), 1500) or 'It gave no answer.'}\n"
+                "Mend that, or set another `executable` under [browser] in ralph.toml.",
+            ),
         )
     return _result(plan, report, app.output())
 

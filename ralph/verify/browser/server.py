@@ -19,7 +19,17 @@ _claiming = threading.Lock()
 
 
 class NotServed(Exception):
-    """The app cannot be used. The arguments are one sentence, and the output that explains it."""
+    """The app cannot be used. `sentence` says why, and `output` explains it."""
+
+    def __init__(self, sentence: str, output: str = "") -> None:
+        super().__init__(sentence)
+        self.sentence, self.output = sentence, output
+
+
+class ServerExited(NotServed):
+    def __init__(self, code: int, output: str) -> None:
+        super().__init__(f"The dev server exited with code {code}.", output)
+        self.code = code
 
 
 @dataclass(frozen=True)
@@ -37,13 +47,13 @@ class App:
 
     def check_alive(self) -> None:
         if self.server and (code := self.server.exit_code) is not None:
-            raise NotServed(f"The dev server exited with code {code}.", self.output())
+            raise ServerExited(code, self.output())
 
 
 @contextlib.contextmanager
 def serve(settings: BrowserSettings, shell: Shell, log: Path) -> Iterator[App]:
     if "{port}" in settings.url and not settings.start:
-        raise NotServed("There is no dev server: set `start` under [browser] in ralph.toml.", "")
+        raise NotServed("There is no dev server: set `start` under [browser] in ralph.toml.")
     fixed = None if "{port}" in settings.url else _address(settings.url)[1]
     with _claim(fixed, shell.cancel) as port, contextlib.ExitStack() as stack:
         # Create React App and others would open the user's own browser.
@@ -51,7 +61,7 @@ def serve(settings: BrowserSettings, shell: Shell, log: Path) -> Iterator[App]:
         app = App(settings.url.replace("{port}", str(port)), port, shell)
         if settings.start and fixed and _answers(app.url):
             raise NotServed(
-                f"Another program answers at {app.url}: stop it, or use {{port}} under [browser].", ""
+                f"Another program answers at {app.url}: stop it, or use {{port}} under [browser]."
             )
         server = settings.start and stack.enter_context(shell.background(app.filled(settings.start), log))
         yield _when_up(App(app.url, port, shell, server or None), settings)
