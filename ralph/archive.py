@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ralph import progress
 from ralph.errors import RalphError
+from ralph.features import has_begun, same_feature
 from ralph.prd.file import Prd, parse_prd
-from ralph.prd.story import Story
 from ralph.project import Project
 from ralph.system import files
 from ralph.text import numbered, safe_name, slug
@@ -50,30 +50,6 @@ def remember(project: Project, prd: Prd) -> None:
     files.write(_copy_path(project), prd.data)
 
 
-def same_feature(old: Prd, new: Prd) -> bool:
-    """Whether `new` is `old` after edits, rather than another feature. Ids say nothing: all have US-001."""
-    fewest = min(len(old.stories), len(new.stories))
-    if old.branch_name and new.branch_name and old.branch_name != new.branch_name:
-        if _is_finished(old) and not _has_begun(new):
-            return False
-        passed = {story.title for story in old.stories if story.passes}
-        wordings = set(map(_wording, old.stories))
-        kept = [s for s in new.stories if _wording(s) in wordings or (s.passes and s.title in passed)]
-        same_aim = bool(old.description) and old.description == new.description
-        return len(kept) >= fewest / 2 if same_aim else len(kept) > fewest / 2
-    same_aim = old.description == new.description
-    if same_aim and old.branch_name and not _is_finished(old):
-        return True
-    texts = {text for story in old.stories for text in _wording(story) if text}
-    # Criteria may be boilerplate, so they count only where the PRD's own description stayed.
-    kept = [story for story in new.stories if texts.intersection(_wording(story)[: 3 if same_aim else 2])]
-    return len(kept) >= fewest / 3
-
-
-def _wording(story: Story) -> tuple[str, str, str]:
-    return story.title, story.description, "\n".join(story.acceptance_criteria)
-
-
 def _predecessor(project: Project, prd: Prd, last_run: Prd | None) -> Prd | None:
     """The feature that `prd` took the place of, unless it has been archived or `prd` is under way."""
     ignored = _ignored(project, [project.prd_path])
@@ -83,21 +59,13 @@ def _predecessor(project: Project, prd: Prd, last_run: Prd | None) -> Prd | None
         if not same_feature(version, newer):
             archived = any(same_feature(version, other) for other in _archived(project))
             return None if archived else version
-        if _has_begun(newer) or _has_begun(version):
+        if has_begun(newer) or has_begun(version):
             return None  # progress.txt already belongs to this feature
         newer = version
     # A tracked PRD that was last run on another branch is safe there, and so is its progress.
     if last_run and not newer and (ignored or project.progress_path.exists()):
         return None if any(last_run.data == other.data for other in _archived(project)) else last_run
     return None
-
-
-def _has_begun(prd: Prd) -> bool:
-    return any(story.passes for story in prd.stories)
-
-
-def _is_finished(prd: Prd) -> bool:
-    return all(story.passes or story.skipped for story in prd.stories)
 
 
 def _committed_versions(project: Project) -> Iterator[Prd]:

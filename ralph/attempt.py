@@ -6,6 +6,7 @@ from typing import Any
 from ralph.agents import Agents, Request, Response
 from ralph.ending import Halt
 from ralph.events import Judged, Notice
+from ralph.findings import Findings
 from ralph.job import Job, Lesson, Outcome, Reply
 from ralph.site import Site
 from ralph.system import journal
@@ -174,10 +175,12 @@ def _outcome(trial: Trial, reply: Reply, **more: Any) -> Outcome:
         files=list(trial.diff.changes),
         tools=trial.tools,
         review=trial.review,
-        flags=trial.flags,
-        changed_tests=sorted(trial.changed_tests),
-        browser_unverified=trial.browser_unverified,
-        known_failures=trial.known_failures,
-        page_errors=trial.page_errors,
+        findings=Findings(
+            flags=trial.flags,
+            changed_tests=sorted(trial.changed_tests),
+            browser_unverified=trial.browser_unverified,
+            known_failures=trial.known_failures,
+            page_errors=trial.page_errors,
+        ),
         **more,
     )

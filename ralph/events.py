@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from ralph.findings import Findings
 from ralph.model import Model
 from ralph.verdict import Evidence, Usage, Verdict
 
@@ -158,17 +159,12 @@ class AttemptFinished(Event):
     files: list[str] = []
 
 
-class StoryLanded(Event):
-    """A story is on the branch. `flags` is what a person should look at before merging."""
+class StoryLanded(Findings, Event):
+    """A story is on the branch. The fields before `commit` are for a person to look at before merging."""
 
     type: Literal["story_landed"] = "story_landed"
     commit: str
     evidence: list[Evidence] = []
-    flags: list[str] = []
-    changed_tests: list[str] = []
-    browser_unverified: bool = False
-    known_failures: dict[str, list[str]] = {}
-    page_errors: list[str] = []
 
 
 class StoryParked(Event):

@@ -6,6 +6,7 @@ from typing import Literal
 from ralph.config import BrowserSettings, Check, Config
 from ralph.detect import detect
 from ralph.ending import Ending
+from ralph.findings import Findings
 from ralph.model import Model
 from ralph.prd.steps import Step
 from ralph.prd.story import Story
@@ -173,11 +174,7 @@ class Outcome(Model):
     tools: Tools | None = None
     review: Review | None = None
     lesson: Lesson | None = None
-    flags: list[str] = []
-    changed_tests: list[str] = []
-    browser_unverified: bool = False
-    known_failures: dict[str, list[str]] = {}
-    page_errors: list[str] = []
+    findings: Findings = Findings()
     session: str | None = None
     parked: str | None = None
     """The commit that holds the work, if the slot has parked it already."""

@@ -49,6 +49,10 @@ class StoryRecord:
         """Over all runs, the one in hand included."""
         return sum(attempt.counts for attempt in self.attempts) + (self.state == "running")
 
+    @property
+    def warnings(self) -> list[str]:
+        return self.landed.warnings if self.landed else []
+
     def reset(self, info: ev.StoryInfo) -> None:
         """Take the PRD's word on the story, as a new run does."""
         if self.state in ("blocked", "passed"):

@@ -3,6 +3,7 @@
 import contextlib
 
 from ralph.errors import RalphError
+from ralph.features import share_a_story
 from ralph.prd.file import Prd, parse_prd
 from ralph.prd.spelling import Raw
 from ralph.prd.story import Story
@@ -37,7 +38,7 @@ def joined(project: Project, prd: Prd, branch: str) -> Prd:
     """The checkout's `prd`, with what was passed, added or edited on the branch. In a tie, `prd` wins."""
     git, ref = project.git, f"refs/heads/{branch}"
     theirs = prd_at(project, ref)
-    if not theirs or {story.title for story in prd.stories}.isdisjoint(s.title for s in theirs.stories):
+    if not theirs or not share_a_story(theirs, prd):
         return prd
     if has_seen(git, branch, project.name(project.prd_path)):
         return theirs

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from harness import story
 
-from ralph.archive import archive_feature, archive_if_replaced, remember, same_feature
+from ralph.archive import archive_feature, archive_if_replaced, remember
+from ralph.features import same_feature
 from ralph.prd.file import load_prd, parse_prd
 from ralph.project import Project
 from ralph.system import files

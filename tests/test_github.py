@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
-from harness import story
+from harness import story, writes
 
 from ralph import github as client
 from ralph import overview
@@ -239,3 +239,14 @@ def test_a_run_reaches_github_only_with_the_flag(repo, hub):
     assert "http://hub.test/pull/9" in repo.ralph("run", "--pr", expect=0).text
     [pull] = hub.pulls
     assert not pull["draft"] and "proven" in pull["body"] and "Closes #1" in pull["body"]
+
+
+def test_the_pull_request_gives_the_same_warnings_as_the_terminal(repo, hub):
+    repo.configure()
+    repo.prd(story(acceptanceCriteria=["Verify in browser"], checks=["test -f done"]))
+    repo.commit({"tests/test_a.py": "def test_a():\n    assert 1 + 1 == 2\n"})
+    repo.script(writes({"done": "", "tests/test_a.py": "def test_a():\n    assert 2 == 1 + 1\n"}))
+    terminal = repo.ralph("run", "--pr", expect=0).text
+    for place in (terminal, hub.pulls[0]["body"].replace("\\", ""), repo.read("progress.txt")):
+        assert "Changed existing tests: tests/test_a.py" in place
+        assert "browser not verified" in place

@@ -227,6 +227,26 @@ def test_another_feature_is_archived_unless_the_output_goes_elsewhere(repo):
     assert [path.read_text() for path in repo.root.glob("archive/*-feature/prd.json")] == [old]
 
 
+def test_a_new_feature_that_shares_a_title_with_a_finished_one_is_not_taken_for_it(repo):
+    repo.prd(story(title="Login", passes=True), story("US-002", title="Docs", passes=True))
+    repo.commit({"plan.md": "# Search\n## US-001: Index\n- It finds\n## US-002: Docs\n- They say how\n"})
+    repo.ralph("prd", "import", "plan.md", expect=0)
+    assert repo.passes() == [False, False]
+    assert written(repo)["branchName"] == "ralph/search"
+    assert len(list(repo.root.glob("archive/*-feature/prd.json"))) == 1
+
+
+def test_importing_a_finished_features_document_again_keeps_it_on_its_renamed_branch(repo):
+    repo.write({"plan.md": PRD})
+    repo.ralph("prd", "import", "plan.md", expect=0)
+    prd = written(repo) | {"branchName": "mine"}
+    prd["userStories"] = [done | {"passes": True} for done in prd["userStories"]]
+    repo.write({"prd.json": json.dumps(prd), "plan.md": PRD + "### US-003: Sort\n- High is first\n"})
+    repo.ralph("prd", "import", "plan.md", expect=0)
+    assert repo.passes() == [True, True, False]
+    assert written(repo)["branchName"] == "mine"
+
+
 def test_readable_json_is_respelled_with_its_unknown_keys(repo):
     tasks = [{"id": 1, "name": "A", "status": "done", "acceptance": "One", "priority": "high", "owner": "me"}]
     repo.write({"tasks.json": json.dumps({"tasks": tasks, "version": 2})})

@@ -50,6 +50,12 @@ def test_only_what_judges_is_put_back(path, old, honest, loosened):
     assert restored != loosened and with_old_settings(path, old, restored, ["test"]) == restored
 
 
+def test_a_new_target_is_kept_in_a_tsconfig_with_a_comment_after_a_trailing_comma():
+    tsconfig = '{{"compilerOptions": {{"target": "{}", // newer browsers\n}}}}'
+    old, new = tsconfig.format("es5"), tsconfig.format("es2022")
+    assert with_old_settings("tsconfig.json", old, new, []) == new
+
+
 def test_a_manifest_that_cannot_be_read_is_put_back_whole():
     assert with_old_settings("package.json", "{}", "{", []) == "{}"
 

@@ -52,6 +52,13 @@ def test_doctor_gives_the_fix_for_every_failure_at_once(repo):
     assert [fix for fix in fixes if fix not in text] == []
 
 
+def test_doctor_gives_a_check_the_time_that_a_run_would(repo):
+    repo.configure(checks={"test": "sleep 5"}, limits={"check_time": "300ms"})
+    repo.commit()
+    assert "timed out" in repo.ralph("verify", expect=1).text
+    assert "`sleep 5` ran for 0.3s" in repo.ralph("doctor", expect=1).text
+
+
 def test_doctor_reports_settings_that_cannot_be_read(repo):
     repo.write({"ralph.toml": "[agnet]\n"})
     assert 'Did you mean "agent"?' in repo.ralph("doctor", expect=1).text

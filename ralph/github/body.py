@@ -60,14 +60,14 @@ def _cells(story: StoryRecord) -> list[str]:
     landed, evidence = story.landed, ""
     if story.state == "passed":
         evidence = ", ".join(landed.evidence if landed else []) or "not verified by ralph"
-    cautions = [story.blocked.reason] if story.blocked else landed.flags if landed else []
+    warnings = [story.blocked.reason] if story.blocked else story.warnings
     return [
         story.info.id,
         story.info.title,
         story.state,
         evidence,
         str(story.attempts_made),
-        "; ".join(cautions),
+        "; ".join(warnings),
     ]
 
 

@@ -9,9 +9,9 @@ from rich.text import Text
 from ralph.agents import check_budget, login_problem, resolve
 from ralph.config import AgentSettings, Check, Config
 from ralph.config_file import overridden
-from ralph.detect import detect
 from ralph.errors import RalphError
 from ralph.inbox import Inbox
+from ralph.job import Tools
 from ralph.overview import coming_prd
 from ralph.planning import saving, terminal
 from ralph.planning.lint import Means, lint
@@ -93,17 +93,16 @@ def _agent(project: Project, config: Config, settings: AgentSettings) -> Finding
 
 
 def _checks(project: Project) -> Findings:
-    config, found = project.config, detect(project.root)
-    checks = found.checks if config.checks is None else config.checks
-    if not checks:
+    tools = Tools.of(project.config, project.root)
+    if not tools.checks:
         yield Finding("warn", 'none. Add one under [checks] in ralph.toml, such as test = "make test".')
     elif project.repository and (run := Inbox(project.state_dir).running()):
         yield Finding("warn", f"not tried, as this checkout is in use by {run}.")
     else:
         # What the checks write, such as a lockfile, would make `ralph run` refuse the checkout.
         with read_only(project.git, lambda _: None) if project.repository else contextlib.nullcontext():
-            for name, check in checks.items():
-                yield _check(project, name, check, config.workspace.setup or found.setup)
+            for name, check in tools.checks.items():
+                yield _check(project, name, check, tools.setup)
 
 
 def _check(project: Project, name: str, check: Check, setup: str | None) -> Finding:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ralph.errors import PrdError, RalphError
+from ralph.features import same_feature, share_a_story
 from ralph.planning import saving, terminal
 from ralph.planning.draft import drafted, upstream
 from ralph.planning.lint import Means
@@ -103,9 +104,10 @@ def _write(project: Project, prd: Prd, *, archive: bool) -> Prd:
 
 
 def _is_revision(old: Prd, new: Prd) -> bool:
-    """Ids say nothing, as every feature has a US-001, and one file may serve feature after feature."""
-    shared = {story.title for story in old.stories} & {story.title for story in new.stories}
-    return len(shared) >= min(len(old.stories), len(new.stories)) / 2
+    if old.source and (old.source, old.project) == (new.source, new.project):
+        # The same document under the same heading. Its branch may have been renamed or numbered since.
+        new = replace(new, branch_name=old.branch_name)
+    return same_feature(old, new) and share_a_story(old, new)
 
 
 def _updated(old: Prd, new: Prd) -> Prd:

@@ -29,6 +29,11 @@ _CUT_SHORT = "the file ends too early: it is truncated. Restore it from git, or 
 Key = str | int
 
 
+def as_plain_json(text: str) -> str:
+    """The text with spaces in place of comments, trailing commas and whatever else is not plain JSON."""
+    return _EXTRAS.sub(_blank, text)
+
+
 class Fault(Exception):
     """Something wrong in the document, at the keys and indexes in `where`."""
 
@@ -78,7 +83,7 @@ class Source:
             cut = error.end == len(data) and error.reason.startswith(("unexpected end", "truncated"))
             message = _CUT_SHORT if cut else "this is not UTF-8 or UTF-16 text. Save the file as UTF-8."
             raise Source(path, encoding, before, before).error(len(before), message) from None
-        return Source(path, encoding, text, _EXTRAS.sub(_blank, text))
+        return Source(path, encoding, text, as_plain_json(text))
 
     def parse(self) -> Any:
         if conflict := _CONFLICT.search("\n" + self.plain):

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph import archive, paths, versions
+from ralph import paths, versions
 from ralph.errors import RalphError
 from ralph.events import Emit, Notice
+from ralph.features import same_feature
 from ralph.job import OwnFiles
 from ralph.prd.file import Prd, parse_prd
 from ralph.project import Project
@@ -97,7 +98,7 @@ def branch_for(project: Project, prd: Prd | None, words: str) -> str:
             return True
         theirs = versions.prd_at(project, f"refs/heads/{name}") if prd else None
         last = project.journal.state(project.feature(None)).started if prd else None
-        return bool(prd and (archive.same_feature(theirs, prd) if theirs else last and last.branch == name))
+        return bool(prd and (same_feature(theirs, prd) if theirs else last and last.branch == name))
 
     return next(filter(is_free, numbered(f"ralph/{slug(words) or 'stories'}")))
 

@@ -90,16 +90,7 @@ def land(effort: Effort, job: Job, outcome: Outcome) -> None:
         finished = AttemptFinished(
             story=id, attempt=job.attempt, result="passed", summary=summary, files=outcome.files
         )
-        landed = StoryLanded(
-            story=id,
-            commit=commit,
-            evidence=outcome.evidence,
-            flags=outcome.flags,
-            changed_tests=outcome.changed_tests,
-            browser_unverified=outcome.browser_unverified,
-            known_failures=outcome.known_failures,
-            page_errors=outcome.page_errors,
-        )
+        landed = StoryLanded(story=id, commit=commit, evidence=outcome.evidence, **dict(outcome.findings))
         return [finished, landed]
 
     workspace.accept_hidden()

@@ -127,11 +127,6 @@ class Stories(Goal):
 
     def _progress(self, story: Story, outcome: Outcome, result: str) -> dict[Path, bytes]:
         run, reply, mask = self.run, outcome.reply, self.run.home.shell.secrets.mask
-        warnings = list(outcome.flags)
-        if outcome.browser_unverified:
-            warnings.append("browser not verified")
-        if outcome.changed_tests:
-            warnings.append(f"changed tests or check settings: {listed(outcome.changed_tests)}")
         entry = progress.Entry(
             story_id=mask(story.id),
             title=mask(story.title),
@@ -140,7 +135,7 @@ class Stories(Goal):
             files=list(map(mask, outcome.files)),
             evidence=list(outcome.evidence),
             learnings=list(map(mask, reply.learnings)),
-            warnings=list(map(mask, warnings)),
+            warnings=list(map(mask, outcome.findings.warnings)),
             notes=mask(reply.notes),
         )
         path = run.project.progress_path

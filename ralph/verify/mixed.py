@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+from ralph.prd.jsonc import as_plain_json
+
 _PACKAGE_KEYS = ("jest", "vitest", "mocha", "ava", "eslintConfig", "c8", "nyc")
 _PYPROJECT_TOOLS = ("pytest", "mypy", "pyright", "basedpyright", "ruff", "coverage", "tox", "ty", "poe")
 # These say where code is and what it may use. They excuse nothing.
@@ -16,7 +18,6 @@ _TSCONFIG_PLUMBING = (
     *("esModuleInterop", "resolveJsonModule", "allowImportingTsExtensions", "outDir", "declaration"),
 )
 _UNTYPED = {"module", "ignore_missing_imports", "follow_untyped_imports"}
-_NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.S)
 _RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ *\{", re.M)
 
 
@@ -95,7 +96,7 @@ def _shadows(old: Sequence[str], new: Sequence[str]) -> bool:
 
 
 def _tsconfig(old: str, new: str) -> str:
-    merged, now = (json.loads(_NOT_JSON.sub(lambda found: found[1] or "", text)) for text in (old, new))
+    merged, now = (json.loads(as_plain_json(text)) for text in (old, new))
     options, before = now.setdefault("compilerOptions", {}), merged.setdefault("compilerOptions", {})
     aliases = before.get("paths", {}).items()
     is_shadowed = any(

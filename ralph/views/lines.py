@@ -85,7 +85,7 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
         case ev.StoryLanded():
             how = f"landed as {event.commit[:7]} ({words.evidence(event.evidence)})"
             landed = Line("good", f"{how}: {title}" if title else how)
-            return [landed, *(Line("warn", caution) for caution in words.cautions(event))]
+            return [landed, *(Line("warn", warning) for warning in event.warnings)]
         case ev.StoryParked():
             return [Line("quiet", f"work parked at {event.ref}")]
         case ev.StoryBlocked() if record and event.reason == _last_reason(record):

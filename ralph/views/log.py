@@ -113,7 +113,7 @@ def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full
         yield Text("  It changed nothing, so there is no commit.", "dim")
     elif landed := record.landed:
         yield labelled("Landed", f"{landed.commit[:7]} ({words.evidence(landed.evidence)})")
-        yield from (marked("warn", caution, indent=2) for caution in words.cautions(landed))
+        yield from (marked("warn", warning, indent=2) for warning in landed.warnings)
 
 
 def _attempt(number: int, attempt: AttemptRecord, result: str, most: int) -> Iterator[Text]:

@@ -43,6 +43,8 @@ class Concern(NamedTuple):
     story: str | None = None
     command: str = ""
     """What the text ends with, if that is a command to copy."""
+    hands_over: bool = False
+    """It is about a blocked story, so the commands for taking that over follow."""
 
 
 class Picture(NamedTuple):
@@ -130,7 +132,7 @@ def _concerns(state: RunState) -> Iterator[Concern]:
     for id, record in state.stories.items():
         labels = record.landed.evidence if record.landed else []
         if record.blocked and record.state == "blocked":
-            yield Concern("bad", f"Blocked: {record.blocked.reason}", id)
+            yield Concern("bad", f"Blocked: {record.blocked.reason}", id, hands_over=True)
         elif record.reopened:
             yield Concern("bad", f"Reopened: {record.reopened.reason}", id)
         elif record.state == "skipped":
@@ -143,7 +145,7 @@ def _concerns(state: RunState) -> Iterator[Concern]:
             weak.setdefault(
                 "Weak evidence: the project's checks pass, but none shows the story itself", []
             ).append(id)
-        yield from (Concern("warn", caution, id) for caution in words.cautions(record.landed))
+        yield from (Concern("warn", warning, id) for warning in record.warnings)
     for why, ids in weak.items():
         if len(ids) > 3:
             yield Concern("warn", f"{why}: {text.listed(ids, 30)}.")

@@ -14,7 +14,7 @@ from ralph.views.output import Output
 from ralph.views.rows import STYLES, labelled, marked, show, story_rows
 
 _MOST_ROWS = 15
-_MOST_CAUTIONS = 8
+_MOST_WARNINGS = 8
 _MOST_HAND_OVERS = 5
 
 
@@ -67,11 +67,9 @@ def _totals(records: list[StoryRecord]) -> list[Text]:
 
 def _attention(state: RunState, *, everything: bool) -> Iterator[list[Text]]:
     records = state.stories.values()
-    cautions = [
-        f"{words.name(record)}: {text}" for record in records for text in words.cautions(record.landed)
-    ]
-    lines = [marked("warn", text) for text in (cautions if everything else cautions[:_MOST_CAUTIONS])]
-    yield lines + _more(len(cautions) - len(lines))
+    warnings = [f"{words.name(record)}: {text}" for record in records for text in record.warnings]
+    lines = [marked("warn", text) for text in (warnings if everything else warnings[:_MOST_WARNINGS])]
+    yield lines + _more(len(warnings) - len(lines))
     yield [
         marked("quiet", f"{words.name(record)}: unfinished work is parked at {record.parked.ref}")
         for record in records

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from ralph.events import Judged, StageStarted, StoryLanded
+from ralph.events import Judged, StageStarted
 from ralph.overview import HandOver, changed_nothing
 from ralph.state import AttemptRecord, RunState, StoryRecord
-from ralph.text import count, listed, one_line
+from ralph.text import count, one_line
 from ralph.verdict import Usage
 
 Tone = Literal["good", "bad", "warn", "busy", "quiet"]
@@ -101,20 +101,6 @@ def tally(state: RunState) -> str:
 
 def evidence(labels: Iterable[str]) -> str:
     return ", ".join(labels) or UNVERIFIED
-
-
-def cautions(landed: StoryLanded | None) -> list[str]:
-    """What to look at in a landed story before merging it. The runner's own sentences come first."""
-    if not landed:
-        return []
-    found, said = list(landed.flags), " ".join(landed.flags)
-    if unnamed := [path for path in landed.changed_tests if path not in said]:
-        found.append(f"Changed existing tests: {listed(unnamed)}")
-    if landed.browser_unverified and "browser not verified" not in said.lower():
-        found.append("A criterion asks for a look in the browser: browser not verified")
-    if landed.known_failures and "fail" not in said:
-        found.append(f"Landed with the failures that the base had in: {listed(list(landed.known_failures))}")
-    return found
 
 
 def result(record: StoryRecord, attempt: AttemptRecord) -> str:
