@@ -6,16 +6,18 @@ The names in `__all__` are the Python API (docs/python.md). All else in the pack
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from ralph.api import RunResult, StoryResult, run
-    from ralph.errors import RalphError
-    from ralph.events import Event
-    from ralph.prd.file import Prd, load_prd
-    from ralph.prd.story import Story
-    from ralph.site import Candidate
-    from ralph.verdict import Usage, Verdict
+from ralph.model.version import VERSION
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from ralph.commands.api import RunResult, StoryResult, run
+    from ralph.model.errors import RalphError
+    from ralph.model.events import Event
+    from ralph.model.story import Story
+    from ralph.model.verdict import Usage, Verdict
+    from ralph.project.prd.file import Prd, load_prd
+    from ralph.verify.environment import Candidate
+
+__version__ = VERSION
 __all__ = [
     "Candidate",
     "Event",
@@ -30,7 +32,15 @@ __all__ = [
     "load_prd",
     "run",
 ]
-_HOMES = ("errors", "verdict", "events", "prd.story", "prd.file", "site", "api")
+_HOMES = (
+    "model.errors",
+    "model.verdict",
+    "model.events",
+    "model.story",
+    "project.prd.file",
+    "verify.environment",
+    "commands.api",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -10,9 +10,9 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from ralph import config, events
-from ralph.text import duration, one_line
-from ralph.verdict import Ruling, Usage, Verdict
+from ralph.model import config, events
+from ralph.model.text import duration, one_line
+from ralph.model.verdict import Ruling, Usage, Verdict
 
 DOCS = Path(__file__).parent.parent / "docs"
 GENERATED = "<!-- Written by scripts/reference from the code. -->"

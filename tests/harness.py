@@ -67,6 +67,22 @@ def approves(criteria=1, **more):
     )
 
 
+def rejected(repo, step, *args):
+    """Run one attempt, which must fail. Returns why."""
+    repo.script(step)
+    result = repo.ralph("run", "1", "--json", *args, expect=1)
+    assert repo.passes() == [False] * len(repo.passes()) and repo.is_clean()
+    return result.events("attempt_finished")[0]["feedback"]
+
+
+def passed(repo, step, *args):
+    """Run one attempt, which must land. Returns the landing."""
+    repo.script(step)
+    result = repo.ralph("run", "1", "--json", *args, expect=0)
+    assert repo.is_clean()
+    return result.events("story_landed")[0]
+
+
 def wait_for(condition, seconds=60):
     end = time.monotonic() + seconds
     while not (value := condition()):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ralph.agents.presets import PRESETS, Preset
 from ralph.agents.protocol import Request
-from ralph.config import AgentSettings, Limits
-from ralph.errors import RalphError
+from ralph.model.config import AgentSettings, Limits
+from ralph.model.errors import RalphError
 from ralph.system import files
 from ralph.system.process import Shell
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from ralph.agents.faults import Fault, classify
+from ralph.agents.errors import Fault, classify
 from ralph.agents.protocol import without_echo
 from ralph.agents.stream import Json, Stream, Tokens, describe, last_words
 from ralph.system.process import Finished

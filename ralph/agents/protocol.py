@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ralph.verdict import Usage
+from ralph.model.verdict import Usage
 
 Trouble = Literal["timeout", "idle", "overflow", "crash"]
 # A fence that ends its line, or one that starts a line with the object right after it.

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ralph.agents.faults import Fault
+from ralph.agents.errors import Fault
 from ralph.agents.protocol import find_reply, without_echo
-from ralph.config import Prices
+from ralph.model.config import Prices
+from ralph.model.text import one_line
+from ralph.model.verdict import Usage
 from ralph.system.process import Finished
-from ralph.text import one_line
-from ralph.verdict import Usage
 
 TRY_LATER = 75
 _CANNOT_START = (126, 127)

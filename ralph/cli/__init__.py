@@ -9,35 +9,19 @@ from typing import Annotated
 
 import typer
 
-from ralph import __version__
 from ralph.cli.help import Command
-from ralph.ending import Halt
-from ralph.errors import RalphError
-from ralph.text import plain
+from ralph.model.ending import Halt
+from ralph.model.errors import RalphError
+from ralph.model.text import plain
+from ralph.model.version import VERSION
 
-# Each command is the function of its name in a module here. `ralph --help` lists them in this order.
-_COMMANDS = {
-    "demo": "demo",
-    "init": "setup",
-    "doctor": "setup",
-    "prd": "prd",
-    "run": "run",
-    "loop": "loop",
-    "verify": "check",
-    "prompt": "check",
-    "evolve": "evolve",
-    "status": "show",
-    "log": "show",
-    "report": "show",
-    "note": "steer",
-    "stop": "steer",
-    "clean": "clean",
-}
+# Each command is the function of its name in the module of its name. `ralph --help` lists them in this order.
+_COMMANDS = "demo init doctor prd run loop verify prompt evolve status log report note stop clean".split()  # noqa: SIM905
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"ralph {__version__}")
+        print(f"ralph {VERSION}")
         raise typer.Exit
 
 
@@ -64,7 +48,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for name in [only] if only and only in _COMMANDS else _COMMANDS:
-        module = import_module(f"ralph.cli.{_COMMANDS[name]}")
+        module = import_module(f"ralph.cli.{name}")
         if name == "prd":
             app.add_typer(module.app, name=name)
         else:

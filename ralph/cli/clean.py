@@ -18,8 +18,7 @@ def clean(
     yes: YesOption = False,
 ) -> None:
     """Remove the logs of past runs, and parked and saved work. Lists them and asks first."""
-    from ralph.clean import clean
-    from ralph.project import Project
-    from ralph.views.clean import approve, print_result
+    from ralph.commands.clean import approve, clean, print_result
+    from ralph.project.locations import Project
 
     print_result(clean(Project.find(Path.cwd()), older_than, lambda found: approve(found, yes=yes)))

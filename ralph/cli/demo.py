@@ -19,9 +19,9 @@ def demo(
 
     A scripted agent replays prepared edits, mistakes included. With --agent, a real one does the work.
     """
-    from ralph.demo import prepared
+    from ralph.commands.demo import prepared
+    from ralph.commands.run import run_in_terminal
     from ralph.runner.options import Options
-    from ralph.views.terminal import run_in_terminal
 
     with prepared(folder, agent, model) as made:
         print(made.introduction(), flush=True)

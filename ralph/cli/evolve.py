@@ -42,12 +42,12 @@ def evolve(
 
     Exit codes: 0 finished (winner or not), 1 a limit was reached, 2 did not start, 3 needs a person.
     """
-    from ralph.evolve import command
-    from ralph.project import Project
+    from ralph.commands.evolve import command
+    from ralph.project.locations import Project
     from ralph.runner.options import Options
 
     options = Options(
         agent=agent, model=model, max_time=max_time, max_cost=max_cost, max_tokens=max_tokens, sandbox=sandbox
     )
-    wishes = command.Wishes(generations, trials, stories, options)
-    raise Exit(command.evolve(Project.find(Path.cwd(), prd), wishes, yes=yes, adopt=adopt))
+    asked = command.EvolveOptions(generations, trials, stories, options)
+    raise Exit(command.evolve(Project.find(Path.cwd(), prd), asked, yes=yes, adopt=adopt))

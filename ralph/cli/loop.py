@@ -40,9 +40,9 @@ def loop(
 
     Exit codes: 0 done and verified, 1 a limit was reached, 2 did not start, 3 needs a person.
     """
-    from ralph.project import Project
+    from ralph.commands.run import run_in_terminal
+    from ralph.project.locations import Project
     from ralph.runner.options import Options, Task
-    from ralph.views.terminal import run_in_terminal
 
     options = Options(
         task=Task(str(file.resolve()), until, judge, promise, keep_session),

@@ -11,13 +11,13 @@ from ralph.cli.help import Command
 from ralph.cli.options import AgentOption, ModelOption, PrdOption, YesOption
 
 if TYPE_CHECKING:
-    from ralph.project import Project
+    from ralph.project.locations import Project
 
 app = typer.Typer(help="Plan, import, check and change the PRD.", no_args_is_help=True, rich_markup_mode=None)
 
 
 def _project(prd: Path | None) -> "Project":
-    from ralph.project import Project
+    from ralph.project.locations import Project
 
     return Project.find(Path.cwd(), prd)
 
@@ -35,8 +35,8 @@ def init(
     model: ModelOption = None,
 ) -> None:
     """Plan a feature with the agent."""
-    from ralph.planning.feature import plan_feature
-    from ralph.planning.planner import AgentFlags
+    from ralph.commands.plan.new import plan_feature
+    from ralph.commands.plan.planner import AgentFlags
 
     plan_feature(_project(prd), idea, source, None if no_agent else AgentFlags(agent, model), yes)
 
@@ -55,10 +55,10 @@ def import_(
     model: ModelOption = None,
 ) -> None:
     """Make the PRD from a file or from GitHub issues."""
-    from ralph.github import open_issues
-    from ralph.planning.importing import import_file
-    from ralph.planning.issues import import_issues
-    from ralph.planning.planner import AgentFlags
+    from ralph.commands.plan.import_file import import_file
+    from ralph.commands.plan.import_issues import import_issues
+    from ralph.commands.plan.planner import AgentFlags
+    from ralph.runner.github import open_issues
 
     if bool(source) == github or (label and not github):
         raise typer.BadParameter("give either a file, or --github with or without --label.")
@@ -75,7 +75,7 @@ def lint(
     strict: Annotated[bool, Option("--strict", help="Exit 1 on a warning too.")] = False,
 ) -> None:
     """Check the PRD, and warn of weak stories."""
-    from ralph.planning.stories import lint_prd
+    from ralph.commands.plan.edit import lint_prd
 
     if lint_prd(_project(prd)) and strict:
         raise typer.Exit(1)
@@ -100,7 +100,7 @@ def add(
     prd: PrdOption = None,
 ) -> None:
     """Add a story, also during a run."""
-    from ralph.planning.stories import add_story
+    from ralph.commands.plan.edit import add_story
 
     story = {"id": id, "title": title, "description": description, "acceptanceCriteria": criteria}
     add_story(_project(prd), story | {"priority": priority, "dependsOn": depends_on, "checks": check})
@@ -111,7 +111,7 @@ def reset(
     ids: Annotated[list[str], Argument(metavar="ID...", help="The stories to reopen.")], prd: PrdOption = None
 ) -> None:
     """Reopen stories that passed or were skipped."""
-    from ralph.planning.stories import reset_stories
+    from ralph.commands.plan.edit import reset_stories
 
     reset_stories(_project(prd), ids)
 
@@ -119,6 +119,6 @@ def reset(
 @app.command(cls=Command)
 def schema() -> None:
     """Print the PRD's JSON Schema."""
-    from ralph.prd.schema import json_schema
+    from ralph.project.prd.schema import json_schema
 
     print(json.dumps(json_schema(), indent=2))

@@ -47,8 +47,8 @@ def run(
     """
     from pathlib import Path
 
-    from ralph.errors import RalphError
-    from ralph.project import Project
+    from ralph.model.errors import RalphError
+    from ralph.project.locations import Project
     from ralph.runner.options import Options
 
     if iterations and max_iterations and iterations != max_iterations:
@@ -73,11 +73,11 @@ def run(
         pr=pr,
     )
     if dry_run:
-        from ralph.runner.preview import plan
-        from ralph.views.preview import print_plan
+        from ralph.commands.dry_run import plan
+        from ralph.views.dry_run import print_plan
 
         print_plan(plan(project, options), json=json)
     else:
-        from ralph.views.terminal import run_in_terminal
+        from ralph.commands.run import run_in_terminal
 
         raise Exit(run_in_terminal(project, options, json=json))

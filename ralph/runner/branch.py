@@ -4,19 +4,19 @@ import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ralph import paths
-from ralph.config import Config
-from ralph.errors import RalphError
-from ralph.events import Event, Notice
-from ralph.job import OwnFiles
-from ralph.prd.story import Story
-from ralph.project import Project
-from ralph.runner import hold
-from ralph.runner.hold import Hold, Position
-from ralph.runner.messages import Messages
-from ralph.site import Site
+from ralph.model.config import Config
+from ralph.model.errors import RalphError
+from ralph.model.events import Event, Notice
+from ralph.model.story import Story
+from ralph.project import file_kinds
+from ralph.project.locations import Project
+from ralph.runner import checkpoint
+from ralph.runner.checkpoint import Checkpoint, Position
+from ralph.runner.commit_message import Messages
 from ralph.system import files, reaper
 from ralph.system.journal import Recorder
+from ralph.verify.environment import Environment
+from ralph.verify.job import RunnerFiles
 
 EventsOf = Callable[[str], Sequence[Event]]
 """What to record once a commit is on the branch, given its hash."""
@@ -28,20 +28,20 @@ class Branch:
     def __init__(
         self,
         project: Project,
-        site: Site,
+        environment: Environment,
         config: Config,
-        own: OwnFiles,
+        own: RunnerFiles,
         feature: str,
         name: str,
         emit: Recorder,
     ) -> None:
-        self._project, self._site, self._workspace = project, site, site.workspace
+        self._project, self._environment, self._workspace = project, environment, environment.workspace
         self._protect, self._own, self._feature, self._emit = config.protect, own, feature, emit
         self._sign = project.git.signs()
         self._trusted: dict[Path, bytes | None] = {}
         self._tracked: dict[Path, bool] = {}
         self.name = name
-        self.messages = Messages(config.commit.message, site)
+        self.messages = Messages(config.commit.message, environment)
         self.tree = self._workspace.snapshot()
 
     @property
@@ -65,7 +65,7 @@ class Branch:
         """Take these files, and the whole workspace, as they are now."""
         self._trusted = {path: files.read(self.place(path)) for path in own_files}
         before, self.tree = self.tree, self._workspace.snapshot()
-        self._site.same_code(self.tree, before)
+        self._environment.same_code(self.tree, before)
         self._workspace.accept_ignored()
         self._workspace.accept_hidden()
 
@@ -79,7 +79,7 @@ class Branch:
             self._tracked[new] = False
             rules = new.with_name(".gitignore")
             files.write(rules, (files.read(rules) or b"/.gitignore\n") + f"/{new.name}\n".encode())
-            self._workspace.private.update(map(self._project.name, (new, rules)))
+            self._workspace.ignored_before.update(map(self._project.name, (new, rules)))
 
     def _is_tracked(self, path: Path) -> bool:
         if path not in self._tracked:
@@ -96,7 +96,7 @@ class Branch:
         if found != data:
             files.write_dated_back(place, data)
         if not self._is_tracked(path):
-            self._workspace.private.add(name)
+            self._workspace.ignored_before.add(name)
         self._trusted[path] = data
 
     # Commits
@@ -104,7 +104,10 @@ class Branch:
     def try_committing(self, story: Story | None) -> None:
         """Find out now whether a commit would be refused."""
         git = self._workspace.git
-        if git.ask("var", "GIT_AUTHOR_IDENT") is None or git.ask("var", "GIT_COMMITTER_IDENT") is None:
+        if (
+            git.try_run("var", "GIT_AUTHOR_IDENT") is None
+            or git.try_run("var", "GIT_COMMITTER_IDENT") is None
+        ):
             raise RalphError(
                 'git does not know who you are. Run `git config --global user.name "Your Name"` and '
                 "`git config --global user.email you@example.com`."
@@ -146,7 +149,7 @@ class Branch:
                 self._roll_back(old)
             raise
         self.tree = workspace.tree
-        self._site.same_code(self.tree, work)
+        self._environment.same_code(self.tree, work)
         for event in events:
             self._emit(event)
 
@@ -171,7 +174,7 @@ class Branch:
         if (tip := workspace.git.resolve(ref)) and tip != self.tip:
             workspace.head, self.tree = tip, workspace.git.tree_of(tip)
             self.check_out()
-            workspace.publish()
+            workspace.sync_user_index()
             self.hold()
             self._emit(Notice(message=f"{self.name} has moved to {tip[:7]}. Going on from there."))
 
@@ -182,7 +185,7 @@ class Branch:
             self.follow()
         self.check_out()
         if has_entered and self.tree == workspace.git.tree_of(self.tip):
-            workspace.publish()
+            workspace.sync_user_index()
         if not self._feature.startswith("loop:") and self._project.prd_path in self._trusted:
             self._write(self._project.prd_path, self.read(self._project.prd_path))
 
@@ -203,7 +206,7 @@ class Branch:
 
     def _hold(self, at: Position, next: Position | None) -> None:
         workspace, project = self._workspace, self._project
-        held = Hold(
+        held = Checkpoint(
             runner=reaper.RUNNER,
             feature=self._feature,
             branch=workspace.branch,
@@ -211,9 +214,9 @@ class Branch:
             own=self._own,
             prd_path=None if self._feature.startswith("loop:") else str(project.prd_path),
             protect=self._protect,
-            fence=self._site.fence.frozen,
-            private=[name for name in workspace.private if not paths.is_never_committed(name)],
+            fence=self._environment.git_config.frozen,
+            private=[name for name in workspace.ignored_before if not file_kinds.is_never_committed(name)],
             at=at,
             next=next,
         )
-        hold.write(project.state_dir, held)
+        checkpoint.write(project.state_dir, held)

@@ -5,14 +5,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
-from ralph import guardrails
-from ralph.errors import RalphError
-from ralph.events import Notice, StoryInfo
-from ralph.job import Landed, Lesson, Outcome
-from ralph.prd.story import Story
-from ralph.prompt import Briefing
+from ralph.model.errors import RalphError
+from ralph.model.events import Notice, StoryInfo
+from ralph.model.story import Story
+from ralph.project import guardrails
 from ralph.runner.branch import EventsOf
-from ralph.runner.run import Run
+from ralph.runner.context import Run
+from ralph.runner.prompt import Briefing
+from ralph.verify.job import Lesson, Outcome, PassedStory
 
 
 class Goal(ABC):
@@ -78,7 +78,7 @@ class Goal(ABC):
     def add(self, raw: dict[str, Any]) -> None:
         raise RalphError("this run has no PRD")
 
-    def keep_green(self, story: Story, ids: Collection[str]) -> list[Landed]:
+    def keep_green(self, story: Story, ids: Collection[str]) -> list[PassedStory]:
         """The passed stories that this one must not break: at least those with these ids."""
         return []
 

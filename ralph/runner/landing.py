@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from ralph import paths
-from ralph.attempt import verify_again
-from ralph.ending import RUN_AGAIN, Ending, Halt
-from ralph.errors import RalphError
-from ralph.events import AttemptFinished, Event, Judged, StageStarted, StoryLanded
-from ralph.job import Job, Outcome
+from ralph.model.ending import RUN_AGAIN, Ending, Halt
+from ralph.model.errors import RalphError
+from ralph.model.events import AttemptFinished, Event, Judged, StageStarted, StoryLanded
+from ralph.model.text import listed
+from ralph.model.verdict import Verdict
+from ralph.project import file_kinds
 from ralph.runner import notify
-from ralph.runner.effort import Effort
-from ralph.text import listed
-from ralph.verdict import Verdict
+from ralph.runner.attempt import verify_again
+from ralph.runner.story_attempts import StoryAttempts
+from ralph.verify.job import Job, Outcome
 
 
 class Conflict(Exception):
@@ -22,30 +22,30 @@ class Skipped(Exception):
     """A person has set the story aside for this run."""
 
 
-def bring_home(effort: Effort, job: Job, outcome: Outcome, logs: Path) -> tuple[Job, Outcome]:
+def verify_on_tip(attempts: StoryAttempts, job: Job, outcome: Outcome, logs: Path) -> tuple[Job, Outcome]:
     """Work from another workspace counts only once it has passed here, on the present tip."""
-    run, branch, git = effort.run, effort.run.branch, effort.run.project.git
+    run, branch, git = attempts.run, attempts.run.branch, attempts.run.project.git
     run.emit(StageStarted(story=job.story.id, stage="landing"))
     branch.follow()
-    tree, conflicts = git.transplant(job.base_tree, outcome.tree, branch.tree)
+    tree, conflicts = git.rebase_tree(job.base_tree, outcome.tree, branch.tree)
     if tree is None:
-        effort.start_over(conflicts)
+        attempts.start_over(conflicts)
         raise Conflict(f"another story changed {listed(conflicts)} first")
     meanwhile = [id for _, id, _, _ in git.landed(f"{job.base}..{branch.tip}")]
-    effort.must_keep.update(meanwhile)
+    attempts.must_keep.update(meanwhile)
     on_the_tip = {
         "base": branch.tip,
         "base_tree": branch.tree,
-        "tools": run.tools,
-        "baseline": effort.baseline(logs),
-        "keep_green": effort.goal.keep_green(job.story, effort.must_keep),
+        "toolchain": run.toolchain,
+        "baseline": attempts.baseline(logs),
+        "keep_green": attempts.goal.keep_green(job.story, attempts.must_keep),
     }
     job = job.model_copy(update=on_the_tip)
     branch.check_out(tree)
     outcome = verify_again(job, run.home, logs, outcome)
     if outcome.passed:
         return job, outcome
-    effort.keep(job, outcome)
+    attempts.keep(job, outcome)
     where = (
         f"together with {listed(meanwhile)}, which landed meanwhile" if meanwhile else "in the main checkout"
     )
@@ -56,9 +56,9 @@ def bring_home(effort: Effort, job: Job, outcome: Outcome, logs: Path) -> tuple[
     return job, outcome.model_copy(update={"verdicts": verdicts})
 
 
-def ask_person(effort: Effort, job: Job, outcome: Outcome) -> Outcome:
+def ask_person(attempts: StoryAttempts, job: Job, outcome: Outcome) -> Outcome:
     """--step. A rejection is a failed verdict like any other."""
-    run, story, workspace = effort.run, job.story, effort.run.home.workspace
+    run, story, workspace = attempts.run, job.story, attempts.run.home.workspace
     assert run.person
     run.emit(StageStarted(story=story.id, stage="person"))
     notify.send(run, "step")
@@ -82,8 +82,8 @@ def ask_person(effort: Effort, job: Job, outcome: Outcome) -> Outcome:
     return outcome.model_copy(update={"verdicts": [*outcome.verdicts, verdict], "evidence": []})
 
 
-def land(effort: Effort, job: Job, outcome: Outcome) -> None:
-    run, id, workspace = effort.run, job.story.id, effort.run.home.workspace
+def land(attempts: StoryAttempts, job: Job, outcome: Outcome) -> None:
+    run, id, workspace = attempts.run, job.story.id, attempts.run.home.workspace
 
     def events_of(commit: str) -> list[Event]:
         summary = outcome.reply.summary
@@ -95,13 +95,13 @@ def land(effort: Effort, job: Job, outcome: Outcome) -> None:
 
     workspace.accept_hidden()
     try:
-        effort.goal.land(job.story, outcome, events_of)
+        attempts.goal.land(job.story, outcome, events_of)
     except (RalphError, OSError):
-        effort.keep(job, outcome)
+        attempts.keep(job, outcome)
         raise
     workspace.set_claim(None)
-    effort.drop()
+    attempts.drop()
     if run.home.hooks and run.home.hooks.see_messages:
         workspace.tidy(run.branch.tree)
-    run.tools = outcome.tools or run.tools
-    run.blank = run.blank and not any(map(paths.is_source, outcome.files))
+    run.toolchain = outcome.toolchain or run.toolchain
+    run.blank = run.blank and not any(map(file_kinds.is_source, outcome.files))

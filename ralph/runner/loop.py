@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ralph import schedule
-from ralph.ending import RUN_AGAIN, Ending, Halt
-from ralph.errors import RalphError
-from ralph.events import (
+from ralph.model import schedule
+from ralph.model.ending import RUN_AGAIN, Ending, Halt
+from ralph.model.errors import RalphError
+from ralph.model.events import (
     AttemptFinished,
     AttemptStarted,
     NoteAdded,
@@ -18,15 +18,15 @@ from ralph.events import (
     StoryBlocked,
     StorySkipped,
 )
-from ralph.job import Job, Outcome
-from ralph.prd.story import Story
-from ralph.prompt import feedback
+from ralph.model.story import Story
+from ralph.model.text import count, one_line
 from ralph.runner import landing, notify, parking
-from ralph.runner.effort import Effort
+from ralph.runner.context import Run
 from ralph.runner.goal import Goal
-from ralph.runner.run import Run
+from ralph.runner.prompt import feedback
 from ralph.runner.slots import Slot, SlotLost
-from ralph.text import count, one_line
+from ralph.runner.story_attempts import StoryAttempts
+from ralph.verify.job import Job, Outcome
 
 STOPPED = Ending("stopped", "Stopped by `ralph stop`.", RUN_AGAIN)
 _LOOK_AT_INBOX_EVERY = 0.5
@@ -34,7 +34,7 @@ _LOOK_AT_INBOX_EVERY = 0.5
 
 @dataclass
 class Attempt:
-    effort: Effort
+    attempts: StoryAttempts
     job: Job
     slot: Slot
     logs: Path
@@ -47,7 +47,7 @@ class Loop:
     def __init__(self, run: Run, goal: Goal, slots: list[Slot]) -> None:
         self.run, self.goal, self.free = run, goal, list(slots)
         self.running: dict[Future[Outcome], Attempt] = {}
-        self.efforts: dict[str, Effort] = {}
+        self.attempts_by_story: dict[str, StoryAttempts] = {}
         self.parked = run.project.git.refs(parking.folder(run.feature))
         self.stop: Ending | None = None
         self.session: str | None = None
@@ -110,13 +110,15 @@ class Loop:
     def _prepare(self, story: Story, shares: int) -> Attempt:
         run, logs = self.run, self.run.next_logs(story)
         run.branch.follow()
-        if story.id not in self.efforts:
-            self.efforts[story.id] = Effort(run, self.goal, story)
-            self.efforts[story.id].take_up(self.parked.pop(parking.ref(run.feature, story.id), None))
-        job = self.efforts[story.id].job(logs, shares, self.session)
+        if story.id not in self.attempts_by_story:
+            self.attempts_by_story[story.id] = StoryAttempts(run, self.goal, story)
+            self.attempts_by_story[story.id].take_up(
+                self.parked.pop(parking.ref(run.feature, story.id), None)
+            )
+        job = self.attempts_by_story[story.id].job(logs, shares, self.session)
         where = str(logs.relative_to(run.project.journal.home))
         run.emit(AttemptStarted(story=story.id, attempt=job.attempt, base=job.base, logs=where))
-        return Attempt(self.efforts[story.id], job, self.free.pop(0), logs, shares)
+        return Attempt(self.attempts_by_story[story.id], job, self.free.pop(0), logs, shares)
 
     def _take_requests(self) -> None:
         run, inbox = self.run, self.run.inbox
@@ -146,7 +148,7 @@ class Loop:
             return
         self._free(attempt := self.running.pop(future))
         try:
-            self._settle(attempt, attempt.effort.absorb(future.result()))
+            self._settle(attempt, attempt.attempts.absorb(future.result()))
         except SlotLost as lost:
             self._finish(attempt, "lost", str(lost))
         except landing.Conflict as conflict:
@@ -162,20 +164,20 @@ class Loop:
                 raise
 
     def _settle(self, attempt: Attempt, outcome: Outcome) -> None:
-        effort = attempt.effort
+        attempts = attempt.attempts
         self.session = outcome.session or self.session
         self.stop = outcome.unaccounted or self.stop
         if not (outcome.passed and attempt.slot.is_home) or self.run.options.step:
-            effort.keep(attempt.job, outcome)
+            attempts.keep(attempt.job, outcome)
         if outcome.halt:
             raise Halt(outcome.halt)
         if outcome.passed and not attempt.slot.is_home:
-            attempt.job, outcome = landing.bring_home(effort, attempt.job, outcome, attempt.logs)
+            attempt.job, outcome = landing.verify_on_tip(attempts, attempt.job, outcome, attempt.logs)
         if outcome.passed and self.run.options.step:
-            outcome = landing.ask_person(effort, attempt.job, outcome)
+            outcome = landing.ask_person(attempts, attempt.job, outcome)
         if outcome.passed:
-            landing.land(effort, attempt.job, outcome)
-            del self.efforts[attempt.job.story.id]
+            landing.land(attempts, attempt.job, outcome)
+            del self.attempts_by_story[attempt.job.story.id]
         else:
             self._fail(attempt, outcome)
 
@@ -186,8 +188,8 @@ class Loop:
         self._finish(
             attempt, "failed", why, feedback=told, summary=outcome.reply.summary, files=outcome.files
         )
-        if reason := attempt.effort.failed(attempt.job, outcome, told):
-            self.efforts.pop(story.id).announce_parked()
+        if reason := attempt.attempts.failed(attempt.job, outcome, told):
+            self.attempts_by_story.pop(story.id).announce_parked()
             run.emit(StoryBlocked(story=story.id, reason=reason))
             self.goal.abandon(story, outcome, reason)
             if self.running or self.goal.next(()):  # otherwise the end of the run says it
@@ -204,9 +206,9 @@ class Loop:
         self.run.cancel.set(Ending("stopped", "The run is ending."))
         for future, attempt in self.running.items():
             if future.exception() is None:
-                attempt.effort.keep(attempt.job, future.result())
+                attempt.attempts.keep(attempt.job, future.result())
             self._finish(attempt, "interrupted", "the run ended")
-        for effort in self.efforts.values():
-            effort.announce_parked()
+        for attempts in self.attempts_by_story.values():
+            attempts.announce_parked()
         with contextlib.suppress(OSError):  # it must not hide why the run ends
             self.goal.end()

@@ -3,12 +3,12 @@
 import json
 from typing import Literal
 
-from ralph import overview
-from ralph.errors import RalphError
-from ralph.events import Notice
-from ralph.runner.run import Run
+from ralph.model.errors import RalphError
+from ralph.model.events import Notice
+from ralph.model.text import one_line
+from ralph.project import status
+from ralph.runner.context import Run
 from ralph.system.process import Shell
-from ralph.text import one_line
 
 _TIMEOUT = 30
 
@@ -18,7 +18,7 @@ def send(run: Run, why: Literal["finished", "blocked", "step"]) -> None:
         return
     finished, secrets = run.state.finished, run.home.shell.secrets
     try:
-        summary = overview.as_json(overview.load(run.project))
+        summary = status.as_json(status.load(run.project))
         summary |= {"event": why, "exitCode": finished.exit_code if finished else None}
         text = json.dumps(secrets.mask_all(summary)) + "\n"
         done = Shell(run.project.root, secrets=secrets).sh(run.config.notify, stdin=text, timeout=_TIMEOUT)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ralph.config import Config
-from ralph.config_file import overridden
-from ralph.errors import RalphError
+from ralph.model.config import Config
+from ralph.model.errors import RalphError
+from ralph.project.config_file import overridden
 
 if TYPE_CHECKING:
-    from ralph.job import Tolerance
-    from ralph.site import Verifier
+    from ralph.verify.environment import Verifier
+    from ralph.verify.job import Tolerance
 
 
 @dataclass(frozen=True)

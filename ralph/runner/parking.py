@@ -1,7 +1,7 @@
 """Unfinished work waits under refs/ralph/parked/, as one commit on top of its base."""
 
+from ralph.model.text import safe_name
 from ralph.system.git import Git
-from ralph.text import safe_name
 
 
 def folder(feature: str) -> str:

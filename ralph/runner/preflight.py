@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 
-from ralph.errors import RalphError
-from ralph.events import Notice
-from ralph.prd.file import Prd
-from ralph.prd.story import Story
-from ralph.project import Project
-from ralph.prompt import Briefing, feedback
-from ralph.runner import final
+from ralph.model.errors import RalphError
+from ralph.model.events import Notice
+from ralph.model.story import Story
+from ralph.model.text import listed
+from ralph.model.verdict import Verdict
+from ralph.project.locations import Project
+from ralph.project.prd.file import Prd
+from ralph.runner import final_checks
+from ralph.runner.context import Run
 from ralph.runner.goal import Goal
+from ralph.runner.goals.prd import Stories
 from ralph.runner.options import Options
-from ralph.runner.run import Run
-from ralph.runner.stories import Stories
-from ralph.text import listed
-from ralph.verdict import Verdict
-from ralph.verify import rules
+from ralph.runner.prompt import Briefing, feedback
+from ralph.verify.baseline import baseline
 from ralph.verify.browser import find_browser
-from ralph.verify.pages import NO_SERVER
-from ralph.verify.standing import baseline
+from ralph.verify.checks import rules
+from ralph.verify.stages.browser import NO_SERVER
 
 
 def check_options(
@@ -31,7 +31,7 @@ def check_options(
     if options.step and not has_terminal:
         raise RalphError("--step needs a terminal to ask in. Run it in one, or leave out --step.")
     if options.pr:
-        from ralph import github
+        from ralph.runner import github
 
         github.prepare(project, branch)
 
@@ -65,18 +65,18 @@ def check_run(run: Run, goal: Goal) -> list[str]:
     """Returns warnings about what will work only in part."""
     if isinstance(goal, Stories):
         check_choice(goal.prd, run.options.stories)
-        final.kept_steps(run.branch.read(run.project.steps_path))
+        final_checks.kept_steps(run.branch.read(run.project.steps_path))
     first = goal.first()
     run.branch.try_committing(first)
     if first is None:
         return []
-    goal.prompt(Briefing(first, run.config, run.tools, run.own))
+    goal.prompt(Briefing(first, run.config, run.toolchain, run.own))
     run.templates.compile_all()
     if not isinstance(goal, Stories):
         unchecked = "No checks are configured or detected, so only the guards judge each iteration."
-        return [] if run.tools.checks else [unchecked]
+        return [] if run.toolchain.checks else [unchecked]
     stories = goal.open_stories()
-    has_judges = run.tools.checks or run.options.verifiers or run.config.review.when != "never"
+    has_judges = run.toolchain.checks or run.options.verifiers or run.config.review.when != "never"
     if not has_judges and not any(story.has_proof for story in stories):
         raise RalphError(
             "Nothing could verify a story: no check is configured or detected, and review is off. Add "
@@ -88,15 +88,15 @@ def check_run(run: Run, goal: Goal) -> list[str]:
 def _check_browser(run: Run, first: Story, stories: list[Story]) -> list[str]:
     with_steps = [story.id for story in stories if story.browser]
     in_prose = [story.id for story in stories if story.wants_browser and not story.browser]
-    if first.browser and not run.tools.has_server and not run.blank:
+    if first.browser and not run.toolchain.has_server and not run.blank:
         raise RalphError(f"{first.id} has browser steps. {NO_SERVER}")
-    if with_steps or (in_prose and run.tools.has_server):
+    if with_steps or (in_prose and run.toolchain.has_server):
         find_browser(run.config.browser)
     fates = [(with_steps, "fail"), (in_prose, 'be marked "browser not verified"')]
     return [
         f"{NO_SERVER} Unless a story adds one, {listed(ids)} will {fate}."
         for ids, fate in fates
-        if ids and not run.tools.has_server
+        if ids and not run.toolchain.has_server
     ]
 
 
@@ -129,9 +129,9 @@ def check_base(run: Run, goal: Goal) -> None:
 def _failing_on_the_base(run: Run, first: Story) -> list[Verdict]:
     """A project that merely has no tests yet is not red: the first story will bring some."""
     bare = first.model_copy(update={"checks": [], "browser": []})
-    base = baseline(run.home, bare, run.config, run.tools, run.logs("base"), blank=False, quietly=True)
+    base = baseline(run.home, bare, run.config, run.toolchain, run.logs("base"), blank=False, quietly=True)
     return [
-        rules.check_verdict(name, run.tools.checks[name], result, problem)
+        rules.check_verdict(name, run.toolchain.checks[name], result, problem)
         for name, result in base.results.items()
         if (problem := rules.fault(result)) and (result.tests, result.code) != ({}, rules.NO_TESTS_COLLECTED)
     ]

@@ -4,35 +4,36 @@ import contextlib
 import json
 from pathlib import Path
 
-from ralph import paths
-from ralph.errors import RalphError
-from ralph.events import Emit, Notice
-from ralph.prd.file import parse_prd
-from ralph.project import Project
-from ralph.runner import hold, parking
-from ralph.runner.hold import Hold, Position
+from ralph.model.errors import RalphError
+from ralph.model.events import Emit, Notice
+from ralph.model.text import count, listed
+from ralph.project import file_kinds
+from ralph.project.locations import Project
+from ralph.project.prd.file import parse_prd
+from ralph.project.workspace import worktrees
+from ralph.project.workspace.git_config_guard import GitConfigGuard
+from ralph.project.workspace.working_tree import Workspace
+from ralph.runner import checkpoint, parking
+from ralph.runner.checkpoint import Checkpoint, Position
 from ralph.system import files, reaper
 from ralph.system.git import Change, Entry, Git
-from ralph.text import count, listed
-from ralph.workspace import Workspace, worktrees
-from ralph.workspace.fence import Fence
 
 _FOUND = "what was found after a crash"
 
 
 def recover(project: Project, emit: Emit) -> None:
     """Safe to repeat, should this be killed too."""
-    if held := hold.read(project.state_dir):
+    if held := checkpoint.read(project.state_dir):
         emit(Notice(message="The last run did not end in good order. Picking up after it."))
         _Recovery(project, held, emit).run()
     worktrees.remove_all(project.git)
-    hold.release(project.state_dir)
+    checkpoint.release(project.state_dir)
 
 
 class _Recovery:
-    def __init__(self, project: Project, held: Hold, emit: Emit) -> None:
+    def __init__(self, project: Project, held: Checkpoint, emit: Emit) -> None:
         self.project, self.git, self.held, self.emit = project, project.git, held, emit
-        self.died = hold.time_of_death(project.state_dir, held)
+        self.died = checkpoint.time_of_death(project.state_dir, held)
         reaper.sweep(reaper.marks_of(held.runner), grace=0.5)
         self.ref = f"refs/heads/{held.branch}" if held.branch else "HEAD"
         self.tip = self.git.resolve(self.ref)
@@ -47,7 +48,7 @@ class _Recovery:
         parked = git.common_dir / parking.folder(self.held.feature)
         for lock in (git.git_dir / "HEAD.lock", git.common_dir / f"{self.ref}.lock", *parked.glob("*.lock")):
             files.remove(lock)
-        Fence(git, self.held.fence).repair(self.emit, before=self.died)
+        GitConfigGuard(git, self.held.fence).repair(self.emit, before=self.died)
         if self.at is self.held.next and self.at.events:
             self._complete_journal(self.at.events)
         if self.tip and self.tip != self.at.commit:
@@ -105,8 +106,12 @@ class _Recovery:
 
     def _judges(self, change: Change) -> bool:
         path, own = change.path, self.held.own
-        is_frozen = (path in own and path != own.progress) or paths.matcher(self.held.protect)(path)
-        return is_frozen or paths.is_check_config(path) or (change.old is not None and paths.is_test(path))
+        is_frozen = (path in own and path != own.progress) or file_kinds.matcher(self.held.protect)(path)
+        return (
+            is_frozen
+            or file_kinds.is_check_config(path)
+            or (change.old is not None and file_kinds.is_test(path))
+        )
 
     def _without_new_flags(self, data: bytes) -> bytes:
         path = Path(self.held.prd_path or "")
@@ -124,7 +129,7 @@ class _Recovery:
 
     def _rescue(self, workspace: Workspace) -> None:
         """Park the story's work, for this run to take up."""
-        workspace.private = set(self.held.private)
+        workspace.ignored_before = set(self.held.private)
         found = workspace.snapshot()
         if not (claim := workspace.left_claim()):
             return
@@ -153,7 +158,7 @@ class _Recovery:
             workspace.save_commit(workspace.head)
         workspace.head, workspace.branch = self.tip, self.held.branch
         if self.prompt_file and (root / self.prompt_file).exists():
-            workspace.spared.add(self.prompt_file)
+            workspace.user_editable.add(self.prompt_file)
         self._rescue(workspace)
         workspace.set_claim(None)
         edited = [change.path for change in self.git.changes(self.tree, workspace.tree)]
@@ -165,7 +170,7 @@ class _Recovery:
         workspace.reclaim_head()
         workspace.switch(self.tree)
         workspace.clear(self.tree, _FOUND, hidden=False)
-        workspace.publish()
+        workspace.sync_user_index()
         for name, data in theirs.items():
             files.write(root / name, self._without_new_flags(data) if data and name == own.prd else data)
 

@@ -7,25 +7,26 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ralph import overview, schedule
-from ralph.ending import RUN_AGAIN, Ending, Halt
-from ralph.errors import RalphError
-from ralph.events import Emit, Notice, RunFinished
-from ralph.inbox import Inbox
-from ralph.project import Project
-from ralph.runner import hold, notify, preflight, start
+from ralph.model import schedule
+from ralph.model.ending import RUN_AGAIN, Ending, Halt
+from ralph.model.errors import RalphError
+from ralph.model.events import Emit, Notice, RunFinished
+from ralph.model.state import RunState
+from ralph.model.text import duration, listed
+from ralph.project import status
+from ralph.project.locations import Project
+from ralph.project.lock import CheckoutLock
+from ralph.project.workspace import worktrees
+from ralph.runner import checkpoint, notify, preflight, start
+from ralph.runner.context import Person, Run
 from ralph.runner.goal import Goal
 from ralph.runner.loop import STOPPED, Loop
 from ralph.runner.options import Options
 from ralph.runner.recovery import recover
-from ralph.runner.run import Person, Run
 from ralph.runner.slots import HomeSlot, Slot, WorktreeSlot
-from ralph.state import RunState
 from ralph.system.git import GitError
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
-from ralph.text import duration, listed
-from ralph.workspace import worktrees
 
 _TICK = 0.1
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -42,7 +43,7 @@ def execute(
     """Fills `state` as it goes. Raises RalphError if the run does not start."""
     emit = Recorder(project.journal, state, listeners)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(Inbox(project.state_dir).own("loop" if options.task else "run"))
+        stack.enter_context(CheckoutLock(project.state_dir).held("loop" if options.task else "run"))
         recover(project, emit)
         stack.callback(_remove_worktrees, project)
         # A copy of the project has forgotten the settings that it read before they were put back.
@@ -81,9 +82,9 @@ def _work(run: Run, goal: Goal, slots: list[Slot]) -> Ending:
 
 def _cleaned_up(run: Run, ending: Ending) -> Ending:
     try:
-        run.home.fence.repair(run.emit)
+        run.home.git_config.repair(run.emit)
         run.branch.leave()
-        hold.release(run.project.state_dir)
+        checkpoint.release(run.project.state_dir)
     except (RalphError, OSError) as error:  # the hold stays, so the next run cleans up
         return _broken(error)
     return ending
@@ -118,7 +119,7 @@ def _broken(error: Exception) -> Ending:
 def _slots(run: Run) -> contextlib.AbstractContextManager[list[Slot]]:
     options = run.options
     if options.scheduler:
-        from ralph.cluster import connect
+        from ralph.runner.cluster import connect
 
         return connect(run, options.scheduler, options.jobs)
     if (options.jobs or 1) == 1:
@@ -127,7 +128,7 @@ def _slots(run: Run) -> contextlib.AbstractContextManager[list[Slot]]:
 
 
 def _remove_worktrees(project: Project) -> None:
-    if not hold.read(project.state_dir):  # otherwise they may hold work that is not parked yet
+    if not checkpoint.read(project.state_dir):  # otherwise they may hold work that is not parked yet
         worktrees.remove_all(project.git)
 
 
@@ -171,11 +172,11 @@ def _is_only_waiting(state: RunState) -> bool:
 
 def _published(run: Run, ending: Ending) -> Ending:
     """--pr, unless the run never began or a signal ended it."""
-    from ralph import github
+    from ralph.runner import github
 
     if ending.exit_code not in (0, 1, 3):
         return ending
-    view = overview.load(run.project)
+    view = status.load(run.project)
     view.state.apply(_as_event(ending))
     try:
         run.emit(Notice(message=f"The pull request: {github.publish(run.project, view, run.branch.name)}"))

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from ralph import agents, paths
-from ralph.config import AgentSettings, Config
-from ralph.errors import RalphError
-from ralph.project import Project
+from ralph import agents
+from ralph.model.config import AgentSettings, Config
+from ralph.model.errors import RalphError
+from ralph.project import file_kinds
+from ralph.project.locations import Project
 from ralph.runner.options import Options
 
 
@@ -36,6 +37,6 @@ def settings(project: Project, options: Options, *, installed: bool = True) -> C
 def _reviewers_files(config: Config, root: Path) -> list[str]:
     """A reviewer that is a script in the repository must not be edited by the agent that it reviews."""
     command = [] if config.review.when == "never" else (config.review.agent or config.agent).command or []
-    words = [*command[:1], *(word for word in command[1:] if paths.is_source(word) and len(word) < 200)]
+    words = [*command[:1], *(word for word in command[1:] if file_kinds.is_source(word) and len(word) < 200)]
     scripts = (root / word for word in words if (root / word).is_file())
     return [f"/{path.relative_to(root)}" for path in scripts if path.is_relative_to(root)]

@@ -1,18 +1,19 @@
-"""Slots run Jobs: in the home workspace, in a worktree, or (ralph/cluster) on another machine."""
+"""Slots run Jobs: in the home workspace, in a worktree, or (cluster/) on another machine."""
 
 import socket
 from pathlib import Path
 from typing import Protocol
 
-from ralph.attempt import attempt
-from ralph.ending import Halt
-from ralph.job import Job, Outcome
+from ralph.model.ending import Halt
+from ralph.project.workspace import worktrees
+from ralph.project.workspace.working_tree import Workspace
 from ralph.runner import parking
-from ralph.runner.run import Run
-from ralph.site import Site
+from ralph.runner.attempt import attempt
+from ralph.runner.context import Run
 from ralph.system.process import Shell
-from ralph.verify.standing import install
-from ralph.workspace import Workspace, worktrees
+from ralph.verify.baseline import install
+from ralph.verify.environment import Environment
+from ralph.verify.job import Job, Outcome
 
 
 class SlotLost(Exception):
@@ -45,46 +46,46 @@ class WorktreeSlot:
 
     def __init__(self, run: Run, name: str) -> None:
         self._run, self._name = run, name
-        self._site: Site | None = None
+        self._environment: Environment | None = None
 
     def run(self, job: Job, logs: Path) -> Outcome:
-        self._site = self._site or self._open(job)
-        outcome = attempt_detached(job, self._site, logs)
+        self._environment = self._environment or self._open(job)
+        outcome = attempt_detached(job, self._environment, logs)
         if outcome.tree != job.base_tree:  # it may wait a while for its turn to land
             _, commit = parking.park(
                 self._run.project.git, self._run.feature, job.story.id, outcome.tree, job.base
             )
             outcome = outcome.model_copy(update={"parked": commit})
-        self._site.workspace.set_claim(None)
+        self._environment.workspace.set_claim(None)
         return outcome
 
-    def _open(self, job: Job) -> Site:
+    def _open(self, job: Job) -> Environment:
         run, home = self._run, self._run.home
         git = worktrees.add(run.project.git, self._name, job.base)
         copies = worktrees.copy_files(run.project.git, git.root, run.config.workspace.copies)
         workspace = Workspace(git, run.emit)
-        workspace.private.update(copies)
+        workspace.ignored_before.update(copies)
         shell = Shell(git.root, home.shell.env, run.cancel, home.shell.secrets).with_env(own_port())
-        site = Site(workspace, shell, home.fence, installed=None, outages=home.outages)
+        environment = Environment(workspace, shell, home.git_config, installed=None, outages=home.outages)
         if run.config.sandbox.enabled:
-            site.confine(run.config, run.own)
-        return site
+            environment.confine(run.config, run.own)
+        return environment
 
 
-def attempt_detached(job: Job, site: Site, logs: Path) -> Outcome:
+def attempt_detached(job: Job, environment: Environment, logs: Path) -> Outcome:
     """An attempt in a workspace that has no branch, and may still hold another story's work."""
-    workspace = site.workspace
+    workspace = environment.workspace
     logs.mkdir(parents=True, exist_ok=True)
     workspace.set_claim(None)
     workspace.clear(job.base_tree, "what an earlier attempt left in its worktree")
     workspace.move_head(job.base)
     try:
-        install(site, job.tools, job.config, logs)
+        install(environment, job.toolchain, job.config, logs)
     except Halt as halt:
         return Outcome(tree=job.start, halt=halt.ending)
     workspace.accept_hidden()
     workspace.switch(job.start)
-    return attempt(job, site, logs)
+    return attempt(job, environment, logs)
 
 
 def own_port() -> dict[str, str]:

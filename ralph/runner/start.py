@@ -4,29 +4,30 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from ralph import paths, schedule
-from ralph.config import Config
-from ralph.detect import is_manifest
-from ralph.events import Emit, Notice, RunLimits, RunStarted
-from ralph.job import Tools
-from ralph.prd.file import load_prd
-from ralph.project import Project
-from ralph.runner import checkout, hold, preflight
+from ralph.model import schedule
+from ralph.model.config import Config
+from ralph.model.events import Emit, Notice, RunLimits, RunStarted
+from ralph.model.state import RunState
+from ralph.project import file_kinds
+from ralph.project.languages import is_manifest
+from ralph.project.locations import Project
+from ralph.project.prd.file import load_prd
+from ralph.project.templates import Templates
+from ralph.project.workspace import worktrees
+from ralph.project.workspace.hooks import Hooks
+from ralph.runner import branch_setup, checkpoint, preflight
 from ralph.runner.branch import Branch
-from ralph.runner.checkout import Belongings
+from ralph.runner.branch_setup import Belongings
+from ralph.runner.context import Person, Run
 from ralph.runner.goal import Goal
-from ralph.runner.iterations import Iterations, read_task
+from ralph.runner.goals.prd import Stories
+from ralph.runner.goals.prompt_loop import Iterations, read_task
 from ralph.runner.options import Options
-from ralph.runner.run import Person, Run
 from ralph.runner.settings import settings
-from ralph.runner.stories import Stories
-from ralph.site import Site, open_site
-from ralph.state import RunState
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
-from ralph.templates import Templates
-from ralph.workspace import worktrees
-from ralph.workspace.hooks import Hooks
+from ralph.verify.environment import Environment, open_environment
+from ralph.verify.job import Toolchain
 
 
 def open_run(
@@ -40,13 +41,13 @@ def open_run(
     else:
         prd, project = load_prd(project.prd_path), replace(project, named_prd=project.prd_path)
         feature, words = project.feature(prd.branch_name), prd.project
-    ours = checkout.belongings(project, prd, Path(task.file) if task else None)
-    name = checkout.branch_for(project, prd, words)
+    ours = branch_setup.belongings(project, prd, Path(task.file) if task else None)
+    name = branch_setup.branch_for(project, prd, words)
     preflight.check_options(project, options, prd, name, has_terminal=person is not None)
     if not options.worktree:
-        checkout.refuse_dirty(project.git, ours)
-    checkout.catch_up(project, name, emit)
-    if not options.worktree and checkout.switch_if_it_exists(project, name, ours, emit):
+        branch_setup.refuse_dirty(project.git, ours)
+    branch_setup.catch_up(project, name, emit)
+    if not options.worktree and branch_setup.switch_if_it_exists(project, name, ours, emit):
         project = replace(project)  # the branch may have settings of its own
         config = settings(project, options)
     home = _open_home(project, options, config, ours, name, emit, cancel)
@@ -67,7 +68,7 @@ def open_run(
         person=person,
         home=home,
         branch=branch,
-        tools=Tools.of(config, home.workspace.root),
+        toolchain=Toolchain.of(config, home.workspace.root),
         tolerance=options.tolerance,
         blank=all(name in ours or _is_scaffolding(name) for name in project.git.files(branch.tree)),
     )
@@ -82,23 +83,23 @@ def _open_home(
     branch: str,
     emit: Emit,
     cancel: Cancel,
-) -> Site:
+) -> Environment:
     if options.worktree:
-        git = checkout.open_worktree(project, branch, ours, emit)
+        git = branch_setup.open_worktree(project, branch, ours, emit)
         copies = worktrees.copy_files(project.git, git.root, config.workspace.copies)
-        site = open_site(git, config, ours.own, emit, cancel, fresh=True)
-        site.workspace.private.update(copies)
-        site.fence.shared = True
+        environment = open_environment(git, config, ours.own, emit, cancel, fresh=True)
+        environment.workspace.ignored_before.update(copies)
+        environment.git_config.shared = True
     else:
-        site = open_site(project.git, config, ours.own, emit, cancel, fresh=False)
-        site.branches = project.git.refs("refs/heads")
-    site.hooks, site.verifiers = Hooks(project.git), options.verifiers
-    return site
+        environment = open_environment(project.git, config, ours.own, emit, cancel, fresh=False)
+        environment.branches = project.git.refs("refs/heads")
+    environment.hooks, environment.verifiers = Hooks(project.git), options.verifiers
+    return environment
 
 
 def _is_scaffolding(name: str) -> bool:
     """What a new project has before it has any source."""
-    return paths.is_paperwork(name) or is_manifest(name) or paths.is_check_config(name)
+    return file_kinds.is_paperwork(name) or is_manifest(name) or file_kinds.is_check_config(name)
 
 
 def announce(run: Run, goal: Goal, slots: int) -> None:
@@ -118,7 +119,7 @@ def announce(run: Run, goal: Goal, slots: int) -> None:
         agent=run.config.agent.label,
         jobs=slots,
         pid=os.getpid(),
-        checks={name: check.run for name, check in run.tools.checks.items()},
+        checks={name: check.run for name, check in run.toolchain.checks.items()},
         detected=run.config.checks is None,
         limits=limits,
         stories=goal.stories(),
@@ -142,7 +143,7 @@ def enter(run: Run, goal: Goal) -> None:
     """Make the branch if it is new, and commit the runner's own files."""
     workspace, project = run.home.workspace, run.project
     # Up to the commit, each step leaves a state that a run can start from as it is.
-    hold.release(project.state_dir)
+    checkpoint.release(project.state_dir)
     if workspace.branch != run.branch.name:
         workspace.user_git.run("switch", "-q", "--no-track", "-c", run.branch.name)
         workspace.branch = run.branch.name

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ralph.errors import RalphError
+from ralph.model.errors import RalphError
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -141,7 +141,7 @@ class Git:
     def run(self, *args: str, **options: Any) -> str:
         return os.fsdecode(self.raw(*args, **options)).removesuffix("\n")
 
-    def ask(self, *args: str, **options: Any) -> str | None:
+    def try_run(self, *args: str, **options: Any) -> str | None:
         """The output, or None if git says no."""
         code, out, _ = self.call(*args, **options)
         return None if code else os.fsdecode(out).removesuffix("\n")
@@ -153,13 +153,13 @@ class Git:
     # Refs and history
 
     def resolve(self, name: str) -> str | None:
-        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", name)
+        return self.try_run("rev-parse", "-q", "--verify", "--end-of-options", name)
 
     def tree_of(self, commit: str) -> str:
         return self.run("rev-parse", f"{commit}^{{tree}}")
 
     def branch(self) -> str | None:
-        ref = self.ask("symbolic-ref", "-q", "HEAD")
+        ref = self.try_run("symbolic-ref", "-q", "HEAD")
         return ref and ref.removeprefix("refs/heads/")
 
     def refs(self, prefix: str) -> dict[str, str]:
@@ -174,10 +174,10 @@ class Git:
         self.run("update-ref", "-d", ref)
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return self.ask("merge-base", "--is-ancestor", older, newer) is not None
+        return self.try_run("merge-base", "--is-ancestor", older, newer) is not None
 
     def signs(self) -> bool:
-        return self.ask("config", "--type=bool", "commit.gpgsign") == "true"
+        return self.try_run("config", "--type=bool", "commit.gpgsign") == "true"
 
     def commit(self, tree: str, parent: str | None, message: str, *, sign: bool = False) -> str:
         """A commit by the user, for a branch. No ref moves."""
@@ -193,7 +193,7 @@ class Git:
         """Commit, story id, subject and evidence of each story in the history, newest first."""
         fields = "%H%n%(trailers:key=Ralph-Story,valueonly,separator=%x2C)%n%s%n"
         fields += "%(trailers:key=Ralph-Evidence,valueonly,separator=%x2C)"
-        log = self.ask(
+        log = self.try_run(
             "log", "-z", "--no-show-signature", "--grep=^Ralph-Story: ", f"--format={fields}", revision, "--"
         )
         records = [record.split("\n") for record in (log or "").split("\0") if record]
@@ -238,7 +238,7 @@ class Git:
     def holds_text(self, tree: str, text: str) -> bool:
         """Whether any file in the tree has the text's longest line. It stays off the command line."""
         line = max(text.splitlines(), key=len)
-        return self.ask("grep", "-qF", "-f", "-", tree, "--", stdin=os.fsencode(line)) is not None
+        return self.try_run("grep", "-qF", "-f", "-", tree, "--", stdin=os.fsencode(line)) is not None
 
     def edited(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
         """The tree with these files replaced, added or (None) removed."""
@@ -248,7 +248,7 @@ class Git:
             git.set_entries(entries, len(tree))
             return git.run("write-tree")
 
-    def transplant(self, old: str, new: str, onto: str) -> tuple[str | None, list[str]]:
+    def rebase_tree(self, old: str, new: str, onto: str) -> tuple[str | None, list[str]]:
         """The tree of `onto` with the change from `old` to `new`; or None and the paths in conflict."""
         if old == onto:
             return new, []
@@ -259,7 +259,7 @@ class Git:
             )
             if (
                 not Path(patch).stat().st_size
-                or git.ask("apply", "--cached", "--3way", "--whitespace=nowarn", patch) is not None
+                or git.try_run("apply", "--cached", "--3way", "--whitespace=nowarn", patch) is not None
             ):
                 return git.run("write-tree"), []
         theirs = {change.path for change in self.changes(old, onto)}
@@ -321,11 +321,13 @@ class Git:
 
     def ignore_rules(self, paths: Iterable[str]) -> dict[str, tuple[str, str]]:
         """For each ignored path, the file and the rule that ignore it."""
-        fields = (self.ask("check-ignore", "-v", "-z", "--stdin", stdin=_nul(paths)) or "").split("\0")[:-1]
+        fields = (self.try_run("check-ignore", "-v", "-z", "--stdin", stdin=_nul(paths)) or "").split("\0")[
+            :-1
+        ]
         return dict(zip(fields[3::4], zip(fields[::4], fields[2::4], strict=True), strict=True))
 
     def ignored(self, paths: Iterable[str]) -> list[str]:
-        return (self.ask("check-ignore", "-z", "--stdin", stdin=_nul(paths)) or "").split("\0")[:-1]
+        return (self.try_run("check-ignore", "-z", "--stdin", stdin=_nul(paths)) or "").split("\0")[:-1]
 
 
 def _nul(items: Iterable[str]) -> bytes:

@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ralph import events
-from ralph.errors import RalphError
-from ralph.events import Emit, Event
-from ralph.state import RunState
+from ralph.model import events
+from ralph.model.errors import RalphError
+from ralph.model.events import Emit, Event
+from ralph.model.state import RunState
 from ralph.system.secrets import Secrets
 
 PROMPT, OUTPUT, DIFF = "prompt.md", "agent.log", "diff.patch"

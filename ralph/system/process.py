@@ -16,7 +16,7 @@ from typing import IO, Literal
 
 import psutil
 
-from ralph.ending import Ending, Halt
+from ralph.model.ending import Ending, Halt
 from ralph.system import reaper
 from ralph.system.capture import Capture, Lines
 from ralph.system.git import KILLED_WITH_GROUP

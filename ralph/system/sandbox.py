@@ -8,10 +8,10 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ralph.config import SandboxSettings
-from ralph.errors import RalphError
+from ralph.model.config import SandboxSettings
+from ralph.model.errors import RalphError
+from ralph.model.text import one_line
 from ralph.system.process import Shell
-from ralph.text import one_line
 
 _CREDENTIALS = (
     "~/.ssh",

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from types import FrameType
 
-from ralph.ending import EXIT_CODES, RUN_AGAIN, Ending, StopReason
+from ralph.model.ending import EXIT_CODES, RUN_AGAIN, Ending, StopReason
 from ralph.system.process import Cancel
 
 _REASONS: dict[int, StopReason] = {

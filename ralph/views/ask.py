@@ -6,11 +6,11 @@ from typing import Literal, TypeVar
 from rich.console import Console
 from rich.text import Text
 
-from ralph.prd.story import Story
-from ralph.text import one_line, plain
-from ralph.verdict import Verdict
-from ralph.views import words
-from ralph.views.output import Output, console
+from ralph.model.story import Story
+from ralph.model.text import one_line, plain
+from ralph.model.verdict import Verdict
+from ralph.views import wording
+from ralph.views.console import Output, console
 from ralph.views.rows import coloured_diff, labelled, marked, verdict_lines
 
 Step = Literal["accept", "reject", "skip", "quit"]
@@ -31,7 +31,7 @@ def ask_step(story: Story, diff: str, verdicts: list[Verdict], evidence: list[st
         screen.print(marked("quiet", criterion, indent=2))
     for verdict in verdicts:
         screen.print(*verdict_lines(verdict, indent=2), sep="\n")
-    screen.print(labelled("Evidence", words.evidence(evidence), "green" if evidence else "yellow"))
+    screen.print(labelled("Evidence", wording.evidence(evidence), "green" if evidence else "yellow"))
     choices: tuple[Step, ...] = ("accept", "reject", "skip", "quit")
     choice, comment = _choose(screen, choices)
     while choice == "reject" and not comment:

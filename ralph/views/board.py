@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 
 from rich.text import Text
 
-from ralph.events import RunStarted, StageStarted, Waiting
-from ralph.state import RunState, StoryRecord
-from ralph.text import duration, one_line
-from ralph.verdict import Verdict
-from ralph.views import words
+from ralph.model.events import RunStarted, StageStarted, Waiting
+from ralph.model.state import RunState, StoryRecord
+from ralph.model.text import duration, one_line
+from ralph.model.verdict import Verdict
+from ralph.views import wording
 from ralph.views.rows import STYLES, marked, story_rows
 
 ACTIVITY_LINES = 4
@@ -56,13 +56,13 @@ def _heading(started: RunStarted, width: int) -> Text:
 
 def _progress(state: RunState, records: list[StoryRecord], width: int) -> Text:
     """Its parts differ in shape as well as in colour."""
-    tally = words.tally(state)
+    tally = wording.tally(state)
     length = max(0, width - len(tally) - 2)
     bar, counted = Text(), 0
     for name, shape in (("passed", "━"), ("blocked", "╍"), ("running", "╌")):
         counted += sum(record.state == name for record in records)
         end = min(length, round(length * counted / max(1, len(records))))
-        bar.append(shape * (end - len(bar)), STYLES[words.TONES[name]])
+        bar.append(shape * (end - len(bar)), STYLES[wording.TONES[name]])
     return Text.assemble(bar, ("─" * (length - len(bar)), "dim"), "  ", tally)
 
 
@@ -83,7 +83,7 @@ def _work(
 ) -> list[Text]:
     busy = [r for r in records if r.state == "running" or (r.state == "open" and (r.stage or r.waiting))]
     if not busy:
-        final = [judged.verdict for judged in words.final_verdicts(state)]
+        final = [judged.verdict for judged in wording.final_verdicts(state)]
         stage = state.stage
         heading = [Text("Checking the final commit", "bold")] if stage and stage.stage == "final" else []
         return [*heading, _ticks(final, stage, None, width, now)] if stage else []
@@ -95,7 +95,7 @@ def _work(
 def _story_work(
     state: RunState, record: StoryRecord, activity: Activity, room: int, width: int, now: float
 ) -> list[Text]:
-    id = one_line(words.name(record), 24)
+    id = one_line(wording.name(record), 24)
     attempt = record.attempts[-1] if record.state == "running" and record.attempts else None
     verdicts = list(attempt.verdicts if attempt else record.before.values())
     doing = [Text(one_line(text), "dim") for text in activity.get(record.info.id, [])]
@@ -123,14 +123,14 @@ def _ticks(
     if waiting:
         left = duration(max(0, waiting.until - now))
         return marked(
-            "warn", f"waiting {left}, until {words.clock(waiting.until)}: {one_line(waiting.reason)}"
+            "warn", f"waiting {left}, until {wording.clock(waiting.until)}: {one_line(waiting.reason)}"
         )
     ticks = [
         marked("good" if verdict.ok else "bad", one_line(verdict.name, 30)) for verdict in verdicts[-12:]
     ]
     if stage:
         spinner = _SPINNER[int(now * 8) % len(_SPINNER)]
-        name, took = one_line(words.stage(stage), 40), duration(max(0, now - stage.time))
+        name, took = one_line(wording.stage(stage), 40), duration(max(0, now - stage.time))
         ticks.append(Text.assemble((f"{spinner} {name}", "cyan"), (f" {took}", "dim")))
     while len(ticks) > 1 and sum(tick.cell_len + 3 for tick in ticks) > width + 3:
         del ticks[0]
@@ -141,9 +141,9 @@ def _budget(state: RunState, started: RunStarted, now: float) -> Text:
     limits, usage = started.limits, state.run_usage
     meters = [
         _meter("time", max(0, now - started.time), limits.seconds, duration),
-        _meter("iterations", state.iterations, limits.iterations, words.amount),
-        _meter("tokens", usage.tokens, limits.tokens, words.amount),
-        _meter("cost", usage.cost_usd, limits.cost_usd, words.dollars),
+        _meter("iterations", state.iterations, limits.iterations, wording.amount),
+        _meter("tokens", usage.tokens, limits.tokens, wording.amount),
+        _meter("cost", usage.cost_usd, limits.cost_usd, wording.dollars),
     ]
     return Text("   ").join(filter(len, meters))
 

@@ -4,11 +4,11 @@ import json
 import time
 from collections.abc import Callable, Iterator
 
-from ralph.overview import Overview, as_json
-from ralph.views import words
+from ralph.project.status import Overview, as_json
+from ralph.views import wording
 from ralph.views.board import board
+from ralph.views.console import Output, console
 from ralph.views.live import new_live
-from ralph.views.output import Output, console
 from ralph.views.summary import print_status
 
 _POLL = 0.5
@@ -25,7 +25,7 @@ def follow(load: Callable[[], Overview], *, as_lines_of_json: bool) -> None:
         for overview in _polled(load):
             line = json.dumps(as_json(overview)) if as_lines_of_json else _brief(overview)
             if line != last:
-                output.write(f"{line}\n" if as_lines_of_json else f"{words.clock(time.time())} {line}\n")
+                output.write(f"{line}\n" if as_lines_of_json else f"{wording.clock(time.time())} {line}\n")
             last = line
     if not as_lines_of_json:
         print_status(overview)
@@ -44,4 +44,4 @@ def _polled(load: Callable[[], Overview]) -> Iterator[Overview]:
 
 
 def _brief(overview: Overview) -> str:
-    return "; ".join([words.tally(overview.state), *words.in_hand(overview.state)])
+    return "; ".join([wording.tally(overview.state), *wording.in_hand(overview.state)])

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from ralph import events as ev
-from ralph.overview import changed_nothing
-from ralph.state import RunState, StoryRecord
-from ralph.text import duration, one_line, plain
-from ralph.verdict import Verdict
-from ralph.views import words
-from ralph.views.words import Tone
+from ralph.model import events as ev
+from ralph.model.state import RunState, StoryRecord
+from ralph.model.text import duration, one_line, plain
+from ralph.model.verdict import Verdict
+from ralph.project.status import changed_nothing
+from ralph.views import wording
+from ralph.views.wording import Tone
 
 _PHASES = {
     "base": "on the base, ",
@@ -41,7 +41,7 @@ def describe(event: ev.Event, state: RunState) -> list[Line]:
 
 def _lines(event: ev.Event, state: RunState) -> list[Line]:
     record = state.stories.get(event.story or "")
-    title = words.title(record) if record else ""
+    title = wording.title(record) if record else ""
     attempt = "iteration" if state.is_loop else "attempt"
     match event:
         case ev.RunStarted():
@@ -62,12 +62,12 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
             what = f"step {event.story}" if state.is_loop else title
             return [Line("busy", f"{attempt} {event.attempt}: {what}", lasting=False)]
         case ev.AgentFinished():
-            facts = ", ".join([duration(event.seconds), *words.spending(event.usage)])
+            facts = ", ".join([duration(event.seconds), *wording.spending(event.usage)])
             denied = [Line("warn", f"the agent was denied: {one_line(what)}") for what in event.denied[:8]]
             return [Line("quiet", f"{event.agent} ({event.role}) ended: {facts}", lasting=False), *denied]
         case ev.Waiting():
             wait = duration(max(0, event.until - event.time))
-            return [Line("warn", f"waiting {wait}, until {words.clock(event.until)}: {event.reason}")]
+            return [Line("warn", f"waiting {wait}, until {wording.clock(event.until)}: {event.reason}")]
         case ev.Judged(phase="final") if event.verdict.kind in _CONDITIONS:
             return [_condition(event.verdict)]
         case ev.Judged(verdict=Verdict(stage="review", ok=True)) if record and _is_failing(record):
@@ -83,7 +83,7 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
         case ev.StoryLanded() if record and changed_nothing(record):
             return [Line("quiet", "changed nothing, so there is no commit")]
         case ev.StoryLanded():
-            how = f"landed as {event.commit[:7]} ({words.evidence(event.evidence)})"
+            how = f"landed as {event.commit[:7]} ({wording.evidence(event.evidence)})"
             landed = Line("good", f"{how}: {title}" if title else how)
             return [landed, *(Line("warn", warning) for warning in event.warnings)]
         case ev.StoryParked():
@@ -101,7 +101,7 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
 
 def _opening(event: ev.RunStarted, state: RunState) -> list[Line]:
     jobs = f", {event.jobs} at once" if event.jobs > 1 else ""
-    heading = f"{one_line(event.title)} on {event.branch} with {event.agent}{jobs}: {words.tally(state)}"
+    heading = f"{one_line(event.title)} on {event.branch} with {event.agent}{jobs}: {wording.tally(state)}"
     origin = "detected" if event.detected else "configured"
     checks = [Line("quiet", f"check {name} ({origin}): {command}") for name, command in event.checks.items()]
     return [Line("busy", heading, lasting=False), *(checks or [Line("quiet", "no project checks yet")])]

@@ -10,14 +10,14 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from ralph import events as ev
-from ralph.state import RunState
-from ralph.views import words
+from ralph.model import events as ev
+from ralph.model.state import RunState
+from ralph.views import wording
 from ralph.views.board import ACTIVITY_LINES, board
+from ralph.views.console import console
 from ralph.views.lines import Line, describe
-from ralph.views.output import console
+from ralph.views.listeners import View
 from ralph.views.rows import STYLES
-from ralph.views.watch import View
 
 _FRAME = 0.125
 _REPLY = ("```", '{"')
@@ -92,7 +92,9 @@ class LiveView(View):
 def _stamped(moment: float, line: Line, screen: Console) -> Text:
     """Wrapped at words, but for a closing command, which stays whole so that it can be copied."""
     prose, command = line.text.removesuffix(line.command).rstrip(), line.command
-    head = Text.assemble((words.clock(moment), "dim"), " ", (words.MARKS[line.tone], STYLES[line.tone]), " ")
+    head = Text.assemble(
+        (wording.clock(moment), "dim"), " ", (wording.MARKS[line.tone], STYLES[line.tone]), " "
+    )
     body = Text(prose, "dim" if line.tone == "quiet" else "")
     parts = list(body.wrap(screen, max(20, screen.width - len(head)), overflow="fold"))
     parts += [Text(command, "cyan")] if command else []

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from rich.text import Text
 
-from ralph.errors import RalphError, did_you_mean
-from ralph.overview import Overview, changed_nothing, patch_in_git
-from ralph.state import AttemptRecord, StoryRecord
+from ralph.model.errors import RalphError, did_you_mean
+from ralph.model.state import AttemptRecord, StoryRecord
+from ralph.model.text import count, duration, listed, plain
+from ralph.model.verdict import Verdict
+from ralph.project.status import Overview, changed_nothing, patch_in_git
 from ralph.system import files
 from ralph.system.journal import DIFF
-from ralph.text import count, duration, listed, plain
-from ralph.verdict import Verdict
-from ralph.views import words
-from ralph.views.output import Output, console
+from ralph.views import wording
+from ralph.views.console import Output, console
 from ralph.views.rows import STYLES, coloured_diff, labelled, marked, show, verdict_lines
 
 _OUTPUT_LINES = 15
@@ -30,7 +30,7 @@ def print_log(overview: Overview, id: str | None, number: int | None) -> None:
     if not records:
         screen.print("No attempts yet. Start with `ralph run`.")
     elif not (id or number):
-        if final := words.final_verdicts(state):
+        if final := wording.final_verdicts(state):
             lines = [line for judged in final for line in _verdict(judged.verdict)]
             show(Text("On the final commit", "bold"), *lines, Text())
         screen.print("More: ralph log ID [--attempt N] [--prompt] [--output] [--diff]", style="dim")
@@ -90,8 +90,8 @@ def _folder(overview: Overview, attempt: AttemptRecord) -> Path:
 
 
 def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full: bool) -> Iterator[Text]:
-    tone = words.TONES[record.state]
-    heading = marked(tone, f"{words.name(record)}  {words.title(record)}", "bold")
+    tone = wording.TONES[record.state]
+    heading = marked(tone, f"{wording.name(record)}  {wording.title(record)}", "bold")
     yield heading.append(f"  {record.state}", STYLES[tone])
     if in_full and record.before:
         yield Text("  On the base")
@@ -100,7 +100,7 @@ def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full
     most = sys.maxsize if only else _OUTPUT_LINES if in_full else 0
     for number, attempt in enumerate(record.attempts, 1):
         if only in (None, number):
-            yield from _attempt(number, attempt, words.result(record, attempt), most)
+            yield from _attempt(number, attempt, wording.result(record, attempt), most)
             if in_full and _folder(overview, attempt).exists():
                 yield labelled("Logs", str(_folder(overview, attempt)), "cyan", indent=4)
     if not record.attempts:
@@ -112,15 +112,15 @@ def _story(overview: Overview, record: StoryRecord, only: int | None, *, in_full
     if changed_nothing(record):
         yield Text("  It changed nothing, so there is no commit.", "dim")
     elif landed := record.landed:
-        yield labelled("Landed", f"{landed.commit[:7]} ({words.evidence(landed.evidence)})")
+        yield labelled("Landed", f"{landed.commit[:7]} ({wording.evidence(landed.evidence)})")
         yield from (marked("warn", warning, indent=2) for warning in landed.warnings)
 
 
 def _attempt(number: int, attempt: AttemptRecord, result: str, most: int) -> Iterator[Text]:
     started, finished = attempt.started, attempt.finished
     took = [duration(finished.time - started.time)] if finished else []
-    facts = " · ".join([words.date(started.time), *took, *words.spending(attempt.usage)])
-    style = STYLES[words.TONES.get(result, "warn")]
+    facts = " · ".join([wording.date(started.time), *took, *wording.spending(attempt.usage)])
+    style = STYLES[wording.TONES.get(result, "warn")]
     yield Text.assemble(f"  Attempt {number} ", (result, style), (f"  {facts}", "dim"))
     for index, verdict in enumerate(attempt.verdicts):
         if index == attempt.before_landing:

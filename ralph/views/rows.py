@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from ralph.overview import changed_nothing
-from ralph.state import StoryRecord
-from ralph.text import count, duration, one_line, plain
-from ralph.verdict import Verdict
-from ralph.views import words
-from ralph.views.output import Output, console
-from ralph.views.words import Tone
+from ralph.model.state import StoryRecord
+from ralph.model.text import count, duration, one_line, plain
+from ralph.model.verdict import Verdict
+from ralph.project.status import changed_nothing
+from ralph.views import wording
+from ralph.views.console import Output, console
+from ralph.views.wording import Tone
 
 STYLES: dict[Tone, str] = {"good": "green", "bad": "red", "warn": "yellow", "busy": "cyan", "quiet": "dim"}
 _DIFF_STYLES = {
@@ -66,7 +66,7 @@ def marked(tone: Tone, text: str, style: str = "", indent: int = 0) -> Text:
     """Text behind its tone's mark. Further lines align with the first."""
     margin = " " * indent
     body = plain(text).strip().replace("\n", f"\n{margin}  ")
-    return Text.assemble(margin, (words.MARKS[tone], STYLES[tone]), " ", (body, style))
+    return Text.assemble(margin, (wording.MARKS[tone], STYLES[tone]), " ", (body, style))
 
 
 def labelled(label: str, text: str, style: str = "", indent: int = 2) -> Text:
@@ -118,19 +118,19 @@ def story_rows(records: Sequence[StoryRecord], width: int) -> list[Text]:
 
 def _cells(record: StoryRecord) -> tuple[Text, Text, Text, Text, Text]:
     state, landed, made = record.state, record.landed, record.attempts_made
-    tone = words.TONES[state]
+    tone = wording.TONES[state]
     if changed_nothing(record):
         tone, note = "quiet", Text("changed nothing", "dim")
     elif state == "passed":
         labels = landed.evidence if landed else []
-        note = Text(words.evidence(labels), "green" if labels else "yellow")
+        note = Text(wording.evidence(labels), "green" if labels else "yellow")
     else:
         note = Text(state, STYLES[tone])
     emphasis = {"running": "bold", "skipped": "dim"}.get(state, "")
     return (
-        Text("–" if state == "skipped" else words.MARKS[tone], STYLES[tone]),
-        Text(words.name(record), emphasis or "dim"),
-        Text(words.title(record), emphasis),
+        Text("–" if state == "skipped" else wording.MARKS[tone], STYLES[tone]),
+        Text(wording.name(record), emphasis or "dim"),
+        Text(wording.title(record), emphasis),
         Text(count(made, "attempt") if made else "", "dim"),
         note,
     )

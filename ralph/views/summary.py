@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rich.text import Text
 
-from ralph.overview import Overview, changed_nothing, hand_over
-from ralph.state import RunState, StoryRecord
-from ralph.text import count, duration, listed, one_line, plain
-from ralph.views import words
-from ralph.views.output import Output
+from ralph.model.state import RunState, StoryRecord
+from ralph.model.text import count, duration, listed, one_line, plain
+from ralph.project.status import Overview, changed_nothing, hand_over
+from ralph.views import wording
+from ralph.views.console import Output
 from ralph.views.rows import STYLES, labelled, marked, show, story_rows
 
 _MOST_ROWS = 15
@@ -35,7 +35,7 @@ def print_status(overview: Overview) -> None:
     stories = story_rows(list(state.stories.values()), Output().width)
     closing = list(_outcome(state, "Latest run", overview.outdated))
     if overview.running:
-        closing += [labelled("Now", text) for text in words.in_hand(state)]
+        closing += [labelled("Now", text) for text in wording.in_hand(state)]
         closing.append(labelled("Follow it", "ralph status --watch", "cyan"))
     elif overview.next:
         closing.append(
@@ -56,22 +56,24 @@ def _totals(records: list[StoryRecord]) -> list[Text]:
         if record.state == "passed" and not changed_nothing(record)
     ]
     lines = [
-        marked("good" if labels else "warn", f"{count(number, 'story', 'stories')}: {words.evidence(labels)}")
+        marked(
+            "good" if labels else "warn", f"{count(number, 'story', 'stories')}: {wording.evidence(labels)}"
+        )
         for labels, number in Counter(map(tuple, passed)).most_common()
     ]
     for state in ("blocked", "skipped", "open"):
         if ids := [record.info.id for record in records if record.state == state]:
-            lines.append(marked(words.TONES[state], f"{len(ids):,} {state}: {listed(ids)}"))
+            lines.append(marked(wording.TONES[state], f"{len(ids):,} {state}: {listed(ids)}"))
     return lines
 
 
 def _attention(state: RunState, *, everything: bool) -> Iterator[list[Text]]:
     records = state.stories.values()
-    warnings = [f"{words.name(record)}: {text}" for record in records for text in record.warnings]
+    warnings = [f"{wording.name(record)}: {text}" for record in records for text in record.warnings]
     lines = [marked("warn", text) for text in (warnings if everything else warnings[:_MOST_WARNINGS])]
     yield lines + _more(len(warnings) - len(lines))
     yield [
-        marked("quiet", f"{words.name(record)}: unfinished work is parked at {record.parked.ref}")
+        marked("quiet", f"{wording.name(record)}: unfinished work is parked at {record.parked.ref}")
         for record in records
         if record.parked and record.state in ("open", "skipped")
     ]
@@ -89,25 +91,25 @@ def _more(number: int) -> list[Text]:
 def _hand_over(state: RunState, record: StoryRecord) -> Iterator[Text]:
     if over := hand_over(state, record):
         yield marked(
-            "bad", f"{words.name(record)} is blocked: {words.title(record)}".removesuffix(": "), "bold"
+            "bad", f"{wording.name(record)} is blocked: {wording.title(record)}".removesuffix(": "), "bold"
         )
         yield labelled("Reason", over.reason)
-        if failure := words.further_failure(over):
+        if failure := wording.further_failure(over):
             yield labelled("Last failure", failure)
         if denied := list(dict.fromkeys(what for attempt in record.attempts for what in attempt.denied)):
             yield labelled("Denied", listed([one_line(what) for what in denied]))
         for purpose, command in over.commands.items():
-            yield labelled(words.PURPOSES[purpose], command, "cyan")
+            yield labelled(wording.PURPOSES[purpose], command, "cyan")
 
 
 def _outcome(state: RunState, run: str, outdated: bool) -> Iterator[Text]:
-    tone, headline = words.outcome(state, outdated)
-    yield marked(tone, f"{headline}: {words.tally(state)}", f"bold {STYLES[tone]}".removesuffix(" dim"))
+    tone, headline = wording.outcome(state, outdated)
+    yield marked(tone, f"{headline}: {wording.tally(state)}", f"bold {STYLES[tone]}".removesuffix(" dim"))
     if state.finished and state.finished.detail and not outdated:
-        yield Text("  " + plain(words.ending(state)).strip().replace("\n", "\n  "))
+        yield Text("  " + plain(wording.ending(state)).strip().replace("\n", "\n  "))
     if state.started:
         took = duration(max(0, state.updated - state.started.time))
-        facts = [took, count(state.iterations, "iteration"), *words.spending(state.run_usage)]
+        facts = [took, count(state.iterations, "iteration"), *wording.spending(state.run_usage)]
         yield labelled(run, " · ".join(facts))
-        if words.spending(state.usage) != words.spending(state.run_usage):
-            yield labelled("All runs", " · ".join(words.spending(state.usage)))
+        if wording.spending(state.usage) != wording.spending(state.run_usage):
+            yield labelled("All runs", " · ".join(wording.spending(state.usage)))

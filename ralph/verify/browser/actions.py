@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 from playwright.sync_api import Error, Locator, Page
 from playwright.sync_api import TimeoutError as TimedOut
 
-from ralph.prd.steps import FINDERS, Action
-from ralph.text import count, listed
+from ralph.model.browser_steps import FINDERS, Action
+from ralph.model.text import count, listed
 
 
 class StepFailed(Exception):

@@ -11,10 +11,10 @@ from urllib.parse import urljoin, urlsplit
 
 from playwright.sync_api import Browser, ConsoleMessage, Error, FloatRect, Request, Response, sync_playwright
 
-from ralph.prd.steps import Step, has_assertion, parse
-from ralph.text import one_line, plain
+from ralph.model.browser_steps import Step, has_assertion, parse
+from ralph.model.text import one_line, plain
 from ralph.verify.browser.actions import StepFailed, perform
-from ralph.verify.browser.messages import Plan, Report
+from ralph.verify.browser.protocol import Plan, Report
 
 _FLAGS = ["--disable-gpu", "--disable-quic"]
 _TOP = FloatRect(x=0, y=0, width=4000, height=4000)  # an endless page would take for ever to picture

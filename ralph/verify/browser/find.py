@@ -6,8 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from ralph.config import BrowserSettings
-from ralph.errors import RalphError
+from ralph.model.config import BrowserSettings
+from ralph.model.errors import RalphError
 
 _DOWNLOADS = (
     "chromium_headless_shell-*/*/*headless[_-]shell",

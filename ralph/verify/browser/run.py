@@ -5,14 +5,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from ralph.config import BrowserSettings
-from ralph.ending import Ending, Halt
-from ralph.model import Model
-from ralph.prd.steps import Step, describe
+from ralph.model.base import Model
+from ralph.model.browser_steps import Step, describe
+from ralph.model.config import BrowserSettings
+from ralph.model.ending import Ending, Halt
+from ralph.model.text import clip, duration, one_line, plain
 from ralph.system.process import Cancel, Shell, environment
-from ralph.text import clip, duration, one_line, plain
 from ralph.verify.browser.find import find_browser
-from ralph.verify.browser.messages import Plan, Report
+from ralph.verify.browser.protocol import Plan, Report
 from ralph.verify.browser.server import App, NotServed, ServerExited, serve
 
 _DETAIL_BYTES = 4000

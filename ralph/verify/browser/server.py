@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ralph.config import BrowserSettings
-from ralph.errors import RalphError
+from ralph.model.config import BrowserSettings
+from ralph.model.errors import RalphError
+from ralph.model.text import duration
 from ralph.system.process import Background, Cancel, Shell
-from ralph.text import duration
 
 _claimed: set[int] = set()
 _claiming = threading.Lock()

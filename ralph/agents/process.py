@@ -1,0 +1,145 @@
+"""One process of one agent, from its command line to its response."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from ralph.agents import launch
+from ralph.agents.errors import Fault
+from ralph.agents.parsers import JsonStream
+from ralph.agents.protocol import Request, Response, Trouble, as_prose, find_reply
+from ralph.agents.stream import Json, Stream, last_words
+from ralph.model.config import AgentSettings
+from ralph.model.events import Activity, Emit
+from ralph.model.text import duration, one_line, plain, size
+from ralph.model.verdict import Usage
+from ralph.system import files
+from ralph.system.capture import Capture
+from ralph.system.process import Finished, Shell
+
+_LINES_A_SECOND = 50
+_LOGGED_HEAD = 1 << 20  # several agents may flood at once, and a character can take four bytes
+_LONGEST_ARGUMENT = 100_000  # Linux allows 128 KB
+
+
+class Call:
+    """`left` is what it may spend. `stream` holds what was seen so far, also if `run` raises."""
+
+    def __init__(
+        self, agent: AgentSettings, request: Request, emit: Emit, left: Usage, context_limit: int | None
+    ) -> None:
+        self.agent, self.request = agent, request
+        self._emit, self._left, self._context_limit = emit, left, context_limit
+        self._preset = launch.preset_of(agent)
+        parser = self._preset.parser if self._preset else Stream
+        self.stream = parser(self._show, request.session or "")
+        self._outgrown: Fault | None = None
+        self._second, self._shown = 0, 0
+
+    @property
+    def usage(self) -> Usage:
+        return self.stream.usage(self.agent.prices)
+
+    def run(self, shell: Shell, timeout: float) -> Response:
+        with tempfile.TemporaryDirectory(prefix="ralph-agent-", ignore_cleanup_errors=True) as scratch:
+            prompt, readable = self._with_files(shell.secrets.mask(self.request.prompt), Path(scratch))
+            done = self._start(shell, as_prose(prompt), timeout, readable, Path(scratch) / "usage.json")
+        self.stream.close(done, prompt)
+        if self._outgrown:
+            self.stream.fault = self._outgrown
+        elif done.ending == "asked" and not self.stream.fault and self._overspent():
+            self.stream.fault = Fault("budget", "ended in mid-attempt")
+        trouble, message = self._trouble(done)
+        resumable = self.request.keep_session and launch.can_resume(self.agent) and trouble != "overflow"
+        return Response(
+            text=self.stream.text,
+            reply=find_reply(self.stream.text, prompt),
+            usage=self.usage,
+            denied=self.stream.denied,
+            session=self.stream.session if resumable and self.stream.session else None,
+            trouble=trouble,
+            message=message,
+        )
+
+    def _with_files(self, prompt: str, scratch: Path) -> tuple[str, Path | None]:
+        """The prompt, and the folder that a read-only agent must be let into for the files that it names."""
+        if not (self._preset and self.request.read_only and self.request.log):
+            return prompt, None
+        folder = self.request.log.parent
+        if not self._preset.needs_copies:
+            return prompt, folder
+        for path in sorted(folder.rglob("*"), reverse=True):
+            if str(path) in prompt and path.is_file():
+                copy = scratch / path.relative_to(folder)
+                files.write(copy, path.read_bytes())
+                prompt = prompt.replace(str(path), str(copy))
+        return prompt, scratch
+
+    def _start(
+        self, shell: Shell, prompt: str, timeout: float, readable: Path | None, usage: Path
+    ) -> Finished:
+        argv = launch.arguments(
+            self.agent,
+            self.request,
+            workspace=shell.cwd,
+            dollars=self._left.cost_usd,
+            usage_file=usage,
+            readable=readable,
+        )
+        if self._preset and self._preset.prompt_as_argument and size(prompt) < _LONGEST_ARGUMENT:
+            argv, prompt = [*argv, plain(prompt)], ""
+        try:
+            return shell.with_env(launch.variables(self.agent, self.request)).run(
+                argv,
+                capture=Capture(self.request.log, _LOGGED_HEAD),
+                stdin=prompt,
+                timeout=timeout,
+                idle_timeout=self.agent.idle_timeout,
+                on_line=self._read,
+                last_words=self.agent.name == "claude",  # it reports its cost on SIGINT, but not on SIGTERM
+            )
+        except (FileNotFoundError, PermissionError) as error:
+            return Finished(127, "exit", 0, str(error), "", str(error))
+        finally:
+            if isinstance(self.stream, JsonStream) and (data := files.read(usage)):
+                self.stream.take_usage_file(Json.parse(data.decode(errors="replace")))
+
+    def _read(self, line: str) -> bool:
+        """Take in a line, and say whether to end the process."""
+        stream, tools = self.stream, self.stream.tools
+        stream.feed(line)
+        if self._context_limit and stream.context > self._context_limit and not self._outgrown:
+            grown = f"{stream.context:,} tokens, and limits.context_tokens is {self._context_limit:,}"
+            self._outgrown = Fault("overflow", grown)
+        # A CLI that has given up exits by itself, and says more if it is left to.
+        hopeless = stream.fault is not None and stream.fault is stream.retrying
+        # Only a tool call is sure to spend more: an agent at its final message may finish.
+        return bool(self._outgrown) or hopeless or (stream.tools > tools and self._overspent())
+
+    def _overspent(self) -> bool:
+        used, left = self.usage, self._left
+        pairs = ((used.cost_usd, left.cost_usd), (used.tokens, left.tokens))
+        return any(spent is not None and most is not None and spent >= most for spent, most in pairs)
+
+    def _trouble(self, done: Finished) -> tuple[Trouble | None, str]:
+        name, fault = self.agent.label, self.stream.fault
+        if fault and fault.kind == "overflow":
+            return "overflow", f"{name} ran out of context: {one_line(fault.message, 400)}"
+        if done.ending == "timeout":
+            return "timeout", f"{name} timed out after {duration(self.agent.timeout)} (agent.timeout)."
+        if done.ending == "idle":
+            silence = duration(self.agent.idle_timeout)
+            return "idle", f"{name} was idle: it printed nothing for {silence} (agent.idle_timeout)."
+        if done.ok and not fault:
+            return None, ""
+        words = one_line(fault.message, 600) if fault else last_words(done.stderr or self.stream.text)
+        ending = f"was killed by signal {-done.code}" if done.code < 0 else f"exited with code {done.code}"
+        return "crash", f"{name} {ending}: {words}" if words else f"{name} {ending}."
+
+    def _show(self, text: str) -> None:
+        """Pass a line on to the views, unless they come faster than anyone could read."""
+        if (second := int(time.monotonic())) != self._second:
+            self._second, self._shown = second, 0
+        if self._shown < _LINES_A_SECOND and (line := one_line(text[:2000])):
+            self._shown += 1
+            self._emit(Activity(story=self.request.story, text=line))

@@ -1,0 +1,30 @@
+"""`ralph verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from ralph.cli.options import PrdOption
+
+
+def verify(
+    ids: Annotated[
+        list[str] | None, Argument(metavar="[ID]...", help="Stories to check. Default: all that have passed.")
+    ] = None,
+    clean: Annotated[bool, Option("--clean", help="In a fresh worktree, after `workspace.setup`.")] = False,
+    sandbox: Annotated[bool, Option("--sandbox", help="Confine the checks.")] = False,
+    prd: PrdOption = None,
+) -> None:
+    """Run the checks on the current commit. It needs no agent, and changes nothing."""
+    from ralph.commands import verify as command
+    from ralph.project.locations import Project
+    from ralph.system.signals import Signals
+    from ralph.views.dry_run import print_conclusion, print_event
+
+    with Signals().handled() as cancel:
+        passed = command.verify(
+            Project.find(Path.cwd(), prd), ids or [], print_event, cancel, clean=clean, sandbox=sandbox
+        )
+    print_conclusion(passed)
+    raise Exit(0 if passed else 1)

@@ -1,0 +1,113 @@
+"""Replaying a story: one attempt of the ordinary run, in a throwaway repository."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ralph.commands.evolve import temp_repo
+from ralph.commands.evolve.benchmark import Case
+from ralph.commands.evolve.budget import Budget
+from ralph.commands.evolve.scores import Replay, total
+from ralph.model.config import Config
+from ralph.model.ending import Ending, Halt
+from ralph.model.errors import RalphError
+from ralph.model.events import AgentFinished, Emit, Event
+from ralph.model.state import RunState
+from ralph.model.verdict import Usage
+from ralph.project.locations import Project
+from ralph.project.prd.file import load_prd
+from ralph.project.templates import Templates
+from ralph.runner import branch_setup
+from ralph.runner.options import Options
+from ralph.runner.prompt import Briefing, story_prompt
+from ralph.runner.session import execute
+from ralph.system import files, journal
+from ralph.system.git import Git
+from ralph.system.process import Cancel
+from ralph.verify.baseline import baseline, install
+from ralph.verify.checks import rules
+from ralph.verify.environment import Environment, open_environment
+from ralph.verify.job import RunnerFiles, Toolchain, checks_of
+
+Prompter = Callable[[Templates], str]
+"""Makes a story's prompt from the values that a replay will have."""
+
+
+class Unfit(Exception):
+    """A story can tell nothing about a template."""
+
+
+@dataclass(frozen=True)
+class Solver:
+    source: Git
+    config: Config
+    overrides: Mapping[str, str]
+    """The project's own templates."""
+    emit: Emit
+    cancel: Cancel
+
+    def examine(self, case: Case) -> Prompter:
+        """With no agent, see that the story's own checks fail on its base. Raises Unfit."""
+        with temp_repo.repository(self.source, case, self.config, self.overrides) as project:
+            prd, config, logs = load_prd(project.prd_path), project.config, project.state_dir
+            story, own = prd.stories[0], branch_setup.belongings(project, prd).own
+            try:
+                environment, toolchain = self._set_up(project, own)
+            except Halt as halt:
+                raise Unfit(halt.ending.detail) if halt.ending.reason == "checks" else halt from None
+            before = baseline(environment, story, config, toolchain, logs, blank=False)
+            failing = [
+                name for name in checks_of(story, config) if rules.fault(before.results[name], own=True)
+            ]
+            if not failing and not (before.browser and before.browser.failure):
+                raise Unfit("its own checks do not fail before any work")
+            return partial(
+                story_prompt,
+                briefing=Briefing(story, config, toolchain, own, baseline=before),
+                prd=prd,
+                progress_file=files.read(project.progress_path),
+                guardrails_file=files.read(project.guardrails_path),
+            )
+
+    def replay(self, case: Case, template: str, budget: Budget, logs: Path) -> Replay:
+        """Raises Halt unless the attempt was judged: an outage or a limit says nothing about a template."""
+        config = self.config.model_copy(update={"limits": budget.left()})
+        state, by_role = RunState(), defaultdict[str, Usage](Usage)
+
+        def count(event: Event) -> None:
+            if isinstance(event, AgentFinished):
+                by_role[event.role] += event.usage
+
+        overrides = {**self.overrides, "implement": template}
+        with temp_repo.repository(self.source, case, config, overrides) as project:
+            try:
+                self._set_up(project, branch_setup.belongings(project, load_prd(project.prd_path)).own)
+                ended = execute(project, Options(), state, [count, self.emit], Cancel(self.cancel))
+            except RalphError as error:
+                raise Halt(Ending("error", f"{case.story.id} could not be replayed: {error}")) from None
+            finally:
+                budget.spend(*by_role.values())
+            attempts = state.stories[case.story.id].attempts
+            if not (attempts and attempts[0].counts and (finished := attempts[0].finished)):
+                raise Halt(ended)
+            shutil.copytree(project.journal.home / attempts[0].started.logs, logs)
+        return Replay(
+            story=case.story.id,
+            title=case.story.title,
+            passed=finished.result == "passed",
+            cost_usd=total(usage.cost_usd for usage in by_role.values()),
+            feedback=finished.feedback,
+            diff=(files.read(logs / journal.DIFF) or b"").decode(errors="replace"),
+        )
+
+    def _set_up(self, project: Project, own: RunnerFiles) -> tuple[Environment, Toolchain]:
+        """A run takes a checkout's dependencies for installed, and here they are not."""
+        environment = open_environment(
+            project.git, project.config, own, lambda _: None, self.cancel, fresh=True
+        )
+        toolchain = Toolchain.of(project.config, project.root)
+        install(environment, toolchain, project.config, project.state_dir)
+        return environment, toolchain

@@ -1,0 +1,115 @@
+"""The analyst and the reviser. They work in an empty folder, and hear of the training stories only."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ralph import agents
+from ralph.commands.evolve import proposal, temp_repo
+from ralph.commands.evolve.benchmark import Benchmark
+from ralph.commands.evolve.budget import Budget
+from ralph.commands.evolve.scores import Generation
+from ralph.model import schedule
+from ralph.model.config import Config
+from ralph.model.events import Emit
+from ralph.model.text import clip, one_line
+from ralph.model.verdict import Usage
+from ralph.project.templates import Templates
+from ralph.system import files, sandbox
+from ralph.system.git import Git
+from ralph.system.process import Cancel, Shell
+from ralph.verify.stages.review import bounded
+
+_MOST_FAILURES = 6
+_MOST_EARLIER = 5
+_DIFF_BYTES = 6_000
+
+
+@dataclass(frozen=True)
+class Advisers:
+    source: Git
+    config: Config
+    templates: Templates
+    benchmark: Benchmark
+    budget: Budget
+    emit: Emit
+    cancel: Cancel
+
+    def analyse(self, best: Generation, logs: Path) -> str:
+        """Empty if nothing failed, or the analyst said nothing of use."""
+        if not (failures := self._failures(best)):
+            return ""
+        prompt = self.templates.render("diagnose", template=best.template, failures=failures)
+        reply = self._ask("analyze", prompt, logs).reply or {}
+        said = [(key, reply.get(key)) for key in ("cause", "guardrail")]
+        return "\n".join(f"{key}: {one_line(text, 2000)}" for key, text in said if isinstance(text, str))
+
+    def revise(
+        self, best: Generation, analysis: str, earlier: list[Generation], logs: Path
+    ) -> tuple[str, str]:
+        """The proposed template, empty if there is none, and the reason for that."""
+        tried = [
+            {
+                "why": one.why,
+                "fault": one.reason if one.outcome == "invalid" else "",
+                "training": one.training,
+            }
+            for one in earlier[-_MOST_EARLIER:]
+        ]
+        prompt = self.templates.render(
+            "revise",
+            template=best.template,
+            training=best.training,
+            failures=self._failures(best),
+            analysis=analysis,
+            tried=tried,
+            room=proposal.room(best.template),
+        )
+        response = self._ask("revise", prompt, logs)
+        template, why = ((response.reply or {}).get(key) for key in ("template", "why"))
+        if not isinstance(template, str) or not template.strip():
+            return "", response.message
+        return template.replace("\r\n", "\n").rstrip() + "\n", one_line(str(why or ""), 600)
+
+    def _failures(self, best: Generation) -> list[dict[str, str]]:
+        assert best.training
+        failed = {
+            (replay.story, replay.title): replay for replay in best.training.replays if not replay.passed
+        }
+        failures = []
+        for story in (case.story for case in self.benchmark.training):
+            if replay := failed.get((story.id, story.title)):
+                task = "\n".join([story.description, *story.acceptance_criteria, *story.checks]).strip()
+                parts = {
+                    "story": clip(f"{story.id} - {story.title}\n{task}", 3000),
+                    "feedback": replay.feedback,
+                    "diff": bounded(replay.diff, _DIFF_BYTES),
+                }
+                failures.append({key: self.benchmark.censored(text) for key, text in parts.items()})
+        return failures[-_MOST_FAILURES:]
+
+    def _ask(self, role: str, prompt: str, logs: Path) -> agents.Response:
+        budget, agent = self.budget, self.config.agent.model_copy(update={"fallback": None})
+        limits = budget.left()
+        with temp_repo.scratch() as folder:
+            shell, log = self._shell(Git.init(folder / "empty").root), folder / "agent.log"
+            allowance = schedule.allowance(limits, Usage(), 1)
+            asker = agents.Agents(shell, limits, self.emit, allowance=allowance, deadline=budget.deadline)
+            files.write(logs / f"{role}.md", shell.secrets.mask(prompt).encode(errors="replace"))
+            try:  # a read-only agent may read its log's folder, so that is not the one with the scores
+                return asker.ask(agent, agents.Request(role, prompt, log=log))
+            finally:
+                budget.spend(asker.spent)
+                files.write(logs / f"{role}.log", files.read(log))
+
+    def _shell(self, folder: Path) -> Shell:
+        """The sandbox hides the project's history, and its files too unless the agent is one of them."""
+        settings, agent, root = self.config.sandbox, self.config.agent, self.source.root
+        if not settings.enabled:
+            return Shell(folder, cancel=self.cancel)
+        words = [shutil.which(word) or word for word in agent.command or agents.command_line(agent)[:1]]
+        inside = any(Path(word).is_relative_to(root) for word in words)
+        hidden = [*settings.hidden, str(self.source.common_dir), *([] if inside else [str(root)])]
+        settings = settings.model_copy(update={"hidden": hidden})
+        wrap = sandbox.wrapper(settings, folder, writable=agents.state_paths(agent), read_only=[folder])
+        return Shell(folder, cancel=self.cancel, wrap=wrap)

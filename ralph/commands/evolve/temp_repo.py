@@ -1,0 +1,101 @@
+"""Repositories that hold one commit's files and one story, and are gone afterwards."""
+
+import contextlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import psutil
+import tomlkit
+
+from ralph.commands.evolve.benchmark import Case
+from ralph.model.config import Config
+from ralph.project.locations import Project
+from ralph.project.templates import OVERRIDES, SUFFIX
+from ralph.project.workspace import worktrees
+from ralph.system import files
+from ralph.system.git import Git
+
+_GIT_SETTINGS = {
+    "user.name": "ralph",
+    "user.email": "ralph@localhost",
+    "commit.gpgsign": "false",
+    "core.hooksPath": os.devnull,
+}
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    """A temporary folder. Its name holds our process id, for `sweep`."""
+    prefix = f"ralph-evolve-{os.getpid()}-"
+    with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        try:
+            yield folder
+        finally:
+            files.remove(files.cache_dir() / "pycache" / folder.relative_to("/"))  # the checks' bytecode
+
+
+def sweep() -> None:
+    """Remove the folders of an evolve that was killed."""
+    for folder in Path(tempfile.gettempdir()).glob("ralph-evolve-*"):
+        owner = re.fullmatch(r"ralph-evolve-(\d{1,9})-\w{8}", folder.name)
+        if owner and folder.is_dir() and not folder.is_symlink() and not psutil.pid_exists(int(owner[1])):
+            files.remove(folder)
+
+
+@contextlib.contextmanager
+def repository(source: Git, case: Case, config: Config, overrides: Mapping[str, str]) -> Iterator[Project]:
+    """Made from files rather than cloned, so that it has no way to any other commit."""
+    with scratch() as folder:
+        git = Git.init(folder / source.root.name)
+        _export(source, case.base, git.root)
+        written = {f"{OVERRIDES}/{name}{SUFFIX}": text for name, text in overrides.items()}
+        written |= {"ralph.toml": _settings(case, config, source), case.prd_name: _one_story(case)}
+        files.remove(git.root / OVERRIDES)
+        for name, text in written.items():
+            files.write(git.root / name, text.encode())
+        for key, value in _GIT_SETTINGS.items():
+            git.run("config", key, value)
+        git.run("add", "--all", "--force")
+        git.run("commit", "--quiet", "--message", "Start")
+        copies = worktrees.copy_files(source, git.root, config.workspace.copies)
+        files.write(git.git_dir / "info/exclude", "".join(f"/{name}\n" for name in copies).encode())
+        yield Project(git.root, git)
+
+
+def _export(source: Git, commit: str, target: Path) -> None:
+    with source.scratch_index(commit) as git:
+        git.run("checkout-index", "--all", f"--prefix={target}/")
+        entries = [line.split("\t", 1) for line in git.paths("ls-files", "--stage", "-z")]
+    for entry, name in entries:
+        mode, pinned, _ = entry.split()
+        checked_out = mode == "160000" and (source.root / name / ".git").exists()
+        if checked_out and (submodule := Git.find(source.root / name)):
+            _export(submodule, pinned, target / name)
+    for link in (target / OVERRIDES.parent, target / OVERRIDES):
+        if link.is_symlink():  # what we write there must not end up in the folder that it points to
+            link.unlink()
+
+
+def _settings(case: Case, config: Config, source: Git) -> str:
+    """Today's settings, less whatever would give a template a second chance or tell the world of a replay."""
+    data = config.model_dump(exclude_unset=True, exclude_none=True, exclude={"notify", "commit", "cluster"})
+    for agent in (data["agent"], data["review"].get("agent", {})):
+        agent.pop("fallback", None)
+        agent.pop("stronger_model", None)
+    data["prd"] = case.prd_name
+    data.setdefault("limits", {}).update(attempts=1, iterations=1)
+    data.setdefault("guardrails", {}).update(enabled=False)
+    if config.sandbox.enabled:
+        data["sandbox"]["hidden"] = [*config.sandbox.hidden, str(source.common_dir)]
+    return tomlkit.dumps(data)
+
+
+def _one_story(case: Case) -> str:
+    story = case.story.model_dump(exclude={"priority", "skipped", "depends_on", "supersedes"})
+    header = {"project": case.prd.project, "description": case.prd.description, "branchName": "ralph/story"}
+    return json.dumps(header | {"userStories": [story | {"passes": False}]}, indent=2) + "\n"

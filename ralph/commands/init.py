@@ -1,0 +1,79 @@
+"""`ralph init`: a short ralph.toml from what is detected."""
+
+import contextlib
+
+import tomlkit
+
+from ralph.agents import resolve
+from ralph.commands.plan import saving, terminal
+from ralph.model.config import AgentSettings, Config
+from ralph.model.errors import RalphError
+from ralph.project.config_file import overridden
+from ralph.project.languages import Detected, detect
+from ralph.project.locations import Project
+from ralph.system import files
+
+_TEXT = """\
+# Settings for ralph. Flags beat this file, and this file beats detection.
+
+# protect = ["migrations/**"]  # paths that no attempt may change
+
+[agent]
+{name}  # claude, codex, gemini, opencode, copilot, amp or cursor
+{model}
+
+{checks}
+
+[browser]  # for stories with browser steps; ralph picks a free {{port}}
+{start}
+
+[workspace]  # run in a new worktree, and when dependencies change
+{setup}
+
+[limits]
+# attempts = 5  # for each story
+# time = "12h"
+# cost = 20     # dollars for a run
+"""
+_NO_CHECKS = """\
+# No checks were found. Until this table exists, ralph looks again after each attempt.
+# [checks]
+# test = "make test\""""
+
+
+def write_config(project: Project, name: str | None, model: str | None, *, force: bool) -> None:
+    path = project.config_path
+    if path.exists() and not force:
+        raise RalphError(
+            f"{path.name} exists already. Check it with `ralph doctor`, or replace it with --force."
+        )
+    agent = overridden(Config(), {"agent.name": name, "agent.model": model}).agent
+    with contextlib.suppress(RalphError):
+        agent = resolve(agent, project.root)
+    text = _text(agent, detect(project.root))
+    with saving.owning(project, "init"):
+        if (old := files.read(path)) and old != text.encode():
+            # Out of the working tree, where a stray file would keep a run from starting.
+            folder = project.state_dir if project.repository else project.root
+            files.write(copy := saving.unused(folder / "ralph.old.toml"), old)
+            terminal.say(f"Kept the previous {path.name} as {project.name(copy)}")
+        files.write(path, text.encode())
+    terminal.show_file(text)
+    terminal.say(f'Wrote {path.name}. Next: `ralph doctor`, then `ralph prd init "IDEA"`.')
+
+
+def _text(agent: AgentSettings, found: Detected) -> str:
+    checks = [_setting(name, check.run) for name, check in found.checks.items()]
+    table = "\n".join(["[checks]  # run in this order; each must exit 0 for a story to pass", *checks])
+    return _TEXT.format(
+        name=_setting("name", agent.name, "claude"),
+        model=_setting("model", agent.model, "..."),
+        checks=table if checks else _NO_CHECKS,
+        start=_setting("start", found.dev_server, "npm run dev -- --port {port}"),
+        setup=_setting("setup", found.setup, "npm install"),
+    )
+
+
+def _setting(key: str, value: str | None, example: str = "") -> str:
+    """A line of TOML, or without a value an example in a comment."""
+    return ("" if value else "# ") + tomlkit.dumps({key: value or example}).strip()

@@ -1,0 +1,1 @@
+"""Reads a PRD that is written in markdown."""

@@ -1,0 +1,62 @@
+"""`ralph prompt`: the prompt that the agent would get, and copies of the templates to edit."""
+
+import os
+from collections.abc import Iterator
+
+from ralph.model import schedule
+from ralph.model.errors import RalphError
+from ralph.model.state import RunState
+from ralph.model.story import Story
+from ralph.project import status
+from ralph.project.inbox import Inbox
+from ralph.project.locations import Project
+from ralph.project.prd.file import Prd
+from ralph.project.templates import OVERRIDES, Templates
+from ralph.runner import branch_setup, parking
+from ralph.runner.prompt import Briefing, story_prompt
+from ralph.system import files
+from ralph.system.secrets import Secrets
+from ralph.verify.job import Toolchain
+
+
+def prompt(project: Project, id: str | None) -> str:
+    """As the agent would get it, but for what only running the checks would tell."""
+    prd = status.coming_prd(project)
+    story = prd.story(id) if id else schedule.next_story(prd.stories)
+    if story is None:
+        raise RalphError("No story is ready to be worked on. Name one to see its prompt: `ralph prompt ID`.")
+    return render(project, prd, story)
+
+
+def render(project: Project, prd: Prd, story: Story) -> str:
+    state, git = status.state_of(project, prd), project.repository
+    briefing = Briefing(
+        story=story,
+        config=project.config,
+        toolchain=Toolchain.of(project.config, project.root),
+        own=branch_setup.belongings(project, prd).own,
+        feedback=state.stories[story.id].feedback,
+        continues=bool(git and git.resolve(parking.ref(project.feature(prd.branch_name), story.id))),
+        notes=notes(project, state),
+    )
+    memory = files.read(project.progress_path), files.read(project.guardrails_path)
+    text = story_prompt(Templates.load(project.root), briefing, prd, *memory)
+    return Secrets(os.environ, lambda value: bool(git and git.holds_text("HEAD", value))).mask(text)
+
+
+def notes(project: Project, state: RunState) -> list[str]:
+    kept = list(state.notes)
+    for _, text in Inbox(project.state_dir).pending("note") if project.repository else ():
+        kept = [*kept, text] if text else []
+    return kept
+
+
+def eject(project: Project) -> Iterator[str]:
+    """Copy the templates into the project. Those that are there already stay as they are."""
+    folder = project.root / OVERRIDES
+    for source in sorted(files.bundled("prompts").iterdir()):
+        if present := next(folder.glob(source.name.split(".")[0] + ".*"), None):
+            yield f"kept    {project.name(present)}"
+        else:
+            files.write(folder / source.name, source.read_bytes())
+            yield f"copied  {project.name(folder / source.name)}"

@@ -1,0 +1,79 @@
+"""`ralph verify`: the checks on the current commit, with no agent."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from ralph.model.errors import RalphError
+from ralph.model.events import Emit, Notice
+from ralph.model.text import listed
+from ralph.project import status
+from ralph.project.locations import Project
+from ralph.project.lock import CheckoutLock
+from ralph.project.prd import merge
+from ralph.project.prd.file import load_prd
+from ralph.project.workspace import worktrees
+from ralph.runner import branch_setup, final_checks
+from ralph.runner.options import Options
+from ralph.system import files
+from ralph.system.git import Git
+from ralph.system.process import Cancel
+from ralph.verify.environment import open_environment
+from ralph.verify.job import Toolchain
+
+
+def verify(
+    project: Project, ids: list[str], emit: Emit, cancel: Cancel, *, clean: bool, sandbox: bool
+) -> bool:
+    """Whether the current commit passes the project's checks, and those of these or of all passed stories."""
+    git, config = project.git, Options(sandbox=sandbox).over(project.config)
+    prd = load_prd(project.prd_path) if ids or project.named_prd or project.prd_path.exists() else None
+    stories = (
+        final_checks.stories_to_recheck(
+            prd, status.state_of(project, prd), files.read(project.steps_path), ids
+        )
+        if prd
+        else []
+    )
+    ours = branch_setup.belongings(project, prd)
+    if prd and prd.branch_name and merge.is_apart(git, prd.branch_name):
+        emit(Notice(level="warning", message=f"This commit lacks the work that is on {prd.branch_name}"))
+    if not clean and git.resolve("HEAD") and (why := _why_not_here(project, ours)):
+        emit(Notice(level="warning", message=f"Verifying the commit in a fresh worktree, as {why}"))
+        clean = True
+    with contextlib.ExitStack() as stack:
+        logs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-")))
+        if clean:
+            git = stack.enter_context(_fresh_worktree(git, logs / "checkout"))
+            worktrees.copy_files(project.git, git.root, config.workspace.copies)
+        else:
+            stack.enter_context(CheckoutLock(project.state_dir).held("verify"))
+        environment = open_environment(
+            git, config, ours.own, emit, cancel, fresh=clean, folder=logs / "index"
+        )
+        environment.workspace.snapshot()
+        toolchain = Toolchain.of(config, git.root)
+        if not toolchain.checks and not stories:
+            raise RalphError(
+                "There is nothing to verify: no check is configured or detected. Add [checks] to ralph.toml."
+            )
+        failing, broken = final_checks.verify(environment, config, toolchain, stories, logs, {})
+    return not failing and not broken
+
+
+def _why_not_here(project: Project, ours: branch_setup.Belongings) -> str | None:
+    if who := CheckoutLock(project.state_dir).owner():
+        return f"this checkout is in use by {who}"
+    names = [name for name in branch_setup.dirty(project.git) if name not in ours]
+    return f"there are uncommitted changes to {listed(names)}" if names else None
+
+
+@contextlib.contextmanager
+def _fresh_worktree(git: Git, path: Path) -> Iterator[Git]:
+    if not git.resolve("HEAD"):
+        raise RalphError("There is no commit to verify yet.")
+    try:
+        yield worktrees.add_at(git, path, "HEAD")
+    finally:
+        worktrees.remove(git, path)

@@ -1,6 +1,0 @@
-"""GitHub, through the `gh` program. Nothing here runs without `--github` or `--pr`."""
-
-from ralph.github.gh import open_issues
-from ralph.github.pull import prepare, publish
-
-__all__ = ["open_issues", "prepare", "publish"]

@@ -1,0 +1,1 @@
+"""Plain data and pure rules: stories, settings, events, verdicts. It touches no file and no process."""

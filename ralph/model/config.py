@@ -1,0 +1,150 @@
+"""The settings of ralph.toml. docs/configuration.md is generated from the descriptions here."""
+
+import shlex
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ralph.model.browser_steps import Steps
+from ralph.model.text import parse_duration
+
+AgentName = Literal["claude", "codex", "gemini", "opencode", "copilot", "amp", "cursor"]
+
+
+def _from_text(convert: Any) -> BeforeValidator:
+    return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
+
+
+Duration = Annotated[float, _from_text(parse_duration), Field(gt=0, allow_inf_nan=False)]
+Words = Annotated[list[str], _from_text(shlex.split)]
+Paths = Annotated[list[str], _from_text(lambda path: [path])]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, str_min_length=1)
+
+
+class Prices(Section):
+    input: float = Field(ge=0, description="Dollars for a million input tokens.")
+    output: float = Field(ge=0, description="Dollars for a million output tokens.")
+    cached_input: float | None = Field(None, ge=0, description="For cached input. Default: as `input`.")
+
+
+class AgentSettings(Section):
+    name: AgentName | None = Field(None, description="The preset. Default: the first on PATH.")
+    command: Words | None = Field(None, min_length=1, description="Any program, instead of `name`.")
+    model: str | None = Field(None, description="The model. Default: the CLI's own.")
+    args: Words = Field([], description="Appended to the command line.")
+    bypass: bool = Field(False, description="Turn the CLI's permission checks off while it implements.")
+    timeout: Duration = Field(45 * 60, description="The longest that one agent may run.")
+    idle_timeout: Duration = Field(15 * 60, description="The longest that it may print nothing.")
+    stronger_model: str | None = Field(None, description="Tried on a stuck story before it is given up.")
+    prices: Prices | None = Field(None, description="For a cost limit, when the agent reports no dollars.")
+    fallback: "AgentSettings | None" = Field(None, description="Another agent, for use during an outage.")
+
+    @model_validator(mode="after")
+    def _one_program(self) -> Self:
+        if self.name and self.command:
+            raise ValueError("has both `name` and `command`. Keep one of them")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.name or (self.command or ["agent"])[0].rsplit("/", 1)[-1]
+
+
+class Check(Section):
+    run: str = Field(description="A shell command that must exit 0.")
+    junit: str | None = Field(None, description="The JUnit XML that it writes; may be a glob.")
+    timeout: Duration = Field(15 * 60, description="If not set, `limits.check_time` applies.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_command(cls, value: Any) -> Any:
+        return {"run": value} if isinstance(value, str) else value
+
+
+class BrowserSettings(Section):
+    start: str | None = Field(None, description="Starts the dev server on `{port}`. Default: detected.")
+    url: str = Field("http://127.0.0.1:{port}", description="Where the app answers.")
+    timeout: Duration = Field(10, description="For each step.")
+    start_timeout: Duration = Field(120, description="For the server's start and the first page load.")
+    setup: str | None = Field(None, description="A shell command to run before each story's steps.")
+    login: Steps = Field([], description="Steps to run before each story's steps.")
+    storage_state: str | None = Field(None, description="A Playwright storage state file to start from.")
+    executable: str | None = Field(None, description="Default: Playwright's Chromium, else one on PATH.")
+
+
+class ReviewSettings(Section):
+    when: Literal["auto", "always", "never"] = Field(
+        "auto", description="`always`, `never`, or `auto`: unless it is proven and no test was touched."
+    )
+    agent: AgentSettings | None = Field(None, description="The reviewer. Default: the same as `[agent]`.")
+
+
+class Limits(Section):
+    attempts: int = Field(5, ge=1, description="For each story.")
+    iterations: int | None = Field(None, ge=1, description="For a run. Default: attempts x open stories.")
+    time: Duration = Field(12 * 3600, description="For a run.")
+    cost: float | None = Field(None, gt=0, description="Dollars for a run, over all roles.")
+    tokens: int | None = Field(None, ge=1, description="Tokens for a run, over all roles.")
+    context_tokens: int | None = Field(None, ge=1, description="Past this, a fresh agent takes over.")
+    check_time: Duration = Field(15 * 60, description="For each check without a `timeout`, and for set-up.")
+    backoff: Duration = Field(30, description="The first wait after an outage; it doubles.")
+
+
+class ProgressSettings(Section):
+    max_bytes: int = Field(32000, ge=1, description="Past this, the oldest entries rotate to archive/.")
+
+
+class CommitSettings(Section):
+    message: str = Field("feat: {{ story.id }} - {{ story.title }}", description="A Jinja template.")
+
+
+class WorkspaceSettings(Section):
+    model_config = ConfigDict(serialize_by_alias=True, str_min_length=0)
+
+    setup: str | None = Field(
+        None, description='For a new worktree, and when dependencies change. Default: detected; "" for none.'
+    )
+    copies: Paths = Field([], alias="copy", description="Ignored files to copy into worktrees.")
+    send_copies: bool = Field(False, description="Send those files to cluster workers too.")
+
+
+class SandboxSettings(Section):
+    enabled: bool = Field(False, description="The same as `--sandbox`.")
+    command: Words | None = Field(None, min_length=1, description="A wrapper to use instead of bubblewrap.")
+    writable: Paths = Field([], description="More paths that stay writable.")
+    hidden: Paths = Field([], description="More paths to hide.")
+
+
+class GuardrailSettings(Section):
+    enabled: bool = Field(True, description="Ask an analyst when a story has failed twice.")
+    max_instructions_bytes: int = Field(
+        16000, ge=1, description="AGENTS.md and CLAUDE.md may not grow past this size."
+    )
+
+
+class ClusterSettings(Section):
+    tls_ca: str | None = Field(None, description="The certificate authority's file.")
+    tls_cert: str | None = Field(None, description="This client's certificate.")
+    tls_key: str | None = Field(None, description="This client's key.")
+
+
+class Config(Section):
+    prd: str | None = Field(
+        None, description="Default: the prd.json in ., scripts/ralph, .ralph, ralph, plans or tasks."
+    )
+    protect: Paths = Field([], description="Paths that no attempt may change, as in .gitignore.")
+    notify: str | None = Field(None, description="A shell command that is told when a run ends or needs you.")
+    agent: AgentSettings = Field(default_factory=AgentSettings)
+    checks: dict[str, Check] | None = Field(None, description="Run in this order. Default: detected.")
+    browser: BrowserSettings = Field(default_factory=BrowserSettings)
+    review: ReviewSettings = Field(default_factory=ReviewSettings)
+    limits: Limits = Field(default_factory=Limits)
+    progress: ProgressSettings = Field(default_factory=ProgressSettings)
+    commit: CommitSettings = Field(default_factory=CommitSettings)
+    workspace: WorkspaceSettings = Field(default_factory=WorkspaceSettings)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    guardrails: GuardrailSettings = Field(default_factory=GuardrailSettings)
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)

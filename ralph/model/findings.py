@@ -1,0 +1,27 @@
+"""What came to light while a story was verified, beyond whether it passed."""
+
+from ralph.model.base import Model
+from ralph.model.text import listed
+
+
+class Findings(Model):
+    flags: list[str] = []
+    """Sentences on what was let through: a change that the reviewer allowed, or a check that still fails."""
+    changed_tests: list[str] = []
+    """Existing tests and settings of the checks that the story changed."""
+    browser_unverified: bool = False
+    """A criterion asks for a look in the browser, but there is no dev server."""
+    known_failures: dict[str, list[str]] = {}
+    """By check: what failed before the story, and still does."""
+    page_errors: list[str] = []
+    """The errors that the page had before the story, and still has."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to look at before merging. Every view, progress.txt and the pull request show this list."""
+        warnings = list(self.flags)
+        if self.changed_tests:
+            warnings.append(f"Changed existing tests: {listed(self.changed_tests)}")
+        if self.browser_unverified:
+            warnings.append("A criterion asks for a look in the browser: browser not verified")
+        return warnings

@@ -1,0 +1,187 @@
+"""RunState: a fold over one feature's events. Resume, budgets and every view read it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ralph.model import events as ev
+from ralph.model.verdict import Usage, Verdict
+
+StoryState = Literal["open", "running", "passed", "blocked", "skipped"]
+
+
+@dataclass
+class AttemptRecord:
+    started: ev.AttemptStarted
+    finished: ev.AttemptFinished | None = None
+    verdicts: list[Verdict] = field(default_factory=list)
+    before_landing: int | None = None
+    """How many of the verdicts came before the work was judged again on the branch, if it was."""
+    usage: Usage = field(default_factory=Usage)
+    denied: list[str] = field(default_factory=list)
+
+    @property
+    def counts(self) -> bool:
+        return self.finished is not None and self.finished.result in ("passed", "failed")
+
+
+@dataclass
+class StoryRecord:
+    info: ev.StoryInfo
+    state: StoryState = "open"
+    in_loop: bool = False
+    """It is a piece of `ralph loop`'s work, and no story of a PRD."""
+    attempts: list[AttemptRecord] = field(default_factory=list)
+    spent: int = 0
+    """Attempts that count against the limit: those since the story was last given fresh ones."""
+    before: dict[str, Verdict] = field(default_factory=dict)
+    """Verdicts on the base, by name."""
+    usage: Usage = field(default_factory=Usage)
+    feedback: str = ""
+    landed: ev.StoryLanded | None = None
+    parked: ev.StoryParked | None = None
+    blocked: ev.StoryBlocked | None = None
+    reopened: ev.StoryReopened | None = None
+    stage: ev.StageStarted | None = None
+    waiting: ev.Waiting | None = None
+
+    @property
+    def attempts_made(self) -> int:
+        """Over all runs, the one in hand included."""
+        return sum(attempt.counts for attempt in self.attempts) + (self.state == "running")
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.landed.warnings if self.landed else []
+
+    def reset(self, info: ev.StoryInfo) -> None:
+        """Take the PRD's word on the story, as a new run does."""
+        if self.state in ("blocked", "passed"):
+            self.spent = 0
+        self.info = info
+        self.state = "passed" if info.passes else "skipped" if info.skipped else "open"
+        self.blocked = self.stage = self.waiting = None
+        if not info.passes:
+            self.landed = None
+
+    def stop(self) -> None:
+        self.stage = self.waiting = None
+        if self.state == "running":
+            self.state = "open"
+
+    def apply(self, event: ev.Event) -> None:
+        attempt = self.attempts[-1] if self.attempts else None
+        match event:
+            case ev.AttemptStarted():
+                self.state = "running"
+                self.attempts.append(AttemptRecord(event))
+            case ev.StageStarted():
+                self.stage, self.waiting = event, None
+            case ev.Waiting():
+                self.waiting = event
+            case ev.AgentFinished():
+                self.usage += event.usage
+                if attempt:
+                    attempt.usage += event.usage
+                    attempt.denied += event.denied
+            case ev.Judged(phase="base"):
+                self.before[event.verdict.name] = event.verdict
+            case ev.Judged(phase="attempt" | "landing") if attempt:
+                if event.phase == "landing" and attempt.before_landing is None:
+                    attempt.before_landing = len(attempt.verdicts)
+                attempt.verdicts.append(event.verdict)
+            case ev.AttemptFinished() if attempt:
+                attempt.finished = event
+                self.stop()
+                self.spent += attempt.counts
+                self.feedback = event.feedback or self.feedback
+            case ev.StoryLanded():
+                self.state, self.landed, self.feedback = "passed", event, ""
+                self.parked = self.reopened = self.stage = None
+            case ev.StoryParked():
+                self.parked = event
+            case ev.StoryBlocked():
+                self.state, self.blocked = "blocked", event
+            case ev.StorySkipped():
+                self.state = "skipped"
+            case ev.StoryReopened():
+                self.state, self.reopened, self.feedback = "open", event, event.feedback
+                self.landed, self.spent = None, 0
+
+
+@dataclass
+class RunState:
+    """Stories, usage and notes span all runs of the feature. The other fields describe the latest run."""
+
+    stories: dict[str, StoryRecord] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    notes: list[str] = field(default_factory=list)
+    last_landed: ev.StoryLanded | None = None
+    started: ev.RunStarted | None = None
+    finished: ev.RunFinished | None = None
+    iterations: int = 0
+    run_usage: Usage = field(default_factory=Usage)
+    notices: list[ev.Notice] = field(default_factory=list)
+    final: list[ev.Judged] = field(default_factory=list)
+    stage: ev.StageStarted | None = None
+    """A stage that belongs to no story, such as the final checks."""
+    updated: float = 0
+
+    @property
+    def is_loop(self) -> bool:
+        return self.started is not None and self.started.mode == "loop"
+
+    def apply(self, event: ev.Event) -> None:
+        self.updated = event.time
+        match event:
+            case ev.RunStarted():
+                self._begin(event)
+            case ev.StoryAdded():
+                self.stories[event.info.id] = StoryRecord(event.info, in_loop=self.is_loop)
+            case ev.NoteAdded():
+                self.notes = [*self.notes, event.text] if event.text else []
+            case ev.Notice():
+                self.notices.append(event)
+            case ev.StageStarted():
+                self.stage = event if event.story is None else None
+            case ev.AgentFinished():
+                self.usage += event.usage
+                self.run_usage += event.usage
+            case ev.Judged(phase="final"):
+                self.final.append(event)
+            case ev.AttemptFinished(result="passed" | "failed"):
+                self.iterations += 1
+            case ev.StoryLanded():
+                self.last_landed = event
+            case ev.StoryReopened():
+                self.final = []
+            case ev.RunFinished():
+                self.finished, self.stage = event, None
+                for record in self.stories.values():
+                    record.stop()
+        if event.story in self.stories:
+            self.stories[event.story].apply(event)
+
+    def adopt(self, stories: list[ev.StoryInfo]) -> None:
+        """Line up with the PRD as it is now. An id with another title is another story."""
+        earlier = self.stories
+        self.stories = {}
+        for info in stories:
+            record = earlier.get(info.id)
+            if record is None or record.info.title != info.title:
+                record = StoryRecord(info)
+                record.reset(info)
+            elif (record.state == "passed") != info.passes or info.skipped or record.info.skipped:
+                record.reset(info)
+            record.info = info
+            self.stories[info.id] = record
+        if not any(earlier.get(id) is record for id, record in self.stories.items()):
+            self.usage, self.notes, self.last_landed = Usage(), [], None
+
+    def _begin(self, event: ev.RunStarted) -> None:
+        self.adopt(event.stories)
+        for id, record in self.stories.items():
+            record.in_loop = event.mode == "loop"
+            if record.state != "blocked" or not event.only or id in event.only:
+                record.reset(record.info)
+        self.started, self.finished, self.stage = event, None, None
+        self.iterations, self.run_usage, self.notices, self.final = 0, Usage(), [], []

@@ -1,0 +1,51 @@
+"""A story, in ralph's own spelling whatever the file's."""
+
+import re
+
+from ralph.model.base import Model
+from ralph.model.browser_steps import Step
+from ralph.model.events import StoryInfo
+
+_IN_BROWSER = re.compile(
+    r"\b(verif|check|test|confirm|validat)\w*\b[^.\n]{0,40}"
+    r"\b(in|with|using|via) (the |a )?(real |web |dev-)?browser"
+    r"|\b(dev|agent)-browser\b|\bbrowser verification\b",
+    re.IGNORECASE,
+)
+
+
+class Story(Model):
+    id: str
+    title: str
+    description: str = ""
+    acceptance_criteria: list[str] = []
+    priority: float | None = None
+    """Lower goes first. Stories without one go last."""
+    passes: bool = False
+    skipped: bool = False
+    notes: str = ""
+    depends_on: list[str] | None = None
+    """None if the story has no dependency list at all, which differs from an empty one."""
+    checks: list[str] = []
+    may_edit: list[str] = []
+    supersedes: list[str] = []
+    browser: list[Step] = []
+
+    @property
+    def wants_browser(self) -> bool:
+        """Whether a criterion asks in prose for a look in the browser."""
+        return any(_IN_BROWSER.search(criterion) for criterion in self.acceptance_criteria)
+
+    @property
+    def has_proof(self) -> bool:
+        """Whether it comes with checks or browser steps of its own."""
+        return bool(self.checks or self.browser)
+
+    def info(self) -> StoryInfo:
+        return StoryInfo(
+            id=self.id,
+            title=self.title,
+            criteria=self.acceptance_criteria,
+            passes=self.passes,
+            skipped=self.skipped,
+        )

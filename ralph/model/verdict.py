@@ -1,0 +1,73 @@
+"""What a judge says of an attempt, and what an agent's work cost."""
+
+from typing import Literal, TypeVar
+
+from ralph.model.base import Model
+
+Stage = Literal["agent", "guard", "setup", "check", "cross-run", "browser", "verifier", "review", "person"]
+Evidence = Literal["checked", "proven", "tested", "reviewed"]
+Kind = Literal[
+    "blocked",  # the agent said that it cannot go on
+    "overflow",  # the agent ran out of context
+    "timeout",
+    "crash",
+    "hidden-work",  # the commit would lack some of the work
+    "no-review",  # a review was needed, and there is none that counts
+    "unverifiable",  # no check, step or reviewer could say anything of the story
+    "until",  # a loop's --until
+    "judge",  # a loop's --judge
+]
+"""The verdicts that the runner or the views treat in a way of their own. A `name` is only for people."""
+Number = TypeVar("Number", int, float)
+
+
+class Ruling(Model):
+    """The reviewer's word on one acceptance criterion. `index` counts from 1."""
+
+    index: int
+    met: bool
+    reason: str = ""
+
+
+class Verdict(Model):
+    """One judge's answer. When it fails, `summary` and `detail` become the next agent's feedback."""
+
+    name: str
+    ok: bool
+    summary: str = ""
+    detail: str = ""
+    stage: Stage = "verifier"
+    command: str | None = None
+    seconds: float | None = None
+    failures: list[str] = []
+    """What failed, in words that stay the same from run to run: test names, diagnostics, page errors."""
+    warnings: list[str] = []
+    files: list[str] = []
+    """Logs, screenshots and traces, by name within the attempt's log folder."""
+    rulings: list[Ruling] = []
+    kind: Kind | None = None
+    earlier_story: str | None = None
+    """If this is the check of a story that has passed already: that story's id."""
+
+
+class Usage(Model):
+    """Tokens and dollars. What is unknown is None, never 0. Input includes cached tokens."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        return _sum(self.input_tokens, self.output_tokens)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=_sum(self.input_tokens, other.input_tokens),
+            output_tokens=_sum(self.output_tokens, other.output_tokens),
+            cost_usd=_sum(self.cost_usd, other.cost_usd),
+        )
+
+
+def _sum(a: Number | None, b: Number | None) -> Number | None:
+    return a if b is None else b if a is None else round(a + b, 9)

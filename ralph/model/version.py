@@ -1,0 +1,3 @@
+"""ralph's version. The build reads it from here."""
+
+VERSION = "0.2.0"

@@ -1,0 +1,1 @@
+"""What ralph keeps and reads in the user's repository: the PRD, settings, progress, the working tree."""

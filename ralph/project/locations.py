@@ -1,0 +1,134 @@
+"""Where things are: the repository, its settings, the PRD and the files beside it."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ralph.model.errors import RalphError
+from ralph.system.git import Git
+from ralph.system.journal import Journal
+
+if TYPE_CHECKING:
+    from ralph.model.config import Config
+
+PRD_FOLDERS = (".", "scripts/ralph", ".ralph", "ralph", "plans", "tasks")
+
+
+@dataclass(frozen=True)
+class Project:
+    """`root` is the repository's top, or outside a repository the folder that ralph was started in."""
+
+    root: Path
+    repository: Git | None
+    named_prd: Path | None = None
+    started_in: Path | None = None
+
+    @staticmethod
+    def find(cwd: Path, prd: Path | None = None) -> "Project":
+        cwd = cwd.resolve()
+        named = (cwd / prd).resolve() if prd else None
+        git = Git.find(cwd) or (Git.find(named.parent) if named and named.parent.is_dir() else None)
+        return Project(git.root if git else cwd, git, named, cwd)
+
+    @property
+    def git(self) -> Git:
+        if self.repository is None:
+            raise RalphError(f"{self.root} is not in a git repository. Run `git init` there first.")
+        return self.repository
+
+    @property
+    def config_path(self) -> Path:
+        return self.root / "ralph.toml"
+
+    @cached_property
+    def config(self) -> "Config":
+        from ralph.project.config_file import load_config
+
+        if unread := self._unread_settings():
+            raise RalphError(
+                f"{self.name(unread)} would not be read: ralph takes its settings from {self.config_path} "
+                "and runs commands in that folder. Move them there, with checks such as "
+                f'"cd {self.name(unread.parent)} && ...".'
+            )
+        return load_config(self.config_path)
+
+    def _unread_settings(self) -> Path | None:
+        with contextlib.suppress(RalphError):
+            beside = self.prd_path.with_name("ralph.toml")
+            if (
+                beside.is_relative_to(self.root)
+                and beside.is_file()
+                and beside.resolve() != self.config_path.resolve()
+            ):
+                return beside
+        return None
+
+    @cached_property
+    def prd_path(self) -> Path:
+        """The PRD, or where a new one belongs if there is none."""
+        from ralph.project.config_file import prd_setting
+
+        if self.named_prd:
+            return self.named_prd
+        if setting := prd_setting(self.config_path):
+            return (self.root / setting).resolve()
+        candidates = (self.root / folder / "prd.json" for folder in PRD_FOLDERS)
+        found = list(dict.fromkeys(path.resolve() for path in candidates if path.is_file()))
+        if len(found) > 1:
+            names = ", ".join(map(self.name, found))
+            raise RalphError(
+                f"There are several PRDs: {names}. Choose with --prd, or set `prd` in ralph.toml."
+            )
+        return found[0] if found else self._package_prd() or self.root / "prd.json"
+
+    def _package_prd(self) -> Path | None:
+        """The nearest one on the way up from where ralph was started, as in a package of a monorepo."""
+        start = self.started_in or self.root
+        above = (
+            folder / "prd.json" for folder in (start, *start.parents) if folder.is_relative_to(self.root)
+        )
+        return next((path.resolve() for path in above if path.is_file()), None)
+
+    @cached_property
+    def progress_path(self) -> Path:
+        """Beside the PRD, or else beside a link to it. A link within the repository is followed."""
+        usual = (self.root / folder / "prd.json" for folder in PRD_FOLDERS)
+        prds = [
+            self.prd_path,
+            *(path for path in usual if path.is_file() and path.resolve() == self.prd_path),
+        ]
+        places = [path.with_name("progress.txt") for path in prds]
+        found = next((path for path in places if path.is_file()), places[0])
+        return found.resolve() if found.is_file() and found.resolve().is_relative_to(self.root) else found
+
+    @property
+    def guardrails_path(self) -> Path:
+        return self.prd_path.with_name("guardrails.md")
+
+    @property
+    def steps_path(self) -> Path:
+        """The browser steps that agents wrote, by story id."""
+        return self.prd_path.with_name("browser-steps.json")
+
+    @property
+    def archive_dir(self) -> Path:
+        return self.prd_path.with_name("archive")
+
+    @property
+    def journal(self) -> Journal:
+        return Journal(self.git.common_dir / "ralph")
+
+    @property
+    def state_dir(self) -> Path:
+        """What belongs to this checkout alone, such as the lock and the inbox."""
+        return self.git.git_dir / "ralph"
+
+    def feature(self, branch_name: str | None) -> str:
+        """The name under which the journal keeps the runs of this PRD."""
+        return f"{self.name(self.prd_path)}:{branch_name or ''}"
+
+    def name(self, path: Path) -> str:
+        """The path as git and the user know it."""
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)

@@ -1,0 +1,100 @@
+"""While the feature's branch is not checked out, the PRD has two versions. This joins them."""
+
+import contextlib
+
+from ralph.model.errors import RalphError
+from ralph.model.story import Story
+from ralph.project.locations import Project
+from ralph.project.prd.aliases import Raw
+from ralph.project.prd.features import share_a_story
+from ralph.project.prd.file import Prd, parse_prd
+from ralph.system import files
+from ralph.system.git import Git
+
+
+def is_apart(git: Git, branch: str) -> bool:
+    """Whether the branch has commits that this checkout lacks."""
+    ref = f"refs/heads/{branch}"
+    if files.read(git.git_dir / "HEAD") == f"ref: {ref}\n".encode(errors="replace"):
+        return False  # the usual case, told without starting git
+    return not git.is_ancestor(ref, "HEAD") and git.resolve(ref) is not None
+
+
+def has_seen(git: Git, branch: str, name: str) -> bool:
+    """Whether the branch's own commits began from this checkout's version of the file, or have had it."""
+    blob, ref = git.run("hash-object", "--", name), f"refs/heads/{branch}"
+    own = f"HEAD..{ref}" if git.resolve("HEAD") else ref
+    return bool(
+        git.try_run("log", "-1", "--format=%H", f"--find-object={blob}", own, "--", f":(literal){name}")
+    )
+
+
+def prd_at(project: Project, revision: str | None) -> Prd | None:
+    with contextlib.suppress(RalphError):
+        if revision and (data := project.git.read(revision, project.name(project.prd_path))):
+            return parse_prd(data, project.prd_path)
+    return None
+
+
+def joined(project: Project, prd: Prd, branch: str) -> Prd:
+    """The checkout's `prd`, with what was passed, added or edited on the branch. In a tie, `prd` wins."""
+    git, ref = project.git, f"refs/heads/{branch}"
+    theirs = prd_at(project, ref)
+    if not theirs or not share_a_story(theirs, prd):
+        return prd
+    if has_seen(git, branch, project.name(project.prd_path)):
+        return theirs
+    base = _common_version(project, ref)
+    before, mine = ({story.id: story for story in version.stories} for version in (base or theirs, prd))
+    prd = with_stories(prd, [story for story in theirs.stories if story.id not in before])
+    for story in theirs.stories:
+        if story.id in before and story.id in mine:
+            with contextlib.suppress(RalphError):  # it may now depend on a story that was removed here
+                old, here = _fields(before[story.id]), _fields(mine[story.id])
+                edits = {
+                    key: value for key, value in _fields(story).items() if value != old[key] == here[key]
+                }
+                prd = prd.with_fields(story.id, edits)
+    # A story that had passed here too, and no longer does, was reopened by a person.
+    passed = _passed(theirs) - _passed(base) - _passed(prd_at(project, "HEAD"))
+    for story in prd.stories:
+        if (story.id, story.title) in passed and not story.skipped:
+            prd = prd.with_flag(story.id, True)
+    return prd
+
+
+def with_stories(prd: Prd, stories: list[Story]) -> Prd:
+    """With those of the stories that it lacks, as open ones."""
+    ids = {story.id for story in prd.stories}
+    for story in stories:
+        if story.id not in ids and not story.skipped:
+            with contextlib.suppress(RalphError):  # it may depend on a story that was removed here
+                prd = prd.with_story(_fields(story, exclude_defaults=True))
+    return prd
+
+
+def is_squashed(project: Project, branch: str) -> bool:
+    """Whether HEAD has the stories that the branch passed, though not its commits."""
+    ref = f"refs/heads/{branch}"
+    passed = _passed(prd_at(project, ref)) - _passed(_common_version(project, ref))
+    return bool(passed) and passed <= _passed(prd_at(project, "HEAD"))
+
+
+def _common_version(project: Project, ref: str) -> Prd | None:
+    """Where the two parted; for a PRD that was never committed here, the branch's first."""
+    git, name = project.git, project.name(project.prd_path)
+    if common := prd_at(project, git.try_run("merge-base", "HEAD", ref)):
+        return common
+    own = git.try_run("rev-list", "--reverse", f"HEAD..{ref}", "--", f":(literal){name}") or ""
+    return prd_at(project, own.partition("\n")[0])
+
+
+def _passed(prd: Prd | None) -> set[tuple[str, str]]:
+    return {(story.id, story.title) for story in prd.stories if story.passes} if prd else set()
+
+
+def _fields(story: Story, exclude_defaults: bool = False) -> Raw:
+    raw = story.model_dump(exclude={"passes", "skipped"}, exclude_defaults=exclude_defaults)
+    if story.priority is not None and story.priority.is_integer():
+        raw["priority"] = int(story.priority)
+    return raw

@@ -1,0 +1,95 @@
+"""The prompt templates: ralph's own, overridden by those in .ralph/prompts/."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jinja2 import DictLoader, FileSystemBytecodeCache, StrictUndefined, TemplateSyntaxError
+from jinja2.bccache import Bucket
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from pydantic import BaseModel
+
+from ralph.model.errors import RalphError, did_you_mean
+from ralph.model.version import VERSION
+from ralph.system import files
+
+OVERRIDES = Path(".ralph/prompts")
+SUFFIX = ".md.j2"
+
+
+class TemplateError(RalphError):
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(f"{problem} {fix}")
+        self.problem = problem
+
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Of a model, only its data: Pydantic's methods can read files."""
+        if isinstance(obj, BaseModel):
+            return attr in type(obj).model_fields
+        return super().is_safe_attribute(obj, attr, value)
+
+
+class CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling takes longer than all else that a short run does. Jinja checks each against its source."""
+
+    def __init__(self) -> None:
+        super().__init__(str(files.cache_dir()), f"template-{VERSION}-%s")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+class Templates:
+    """Sources by name, such as "implement". They are read once, so that no agent can change them mid-run."""
+
+    def __init__(self, sources: Mapping[str, str]) -> None:
+        self.sources = dict(sources)
+        self._jinja = Sandbox(
+            loader=DictLoader(self.sources),
+            bytecode_cache=CompiledTemplates(),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        self._jinja.filters["fenced"] = fenced
+
+    @staticmethod
+    def load(root: Path) -> "Templates":
+        return Templates(_read(files.bundled("prompts")) | _read(root / OVERRIDES))
+
+    def compile_all(self) -> None:
+        """Find a syntax error now, rather than when the template is first needed."""
+        for name in self.sources:
+            try:
+                self._jinja.get_template(name)
+            except TemplateSyntaxError:
+                self.render(name)
+
+    def render(self, name: str, /, **values: Any) -> str:
+        try:
+            return self._jinja.get_template(name).render(values)
+        except Exception as error:  # a user's template can raise anything
+            line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
+            hint = did_you_mean(str(error).split("'")[1], values) if "' is undefined" in str(error) else ""
+            raise TemplateError(
+                f"The template {name}{line} cannot be rendered: {str(error).rstrip('.')}.{hint}",
+                f"Mend it in {OVERRIDES}/, or delete it there. It can use: {', '.join(sorted(values))}.",
+            ) from None
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """The text as a code block that nothing in it can close."""
+    fence = "```"
+    while fence in text:
+        fence += "`"
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _read(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix in (".j2", ".jinja", ".md"))
+    return {path.name.split(".")[0]: path.read_text("utf-8-sig", errors="replace") for path in paths}

@@ -1,0 +1,191 @@
+"""Getting onto the feature's branch, in the user's checkout or in a worktree, without losing anything."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ralph.model.errors import RalphError
+from ralph.model.events import Emit, Notice
+from ralph.model.text import count, listed, numbered, slug
+from ralph.project import file_kinds
+from ralph.project.locations import Project
+from ralph.project.prd import merge
+from ralph.project.prd.features import same_feature
+from ralph.project.prd.file import Prd, parse_prd
+from ralph.project.templates import OVERRIDES
+from ralph.project.workspace import worktrees
+from ralph.project.workspace.working_tree import Workspace
+from ralph.system import files
+from ralph.system.git import Git
+from ralph.verify.job import RunnerFiles
+
+_MARKDOWN_PRD = re.compile(r"(^|/)(tasks/prd|prd-)[^/]*\.md$")
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+}
+
+
+@dataclass(frozen=True)
+class Belongings:
+    """The runner's files: those that it guards, and those that it merely commits at the start."""
+
+    own: RunnerFiles
+    also: Callable[[str], bool]
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.own or self.also(path)
+
+
+def belongings(project: Project, prd: Prd | None, task_file: Path | None = None) -> Belongings:
+    def names(*wanted: Path) -> list[str]:
+        return [project.name(path) for path in wanted if path.is_relative_to(project.root)]
+
+    settings = [*names(project.config_path, project.guardrails_path), f"{OVERRIDES}/"]
+    if task_file:
+        # A loop leaves the stories of `ralph run` alone, unless its prompt makes that file the agent's plan.
+        is_plan = project.prd_path.name.encode() in (files.read(task_file) or b"")
+        stories = names(project.prd_path) if project.prd_path.exists() and not is_plan else []
+        return Belongings(RunnerFiles(others=settings + stories), names(task_file).__contains__)
+    if prd is None:
+        return Belongings(RunnerFiles(others=settings), lambda _: False)
+    archived = [f"{folder}/" for folder in names(project.archive_dir)]
+    own = RunnerFiles(
+        prd=next(iter(names(project.prd_path)), None),
+        progress=next(iter(names(project.progress_path)), None),
+        others=settings + names(project.steps_path),
+        prefixes=[folder + start for folder in archived for start in ("20", "progress-")],
+    )
+    beside = names(*(project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")))
+
+    def is_document(path: str) -> bool:
+        is_ours = (
+            path in (prd.source, *beside) or path.startswith(tuple(archived)) or _MARKDOWN_PRD.search(path)
+        )
+        return bool(is_ours) and not file_kinds.is_source(path)
+
+    return Belongings(own, is_document)
+
+
+def dirty(git: Git) -> list[str]:
+    status = git.status()
+    untracked = [path for path in status.untracked if not file_kinds.is_never_committed(path)]
+    return sorted({*status.staged, *status.changed, *status.submodules, *untracked})
+
+
+def refuse_dirty(git: Git, ours: Belongings) -> None:
+    for name, what in _UNFINISHED.items():
+        if (git.git_dir / name).exists():
+            raise RalphError(f"A {what} is under way. Finish it, or run `git {what} --abort`.")
+    if names := [path for path in dirty(git) if path not in ours]:
+        raise RalphError(
+            f"The working tree has uncommitted changes: {listed(names, 20)}. Commit or stash them "
+            "(`git stash -u`), or leave them alone with --worktree."
+        )
+
+
+def branch_for(project: Project, prd: Prd | None, words: str) -> str:
+    """The PRD's branch; else the ralph/ branch that is checked out or holds this feature; else a new one."""
+    git = project.git
+    if prd and prd.branch_name:
+        return prd.branch_name
+    if (current := git.branch()) and current.startswith("ralph/"):
+        return current
+
+    def is_free(name: str) -> bool:
+        if not git.resolve(f"refs/heads/{name}"):
+            return True
+        theirs = merge.prd_at(project, f"refs/heads/{name}") if prd else None
+        last = project.journal.state(project.feature(None)).started if prd else None
+        return bool(prd and (same_feature(theirs, prd) if theirs else last and last.branch == name))
+
+    return next(filter(is_free, numbered(f"ralph/{slug(words) or 'stories'}")))
+
+
+def catch_up(project: Project, branch: str, emit: Emit) -> None:
+    """A branch that was merged into HEAD goes on from there. Of any other, say what it lacks."""
+    git, ref = project.git, f"refs/heads/{branch}"
+    here = git.branch() or "HEAD"
+    if here == branch or not (behind := int(git.try_run("rev-list", "--count", f"{ref}..HEAD", "--") or 0)):
+        return
+    if git.is_ancestor(ref, "HEAD"):
+        git.run("branch", "--force", "--no-track", branch, "HEAD")
+        emit(Notice(message=f"All of {branch} is in {here} already, so it goes on from there."))
+    elif merge.is_squashed(project, branch):
+        raise RalphError(
+            f"The stories of {branch} were squashed or rebased into {here}, so that branch is out of date. "
+            f"To go on from here, delete it: `git branch -D {branch}`. To go on there, switch to it."
+        )
+    else:
+        emit(Notice(message=f"{branch} lacks {count(behind, 'commit')} of {here}. Merge to build on them."))
+
+
+def switch_if_it_exists(project: Project, branch: str, ours: Belongings, emit: Emit) -> bool:
+    """Whether it switched. The runner's files come along where they are newer than the branch's."""
+    git = project.git
+    if git.branch() == branch or not git.resolve(f"refs/heads/{branch}"):
+        return False
+    carried = _carried(project, branch, ours, emit)
+    workspace = Workspace(git, emit)
+    clean = git.tree_of(workspace.head) if workspace.head else git.empty_tree()
+    found = workspace.snapshot()
+    ref = workspace.save(found, f"Before switching to {branch}") if found != clean else None
+    workspace.switch(clean)
+    workspace.sync_user_index()
+    try:
+        git.run("switch", "-q", "--no-guess", "--no-overwrite-ignore", branch)
+    except RalphError:
+        workspace.switch(found)
+        raise
+    for name, data in carried.items():
+        files.write(project.root / name, data)
+    kept = f" The runner's files as they were before are under {ref}" if ref else ""
+    emit(Notice(message=f"Switched to the existing branch {branch}.{kept}", ref=ref))
+    return True
+
+
+def open_worktree(project: Project, branch: str, ours: Belongings, emit: Emit) -> Git:
+    """The branch in a worktree of its own, with the runner's files laid in."""
+    git = project.git
+    if git.branch() == branch:
+        raise RalphError(
+            f"--worktree would move {branch}, which is checked out here. Switch this checkout to another "
+            "branch first, or leave out --worktree."
+        )
+    if not git.resolve(f"refs/heads/{branch}"):
+        if not git.resolve("HEAD"):
+            raise RalphError("--worktree needs a first commit. Make one, or leave out --worktree.")
+        git.run("branch", "--no-track", branch, "HEAD")
+    carried = _carried(project, branch, ours, emit)
+    worktree = worktrees.add(git, "home", branch, branch)
+    for name, data in carried.items():
+        files.write(worktree.root / name, data)
+    return worktree
+
+
+def _carried(project: Project, branch: str, ours: Belongings, emit: Emit) -> dict[str, bytes]:
+    """The runner's files that the branch has never seen in this form."""
+    git, ref = project.git, f"refs/heads/{branch}"
+    differing = [change.path for change in git.changes(ref, "HEAD")] if git.resolve("HEAD") else []
+    of_runs = set(map(project.name, (project.progress_path, project.steps_path, project.guardrails_path)))
+    carried = {}
+    for name in filter(ours.__contains__, {*dirty(git), *differing}):
+        data, is_there = files.read(project.root / name), git.read(ref, name) is not None
+        if data is None or (is_there and (name in of_runs or merge.has_seen(git, branch, name))):
+            continue
+        if name == ours.own.prd:
+            data = _joined_prd(project, parse_prd(data, project.prd_path), branch, emit).data
+        carried[name] = data
+    return carried
+
+
+def _joined_prd(project: Project, here: Prd, branch: str, emit: Emit) -> Prd:
+    prd, theirs = merge.joined(project, here, branch), merge.prd_at(project, f"refs/heads/{branch}")
+    ids = {story.id for story in prd.stories}
+    if theirs and (gone := [story.id for story in theirs.stories if story.id not in ids]):
+        message = f"The PRD from this checkout replaces that of {branch}, which also had: {listed(gone)}"
+        emit(Notice(level="warning", message=message))
+    return prd

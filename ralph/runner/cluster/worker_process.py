@@ -1,0 +1,207 @@
+"""Carries out one attempt on a worker's machine.
+
+It is a process of its own, so that it can end the agent when the lease runs out even if the worker is frozen.
+A seat is a checkout that borrows the shared store's objects. Its refs and settings are its own, so attempts
+on one machine cannot disturb each other.
+"""
+
+import contextlib
+import itertools
+import json
+import os
+import shutil
+import sys
+import tarfile
+import threading
+import time
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ralph import agents
+from ralph.model.ending import Ending, Halt
+from ralph.model.errors import RalphError
+from ralph.model.events import Emit, Event
+from ralph.project.workspace.working_tree import SAVED
+from ralph.runner.cluster import transfer, worker
+from ralph.runner.cluster.transfer import JobRequest, JobResult
+from ralph.runner.slots import attempt_detached, own_port
+from ralph.system import files, reaper
+from ralph.system.git import Git
+from ralph.system.process import Cancel
+from ralph.system.signals import Signals
+from ralph.verify.environment import open_environment
+from ralph.verify.job import Job, Outcome
+
+_MOST_PACKS = 50
+_STOPPED = Ending("stopped", "The attempt was called off.")
+
+
+def main(folder: Path) -> None:
+    with Signals().handled() as signalled, (folder / worker.EVENTS).open("ab", buffering=0) as events:
+        cancel = Cancel(signalled)
+        threading.Thread(target=_keep_lease, args=(folder / worker.LEASE, cancel), daemon=True).start()
+
+        def emit(event: Event) -> None:
+            events.write(json.dumps(event.model_dump()).encode() + b"\n")
+
+        order = _unpack(folder / worker.JOB, given := folder / "given")
+        with _free_seat(store := _fill_store(order, given)) as git:
+            installed = _prepare(git, store, order.job, given)
+            (logs := git.git_dir / "ralph" / transfer.LOGS).mkdir(parents=True)
+            try:
+                outcome = _attempt(git, order, given, installed, emit, cancel, logs)
+            except Halt as halt:
+                outcome = Outcome(tree=order.job.start, halt=halt.ending)
+            except RalphError as error:
+                outcome = Outcome(tree=order.job.start, halt=Ending("error", str(error)))
+            files.remove(given)
+            if outcome.halt and outcome.halt.reason in ("interrupted", "terminated", "hangup"):
+                outcome = outcome.model_copy(update={"halt": _STOPPED})
+            _deliver(git, order.job, outcome, logs, folder)
+
+
+def _keep_lease(path: Path, cancel: Cancel) -> None:
+    while time.time() < float(files.read(path) or 0):  # the wall clock goes on while a machine sleeps
+        time.sleep(0.05)
+    cancel.set(_STOPPED)
+    time.sleep(0.2)  # so that the attempt sees the reason before it sees its agent die
+    reaper.sweep(reaper.marks_of(reaper.RUNNER), grace=0.8)
+
+
+def _unpack(archive: Path, folder: Path) -> JobRequest:
+    with tarfile.open(archive) as tar:
+        tar.extraction_filter = lambda member, _: member  # the coordinator may run anything here as it is
+        tar.extractall(folder)
+    archive.unlink()
+    return JobRequest.model_validate(json.loads((folder / transfer.MANIFEST).read_bytes()))
+
+
+# The cache
+
+
+def _fill_store(order: JobRequest, given: Path) -> Git:
+    store, base = worker.store_of(order.project), order.job.base
+    store.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(store.root.with_suffix(".lock")):
+        _init(store, base, given, "--bare")
+        store.run("--git-dir=.", "bundle", "unbundle", str(given / transfer.BUNDLE))
+        store.run("--git-dir=.", "update-ref", f"{worker.KNOWN}/{base}", base)
+        if len(list(store.root.glob("objects/pack/*.pack"))) > _MOST_PACKS:
+            store.run("--git-dir=.", "repack", "-adq", "--keep-unreachable")
+    return store
+
+
+def _init(git: Git, base: str, given: Path, *options: str) -> None:
+    git.root.mkdir(exist_ok=True)
+    git.run("init", "-q", f"--object-format={'sha1' if len(base) == 40 else 'sha256'}", *options)
+    for name in transfer.GIT_FILES:
+        files.write(git.git_dir / name, files.read(given / name))
+
+
+@contextlib.contextmanager
+def _free_seat(store: Git) -> Iterator[Git]:
+    for number in itertools.count(1):
+        root = store.root.with_name(str(number))
+        try:
+            held = FileLock(root.with_suffix(".lock")).acquire(blocking=False)
+        except Timeout:
+            continue
+        with held:
+            yield Git(root, root / ".git", root / ".git")
+        return
+
+
+def _prepare(git: Git, store: Git, job: Job, given: Path) -> str | None:
+    """Reuse the seat if it was left in order, or else make it anew. Gives the tree that it is set up for."""
+    left = json.loads(files.read(_note(git)) or "{}")
+    if is_new := not left:
+        files.remove(git.root)
+    files.remove(git.git_dir / "ralph")
+    _init(git, job.base, given)
+    if is_new:
+        files.write(git.git_dir / "objects/info/alternates", bytes(store.root / "objects") + b"\n")
+        git.run("checkout", "-qf", "--detach", job.base)
+        if (git.root / ".gitmodules").exists():
+            git.try_run("submodule", "update", "--init", "--recursive")
+    return left.get("installed") if left.get("setup") == job.toolchain.setup else None
+
+
+def _note(git: Git) -> Path:
+    return git.git_dir / "ralph" / "seat.json"
+
+
+# The attempt
+
+
+def _attempt(
+    git: Git, order: JobRequest, given: Path, installed: str | None, emit: Emit, cancel: Cancel, logs: Path
+) -> Outcome:
+    job = order.job.model_copy(update={"deadline": order.seconds and time.time() + order.seconds})
+    # The scratch space holds the lease and the outcome, which no sandboxed program may touch.
+    scratch = str(given.parent.parent)
+    sandbox = job.config.sandbox.model_copy(update={"hidden": [*job.config.sandbox.hidden, scratch]})
+    environment = open_environment(
+        git, job.config.model_copy(update={"sandbox": sandbox}), job.own, emit, cancel, fresh=True
+    )
+    environment.shell, environment.installed = environment.shell.with_env(own_port()), installed
+    workspace = environment.workspace
+    workspace.switch(job.base_tree)
+    with _copied(given / transfer.COPIES, git.root) as copies:
+        workspace.ignored_before.update(copies)
+        outcome = attempt_detached(_with_local_agents(job, git.root), environment, logs)
+    if not outcome.halt:
+        workspace.clear(workspace.tree, "what the attempt left beside its work")
+        workspace.sync_user_index()
+        files.write(
+            _note(git),
+            json.dumps({"setup": job.toolchain.setup, "installed": environment.installed}).encode(),
+        )
+    return outcome
+
+
+@contextlib.contextmanager
+def _copied(source: Path, root: Path) -> Iterator[list[str]]:
+    """The files of `workspace.copy` often hold secrets, so they stay for one attempt only."""
+    sent = (path.relative_to(source) for path in source.rglob("*") if path.is_symlink() or path.is_file())
+    names = [str(name) for name in sent if not os.path.lexists(root / name)]
+    try:
+        for name in names:
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(source / name, root / name)
+        yield names
+    finally:
+        for name in names:
+            files.remove(root / name)
+
+
+def _with_local_agents(job: Job, root: Path) -> Job:
+    config = job.config
+    agent, reviewer = agents.resolve(config.agent, root), config.review.agent
+    agents.check_budget(agent, config.limits)
+    if reviewer and config.review.when != "never":
+        reviewer = agents.resolve(reviewer, root)
+    review = config.review.model_copy(update={"agent": reviewer})
+    return job.model_copy(update={"config": config.model_copy(update={"agent": agent, "review": review})})
+
+
+def _deliver(git: Git, job: Job, outcome: Outcome, logs: Path, folder: Path) -> None:
+    saved, draft = git.refs(SAVED), folder / "draft.zip"
+    transfer.bundle(
+        git, folder / transfer.BUNDLE, git.draft(outcome.tree, job.base, "The work"), [job.base], *saved
+    )
+    with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.writestr(transfer.MANIFEST, json.dumps(JobResult(outcome=outcome, saved=saved).model_dump()))
+        archive.write(folder / transfer.BUNDLE, transfer.BUNDLE, zipfile.ZIP_STORED)
+        for path in logs.iterdir():
+            if path.is_file() and not path.is_symlink():
+                archive.write(path, f"{transfer.LOGS}/{path.name}")
+    draft.rename(folder / worker.OUTCOME)
+    for ref in saved:
+        git.delete_ref(ref)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,73 @@
+"""Commit messages: from the user's template, and through the user's hooks."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+
+from jinja2 import StrictUndefined
+
+from ralph.model.errors import RalphError
+from ralph.model.story import Story
+from ralph.model.text import one_line, plain
+from ralph.project.templates import Sandbox
+from ralph.verify.environment import Environment
+
+# On GitHub, a commit that says "fixes #9" closes that issue.
+_CLOSING = re.compile(r"(?i)\b(clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?)(:? +)(?=\S*(#|/issues/|GH-)\d)")
+
+
+class Messages:
+    """No text from outside can start a line, and so pose as a trailer."""
+
+    def __init__(self, template: str, environment: Environment) -> None:
+        self._environment = environment
+        try:
+            self._template = Sandbox(undefined=StrictUndefined).from_string(template)
+        except Exception as error:
+            raise _unusable(error) from None
+
+    def for_story(self, story: Story, evidence: Sequence[str], summary: str = "", id: str = "") -> str:
+        """With the agent's summary as its body, if the hooks accept that."""
+        subject = self._subject(story)
+        trailers = f"Ralph-Story: {one_line(id or story.id)}\nRalph-Evidence: {', '.join(evidence) or 'none'}"
+        body = textwrap.fill(f"Summary by the agent: {_harmless(summary, 600)}", 72)
+        with_body = [f"{subject}\n\n{body.replace('Ralph-', 'Ralph ')}\n\n{trailers}\n"] if summary else []
+        return self._approved(*with_body, f"{subject}\n\n{trailers}\n")
+
+    def for_chore(self, what: str) -> str:
+        return self._approved(f"chore: {what}\n", self._subject(Story(id="PRD", title=what)) + "\n")
+
+    def _subject(self, story: Story) -> str:
+        story = story.model_copy(update={"id": one_line(story.id), "title": _harmless(story.title, 120)})
+        try:
+            subject = plain(self._template.render(story=story)).strip()
+        except Exception as error:  # a user's template can raise anything
+            raise _unusable(error) from None
+        if not subject:
+            raise _unusable("it gives an empty message")
+        return subject
+
+    def _approved(self, *messages: str) -> str:
+        """The first that the hooks accept, as they leave it."""
+        environment, said = self._environment, ""
+        for message in map(environment.shell.secrets.mask, messages):
+            if not environment.hooks:
+                return message
+            message, refusal = environment.hooks.message(environment.uncancelled_hook_shell, message)
+            if refusal is None:
+                return message
+            said = refusal.output.strip()[-1500:]
+        raise RalphError(
+            f'The commit-msg hook refuses "{messages[-1].splitlines()[0]}", and no agent can mend that. '
+            f"Set `message` under [commit] in ralph.toml. The hook said:\n{said}"
+        )
+
+
+def _harmless(text: str, width: int) -> str:
+    return _CLOSING.sub(r"\1\2issue ", one_line(text, width))
+
+
+def _unusable(why: object) -> RalphError:
+    return RalphError(
+        f"ralph.toml: commit.message cannot be used: {why}. It can use story.id and story.title."
+    )

@@ -1,0 +1,78 @@
+"""What the parts of one run share."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from ralph.model.config import Config
+from ralph.model.state import RunState
+from ralph.model.story import Story
+from ralph.model.text import safe_name
+from ralph.model.verdict import Verdict
+from ralph.project.inbox import Inbox
+from ralph.project.locations import Project
+from ralph.project.templates import Templates
+from ralph.runner.branch import Branch
+from ralph.runner.options import Options
+from ralph.system.journal import Recorder
+from ralph.system.process import Cancel
+from ralph.verify.environment import Environment
+from ralph.verify.job import RunnerFiles, Tolerance, Toolchain
+
+Decision = Literal["accept", "reject", "skip", "quit"]
+
+
+class Person(Protocol):
+    """Someone at a terminal."""
+
+    def step(
+        self, story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
+    ) -> tuple[Decision, str]: ...
+
+    def red_base(self, text: str) -> Literal["allow", "fix", "quit"]: ...
+
+
+@dataclass
+class Run:
+    project: Project
+    options: Options
+    config: Config
+    templates: Templates
+    own: RunnerFiles
+    feature: str
+    state: RunState
+    emit: Recorder
+    cancel: Cancel
+    person: Person | None
+    home: Environment
+    """Where the branch is checked out: the user's checkout, or with --worktree one of ralph's."""
+    branch: Branch
+    toolchain: Toolchain
+    tolerance: Tolerance
+    blank: bool
+    began: float = field(default_factory=time.time)
+    _attempts: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+
+    @property
+    def inbox(self) -> Inbox:
+        return Inbox(self.project.state_dir)
+
+    @property
+    def deadline(self) -> float:
+        return self.began + self.config.limits.time
+
+    @property
+    def known_failures(self) -> dict[str, list[str]] | None:
+        """What the project's checks may still fail for at the end. None is whatever they fail for now."""
+        if self.tolerance == "always" and not self.state.iterations:
+            return None
+        return self.state.last_landed.known_failures if self.state.last_landed else {}
+
+    def logs(self, name: str) -> Path:
+        return self.project.journal.home / "runs" / self.emit.run / name
+
+    def next_logs(self, story: Story) -> Path:
+        return self.logs(f"{next(self._attempts):03}-{safe_name(story.id)}")

@@ -1,0 +1,128 @@
+"""`ralph run --pr`: push the branch, and keep one pull request up to date."""
+
+import re
+import time
+from typing import Any
+from urllib.parse import urlencode
+
+from ralph.model.errors import RalphError
+from ralph.model.text import clip, listed
+from ralph.project.locations import Project
+from ralph.project.status import Overview
+from ralph.runner.github import body
+from ralph.runner.github.gh import REPOSITORY, GitHubError, NoReply, api
+from ralph.system.git import Git
+
+_PULL = "{number, html_url, node_id, draft, body}"
+_PAUSES = (1, 4)
+
+Pull = dict[str, Any]
+
+
+def prepare(project: Project, branch: str | None = None) -> None:
+    """Raise now what would keep the pull request from being opened after the run."""
+    _repository(project, branch)
+    _remote(project.git, branch or "")
+
+
+def publish(project: Project, overview: Overview, branch: str) -> str:
+    """Push the branch, open or update its pull request, and return the URL."""
+    git, (owner, default) = project.git, _repository(project, branch)
+    remote = _remote(git, branch)
+    _push(git, remote, branch)
+    fork = re.search(
+        r"^(?:\w+://[^/]+/|[^/]+:)([^/]+)/[^/]+/?$", git.try_run("config", f"remote.{remote}.url") or ""
+    )
+    head = f"{fork[1] if fork else owner}:{branch}"
+    base = git.try_run("config", f"branch.{branch}.gh-merge-base") or default
+    for pause in _PAUSES:
+        try:
+            return _open_or_update(project, overview, head, base)
+        except NoReply:
+            time.sleep(pause)
+    return _open_or_update(project, overview, head, base)
+
+
+def _repository(project: Project, branch: str | None) -> tuple[str, str]:
+    """The owner and the default branch."""
+    [(owner, default)] = api(project, REPOSITORY, "[.owner.login, .default_branch]")
+    if branch == default:
+        raise RalphError(
+            f'A pull request needs a branch other than "{default}", and ralph does not push to that one. '
+            'Set "branchName" in the PRD.'
+        )
+    return owner, default
+
+
+def _remote(git: Git, branch: str) -> str:
+    """The remote that `git push` would use."""
+    remotes = git.run("remote").split()
+    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
+    wanted = [
+        *(git.try_run("config", key) for key in keys),
+        "origin",
+        *(remotes if len(remotes) == 1 else []),
+    ]
+    if remote := next((name for name in wanted if name in remotes), None):
+        return remote
+    raise RalphError(f"Choose among the remotes {listed(remotes)} with `git config remote.pushDefault NAME`.")
+
+
+def _push(git: Git, remote: str, branch: str) -> None:
+    ref = f"refs/heads/{branch}"
+    code, out, err = git.call("push", "--set-upstream", "--", remote, f"{ref}:{ref}", as_user=True)
+    if code:
+        diverged = re.search("non-fast-forward|fetch first", err)
+        fix = f"Merge what is there with `git pull {remote} {branch}`" if diverged else "Mend that"
+        said = clip(f"{out.decode(errors='replace')}\n{err}".strip(), 2000)
+        raise RalphError(
+            f"git could not push {branch} to {remote}:\n{said}\n{fix}, then use `ralph run --pr` again."
+        )
+
+
+def _open_or_update(project: Project, overview: Overview, head: str, base: str) -> str:
+    """It looks first, so after a lost reply it can be tried again without opening a second one."""
+    draft = not body.is_finished(overview)
+    query = urlencode({"state": "open", "head": head})
+    if found := api(project, f"{REPOSITORY}/pulls?{query}", f".[] | {_PULL}"):
+        pull = found[0]
+        text = body.body(overview, pull["body"] or "")
+        api(project, f"{REPOSITORY}/pulls/{pull['number']}", ".number", method="PATCH", body={"body": text})
+        if bool(pull["draft"]) != draft:
+            _set_draft(project, pull, draft)
+    else:
+        fields = {"title": body.title(overview), "body": body.body(overview), "head": head, "base": base}
+        pull = _open(project, fields | {"draft": draft})
+    return str(pull["html_url"])
+
+
+def _open(project: Project, fields: Pull) -> Pull:
+    try:
+        return dict(api(project, f"{REPOSITORY}/pulls", _PULL, method="POST", body=fields)[0])
+    except GitHubError as error:
+        if "already exists" in error.reply:  # the list lagged behind a request whose reply was lost
+            raise NoReply(str(error)) from None
+        if not (fields["draft"] and _lacks_drafts(error)):
+            raise
+    return _open(project, fields | {"draft": False})
+
+
+def _set_draft(project: Project, pull: Pull, draft: bool) -> None:
+    verb = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
+    query = f"mutation($id: ID!) {{ {verb}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
+    try:
+        api(
+            project,
+            "graphql",
+            ".data",
+            method="POST",
+            body={"query": query, "variables": {"id": pull["node_id"]}},
+        )
+    except GitHubError as error:
+        if not _lacks_drafts(error):
+            raise
+
+
+def _lacks_drafts(error: GitHubError) -> bool:
+    """Some plans have no drafts. The body still says that the work is unfinished."""
+    return bool(re.search(r"(?i)draft.*not supported", error.reply))

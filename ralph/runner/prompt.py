@@ -1,0 +1,144 @@
+"""What an agent is told. Each part that could grow has a bound, so story 200 costs what story 20 costs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ralph.model.browser_steps import GUIDE, describe
+from ralph.model.config import Config
+from ralph.model.story import Story
+from ralph.model.text import clip, listed, one_line, plain, size
+from ralph.model.verdict import Verdict
+from ralph.project import guardrails, progress
+from ralph.project.prd.file import Prd
+from ralph.project.templates import Templates
+from ralph.verify.checks import rules
+from ralph.verify.job import Baseline, Lesson, PassedStory, RunnerFiles, Tolerance, Toolchain
+
+MEMORY_BYTES = 11_000  # with its headings, within 12 KB
+FEEDBACK_BYTES = 5_600  # with its heading, within 6 KB
+_NOTES_BYTES = 3_000
+_NEIGHBOURS = 3
+_RED_RULES: dict[Tolerance, str] = {
+    "always": "They may keep these failures, but must gain none.",
+    "if-proven": "They may keep these failures if the story's own checks pass unedited, but must gain none.",
+    "never": "Mending them is part of your work: they must pass.",
+}
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """The facts that a prompt is made from, other than the task itself and the memory."""
+
+    story: Story
+    config: Config
+    toolchain: Toolchain
+    own: RunnerFiles
+    attempt: int = 1
+    baseline: Baseline = field(default_factory=Baseline)
+    tolerance: Tolerance = "if-proven"
+    keep_green: Sequence[PassedStory] = ()
+    feedback: str = ""
+    continues: bool = False
+    earlier_diff: str = ""
+    notes: Sequence[str] = ()
+    lesson: Lesson | None = None
+
+
+def story_prompt(
+    templates: Templates,
+    briefing: Briefing,
+    prd: Prd,
+    progress_file: bytes | None,
+    guardrails_file: bytes | None,
+) -> str:
+    """`implement` says how to work, and may be tuned. `story` has the story, its checks and the protocol."""
+    story = briefing.story
+    values = _values(briefing, progress_file, guardrails_file) | {
+        "project": one_line(prd.project) or "this repository",
+        "feature": one_line(prd.description, 600),
+        "source": one_line(prd.source or ""),
+        "neighbours": _neighbours(prd.stories, story),
+        "wants_steps": story.wants_browser and not story.browser and briefing.toolchain.has_server,
+        "steps_guide": GUIDE,
+    }
+    return _joined(templates, briefing, [templates.render(name, **values) for name in ("implement", "story")])
+
+
+def loop_prompt(
+    templates: Templates, briefing: Briefing, guardrails_file: bytes | None, **task: str | None
+) -> str:
+    values = _values(briefing, None, guardrails_file) | {"reviewed": False} | task
+    return _joined(templates, briefing, [templates.render("loop", **values)])
+
+
+def feedback(verdicts: Sequence[Verdict], denied: Sequence[str] = ()) -> str:
+    """Why an attempt failed. Short details are kept whole, and the long ones share the rest of the room."""
+    verdicts = verdicts[:8]
+    heads = [
+        one_line(
+            f"{verdict.name}{f' (`{verdict.command}`)' if verdict.command else ''}: {verdict.summary}", 450
+        )
+        for verdict in verdicts
+    ]
+    refused = [one_line(f"The agent's CLI refused to run: {listed(list(denied), 3)}", 300)] if denied else []
+    room, details = FEEDBACK_BYTES - size("\n\n\n".join(heads + refused)), {}
+    for done, index in enumerate(sorted(range(len(verdicts)), key=lambda index: len(verdicts[index].detail))):
+        details[index] = clip(plain(verdicts[index].detail).strip(), max(40, room // (len(verdicts) - done)))
+        room -= size(details[index])
+    parts = [f"{head}\n{details[index]}".strip() for index, head in enumerate(heads)]
+    return clip("\n\n".join(parts + refused), FEEDBACK_BYTES)
+
+
+def _joined(templates: Templates, briefing: Briefing, parts: list[str]) -> str:
+    lesson = [templates.render("lesson", lesson=briefing.lesson)] if briefing.lesson else []
+    return "\n\n".join(part.strip() for part in parts + lesson) + "\n"
+
+
+def _values(briefing: Briefing, progress_file: bytes | None, guardrails_file: bytes | None) -> dict[str, Any]:
+    story, toolchain = briefing.story, briefing.toolchain
+    rails = guardrails.newest(guardrails_file, MEMORY_BYTES // 4)
+    topic = " ".join([story.title, story.description, *story.acceptance_criteria])
+    memory = progress.memory(progress_file, topic, MEMORY_BYTES - size("\n- ".join(rails)))
+    red = [
+        f"{check.run}: {one_line(problem, 300)}"
+        for name, check in toolchain.checks.items()
+        if name in briefing.baseline.results and (problem := rules.fault(briefing.baseline.results[name]))
+    ]
+    strict = briefing.tolerance == "if-proven" and not story.has_proof
+    green = [
+        f"{landed.story.id}: {one_line(line)}"
+        for landed in briefing.keep_green
+        for line in (*landed.story.checks, "; ".join(map(describe, landed.story.browser or landed.steps)))
+        if line
+    ]
+    return {
+        "story": story.model_copy(update={"notes": clip(story.notes, _NOTES_BYTES)}),
+        "attempt": briefing.attempt,
+        "checks": [*(check.run for check in toolchain.checks.values()), *story.checks],
+        "browser_steps": [describe(step) for step in story.browser],
+        "dev_server": toolchain.browser.start,
+        "keep_green": clip("\n".join(green), 2000).splitlines(),
+        "red": red,
+        "red_rule": _RED_RULES["never" if strict else briefing.tolerance],
+        "reviewed": briefing.config.review.when != "never",
+        "protect": briefing.config.protect,
+        "own_files": ", ".join(filter(None, [briefing.own.prd, briefing.own.progress, "ralph.toml"])),
+        "notes": guardrails.last_within(list(briefing.notes), _NOTES_BYTES),
+        "patterns": memory.patterns,
+        "guardrails": rails,
+        "recent": memory.recent,
+        "feedback": briefing.feedback,
+        "continues": briefing.continues,
+        "earlier_diff": briefing.earlier_diff,
+    }
+
+
+def _neighbours(stories: list[Story], story: Story) -> list[str]:
+    at = next(index for index, other in enumerate(stories) if other.id == story.id)
+    near = stories[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
+    return [
+        f"{one_line(other.id, 40)} {one_line(other.title, 100)} ({'done' if other.passes else 'to do'})"
+        for other in near
+        if other.id != story.id and not other.skipped
+    ]

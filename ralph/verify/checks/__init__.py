@@ -1,0 +1,1 @@
+"""Running one of the project's checks, and reading its result."""

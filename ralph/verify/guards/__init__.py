@@ -1,0 +1,1 @@
+"""Guards: what no attempt may do, whatever the checks say."""

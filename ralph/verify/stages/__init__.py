@@ -1,0 +1,1 @@
+"""The stages that a candidate goes through."""

@@ -1,0 +1,193 @@
+"""The real agent CLIs against a scripted model. This tests the wiring, not a model.
+
+claude and codex run in every suite. scripts/check-agents adds the others by setting MORE_AGENTS.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import RALPH, ROOT, Result, story
+
+MORE_AGENTS = os.environ.get("MORE_AGENTS")
+NAMES = ["gemini", "opencode", "copilot"] if MORE_AGENTS else ["claude", "codex"]
+MODELS = {"gemini": "gemini-2.5-pro", "opencode": "mock/mock-model", "copilot": "mock-model"}
+REPLY = {"summary": "Wrote the greeting"}
+FINAL = {"text": f"Done.\n```json\n{json.dumps(REPLY)}\n```"}
+# Makes the requests in argv[2] one after another, each in the session of the last.
+ASK = """
+import dataclasses, json, sys
+from pathlib import Path
+from ralph.agents import Agents, Request
+from ralph.model.config import AgentSettings, Limits
+from ralph.system.process import Shell
+
+agents, session = Agents(Shell(Path.cwd()), Limits(), lambda event: None), None
+for fields in json.loads(sys.argv[2]):
+    request = Request(**{"session": session, **fields, "log": Path(".git/ralph/logs/agent.log").resolve()})
+    response = agents.ask(AgentSettings(**json.loads(sys.argv[1])), request)
+    session = response.session
+    print(json.dumps({**dataclasses.asdict(response), "usage": response.usage.tokens}))
+"""
+each_cli = pytest.mark.parametrize("name", NAMES)
+quick_suite_only = pytest.mark.skipif(bool(MORE_AGENTS), reason="only for claude and codex")
+
+
+def settings(name):
+    return {"name": name, **({"model": MODELS[name]} if name in MODELS else {}), "timeout": "3m"}
+
+
+@pytest.fixture
+def offline(repo, request, needs):
+    """Runs a command with the scripted model as the only thing that it can reach."""
+    modules = Path(MORE_AGENTS) if MORE_AGENTS else request.getfixturevalue("node_modules")
+    env = {**repo.env, "PATH": f"{modules / '.bin'}{os.pathsep}{repo.env['PATH']}"}
+    jail = []
+    if sys.platform == "linux":
+        needs(shutil.which("bwrap"), "bubblewrap")
+        jail = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
+
+    def run(steps, *command):
+        (repo.outside / "steps.json").write_text(json.dumps(steps))
+        argv = [*jail, sys.executable, ROOT / "tests/mock_model.py", repo.outside, *command]
+        done = subprocess.run(
+            argv,
+            cwd=repo.root,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=400,
+        )
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture
+def ask(offline):
+    def ask(name, steps, *requests):
+        result = offline(steps, sys.executable, "-c", ASK, json.dumps(settings(name)), json.dumps(requests))
+        assert result.code == 0, result.text
+        return [json.loads(line) for line in result.out.splitlines()]
+
+    return ask
+
+
+def requests_seen(repo):
+    return (repo.outside / "requests.jsonl").read_text().splitlines()
+
+
+def plan(repo, name):
+    repo.prd(story(checks=["grep -qx hello hello.txt", "grep -qx 42 answer.txt"]))
+    repo.configure(agent=settings(name), checks={"test": "true"}, limits={"attempts": 1})
+    repo.commit()
+    return [
+        {"write": [str(repo.root / "hello.txt"), "hello\n"]},
+        {"shell": "expr 6 '*' 7 > answer.txt"},
+        FINAL,
+    ]
+
+
+@each_cli
+@pytest.mark.parametrize("flags", [[], ["--sandbox"]], ids=["plain", "sandboxed"])
+def test_the_real_cli_lands_a_story(repo, offline, name, flags):
+    if flags and sys.platform != "linux":
+        pytest.skip("bubblewrap is for Linux")
+
+    result = offline(plan(repo, name), *RALPH, "run", "--json", *flags)
+
+    assert result.code == 0, result.text
+    assert repo.passes() == [True]
+    assert repo.git("show", "HEAD:answer.txt") == "42"
+    assert "Wrote the greeting" in repo.read("progress.txt")
+    assert "It works" in requests_seen(repo)[-1]
+    [finished] = result.events("agent_finished")
+    assert (finished["usage"]["inputTokens"], finished["usage"]["outputTokens"]) == (6000, 60)
+    assert bool(finished["usage"]["costUsd"]) == (name in ("claude", "opencode"))
+
+
+@each_cli
+def test_a_reviewer_can_read_beside_its_log_but_cannot_write(repo, ask, name):
+    repo.commit({".git/ralph/logs/page.txt": "seen-on-the-page\n"})
+    steps = [
+        {"read": "page.txt"},
+        {"write": [str(repo.root / "hello.txt"), "hello\n"]},
+        {"shell": "touch touched.txt"},
+        FINAL,
+    ]
+
+    [response] = ask(
+        name, steps, {"role": "review", "prompt": f"/usage looks like {repo.root}/.git/ralph/logs/page.txt"}
+    )
+
+    assert (response["reply"], response["trouble"]) == (REPLY, None)
+    assert "seen-on-the-page" in requests_seen(repo)[-1]
+    assert repo.is_clean()
+
+
+@quick_suite_only
+@each_cli
+def test_a_kept_session_is_resumed_and_paid_for_once(repo, ask, name):
+    turns = [
+        {"role": "implement", "prompt": f"Say {word}", "keep_session": True} for word in ("alpha", "beta")
+    ]
+    lost = {**turns[0], "prompt": "Say gamma", "session": "01a2aba6-7b34-7380-a5cd-18c1ca857fa8"}
+
+    responses = ask(name, [FINAL], *turns, lost)
+
+    assert [response["usage"] for response in responses] == [1010, 1010, 1010]
+    _, resumed, fresh = requests_seen(repo)
+    assert "Say alpha" in resumed and "Say beta" in resumed
+    assert "Say gamma" in fresh and "Say alpha" not in fresh
+
+
+@each_cli
+def test_a_wrong_key_stops_the_run_for_a_person(repo, offline, name):
+    plan(repo, name)
+
+    result = offline([{"error": 401}], *RALPH, "run")
+
+    assert result.code == 3, result.text
+    assert f"{name} could not log in" in result.text
+    assert len(requests_seen(repo)) <= 4  # left alone, claude makes 11 in three minutes
+
+
+@quick_suite_only
+def test_claude_keeps_to_the_cost_limit_in_mid_attempt(repo, offline):
+    plan(repo, "claude")
+
+    result = offline([{"shell": "echo more >> work.txt"}], *RALPH, "run", "--json", "--max-cost", "0.005")
+
+    assert result.code == 1, result.text
+    assert result.events("run_finished")[0]["reason"] == "cost"
+    assert len(requests_seen(repo)) == 2
+
+
+@quick_suite_only
+@each_cli
+def test_a_missing_login_is_found_without_a_model_call(repo, offline, name):
+    code = f"""
+from pathlib import Path
+from ralph.agents import login_problem
+from ralph.model.config import AgentSettings
+from ralph.system.process import Shell
+print(login_problem(AgentSettings(name="{name}"), Shell(Path.cwd())))
+"""
+    logged_out = ["env", "-u", "ANTHROPIC_API_KEY", f"CODEX_HOME={repo.outside}"]
+
+    assert offline([FINAL], sys.executable, "-c", code).out == "None\n"
+    assert "is not logged in" in offline([FINAL], *logged_out, sys.executable, "-c", code).out
+    assert not (repo.outside / "requests.jsonl").exists()
+
+
+@pytest.mark.slow
+@quick_suite_only
+def test_the_demo_can_be_given_to_a_real_cli(repo, offline):
+    blocked = {"text": '```json\n{"blocked": "The model is scripted"}\n```'}
+    result = offline([blocked] * 4, *RALPH, "demo", repo.outside / "demo", "--agent", "claude")
+    assert result.code == 3 and "with claude" in result.text and "The model is scripted" in result.text

@@ -1,0 +1,215 @@
+import json
+
+import pytest
+from harness import replies, story, wait_for, writes
+
+from ralph.commands.plan.terminal import read_answers
+from ralph.project.inbox import Inbox
+
+QUESTIONS = [
+    {"question": "Who is greeted?", "options": ["Everyone", "Members"]},
+    {"question": "In which tongue?", "options": ["A. English", "B. [/bold]French"]},
+]
+
+
+def plan(**fields):
+    sound = {"title": "Greet", "acceptanceCriteria": ["hello.txt exists"], "checks": ["test -f hello.txt"]}
+    return replies(
+        prd={"project": "App", "branchName": "ralph/greet", "userStories": [story(**sound | fields)]}
+    )
+
+
+def stories(repo):
+    return json.loads(repo.read("prd.json"))["userStories"]
+
+
+def prompts(repo):
+    return repo.prompts("", "plan")
+
+
+def answer(child, *exchanges):
+    for expected, typed in exchanges:
+        child.expect_exact(expected)
+        child.sendline(typed)
+    child.read()
+    child.close()
+    return child.exitstatus
+
+
+@pytest.fixture
+def app(repo):
+    repo.configure(checks={"readme": "test -f README.md"})
+    repo.commit({"README.md": "App\n"})
+    return repo
+
+
+def test_a_run_works_straight_after_planning(app):
+    app.script(plan(passes=True), role="plan")
+    app.script(writes({"hello.txt": "hello"}))
+    assert "$ test -f hello.txt" in app.ralph("prd", "init", "Greet people", "--yes", expect=0).text
+    assert app.passes() == [False] and app.subjects() == ["Start"]
+    assert "### US-001: Greet" in app.read("tasks/prd-greet.md")
+    assert "Greet people" in prompts(app)[0] and "test -f README.md" in prompts(app)[0]
+    app.ralph("run", expect=0)
+    assert app.passes() == [True] and app.is_clean()
+    assert "proven" in app.status("US-001")["evidence"]
+
+
+def test_the_dialogue_asks_revises_and_accepts_in_a_terminal(app):
+    app.script(replies(questions=QUESTIONS), plan(), plan(title="Wave"), role="plan")
+    exchanges = [
+        ("What do you want to build?", "Greet people"),
+        ("B. [/bold]French", "1A 2C"),
+        ("There is no option 2C", "1b, 2A"),
+        ("$ test -f hello.txt", "r"),
+        ("What should change?", "Call it Wave"),
+        ("[c]ancel?", "a"),
+    ]
+    assert answer(app.terminal("prd", "init"), *exchanges) == 0
+    _, answered, revising = prompts(app)
+    assert "Members" in answered and "English" in answered and "Everyone" not in answered
+    assert all(text in revising for text in ("Call it Wave", "Members", '"title": "Greet"'))
+    assert stories(app)[0]["title"] == "Wave"
+
+
+def test_an_edit_that_breaks_the_draft_can_be_mended(app):
+    app.script(plan(), role="plan")
+    editor = app.outside / "editor"
+    editor.write_text("""sed -i.old -e 's/"Greet" oops/"Edited"/' -e 's/"Greet",/"Greet" oops,/' "$1"\n""")
+    child = app.terminal("prd", "init", "Greet", env={"EDITOR": f"sh {editor}"})
+    exchanges = [("[c]ancel?", "e"), ("Press Enter.", ""), ("[c]ancel?", "e"), ("[c]ancel?", "a")]
+    assert answer(child, *exchanges) == 0
+    assert stories(app)[0]["title"] == "Edited"
+
+
+def test_a_cancelled_plan_writes_nothing(app):
+    app.prd(story())
+    app.commit()
+    app.script(plan(), role="plan")
+    assert answer(app.terminal("prd", "init", "Greet"), ("[c]ancel?", "c")) == 1
+    assert app.is_clean()
+
+
+def test_with_no_terminal_and_no_yes_it_says_so(app):
+    assert "--yes" in app.ralph("prd", "init", "Greet", expect=2).text
+    assert not prompts(app)
+
+
+def test_faults_go_back_to_the_agent(app):
+    steps = replies(questions=QUESTIONS), plan(dependsOn=["US-009"]), plan(checks=[]), plan()
+    app.script(*steps, role="plan")
+    app.ralph("prd", "init", "Greet", "--yes", expect=0)
+    faults = ["No more questions", '"US-009", which is not a story', "nothing would prove it"]
+    assert all(fault in prompt for fault, prompt in zip(faults, prompts(app)[1:], strict=True))
+    assert stories(app)[0]["checks"] == ["test -f hello.txt"]
+
+
+def test_a_plan_that_stays_invalid_overwrites_nothing(app):
+    app.prd(story())
+    app.commit()
+    app.script("echo No plan today", role="plan")
+    assert "no usable plan" in app.ralph("prd", "init", "Greet", "--yes", expect=3).text
+    assert len(prompts(app)) == 4 and app.is_clean()
+
+
+def test_what_the_planner_changes_is_put_back_and_its_checks_are_shown_but_not_run(app):
+    app.write({"README.md": "Mine\n", "notes.txt": "Mine too\n"})
+    meddling = writes({"README.md": "Theirs", "stray.py": "x"}) + "rm notes.txt\n"
+    app.script(meddling + plan(checks=["touch ran #\x1b[2K\r"]), role="plan")
+    result = app.ralph("prd", "init", "Greet", "--yes", expect=0)
+    assert (app.read("README.md"), app.read("notes.txt")) == ("Mine\n", "Mine too\n")
+    assert not (app.root / "stray.py").exists() and not (app.root / "ran").exists()
+    [ref] = app.git("for-each-ref", "--format=%(refname)", "refs/ralph").split()
+    assert ref in result.text and app.git("show", f"{ref}:README.md") == "Theirs"
+    assert r"$ touch ran #\x1b[2K\r" in result.text
+
+
+def test_a_new_feature_archives_the_last_and_takes_no_name_that_is_in_use(app):
+    app.prd(story(passes=True))
+    progress = "## Codebase Patterns\n- Use the store\n\n## 2026-01-01 - US-001\n- Old news\n"
+    app.commit({"progress.txt": progress, "tasks/prd-greet-2.md": "Mine", "idea.md": "Greet people"})
+    app.git("branch", "ralph/greet")
+    old = app.read("prd.json")
+    app.script(plan(), role="plan")
+    app.ralph("prd", "init", "--from", "idea.md", "--yes", expect=0)
+    assert [path.read_text() for path in app.root.glob("archive/*-feature/prd.json")] == [old]
+    assert "Use the store" in app.read("progress.txt") and "Old news" not in app.read("progress.txt")
+    assert "Use the store" in prompts(app)[0]
+    assert json.loads(app.read("prd.json"))["branchName"] == "ralph/greet-2"
+    assert app.read("tasks/prd-greet-2.md") == "Mine"
+
+
+def test_with_no_agent_there_is_a_skeleton_or_a_wizard(repo):
+    repo.write({"prd.json": "{ broken"})
+    repo.ralph("prd", "init", "Greet people", "--no-agent", "--yes", expect=0)
+    assert [story["title"] for story in stories(repo)] == ["Greet people"]
+    assert [path.read_text() for path in repo.root.glob("archive/replaced/*")] == ["{ broken"]
+    typed = [("story 1", "Wave"), ("criteria", "It waves\n"), ("Shell commands", "./wave\n"), ("story 2", "")]
+    assert answer(repo.terminal("prd", "init", "Wave", "--no-agent"), *typed, ("[c]ancel?", "a")) == 0
+    assert [(s["acceptanceCriteria"], s["checks"]) for s in stories(repo)] == [(["It waves"], ["./wave"])]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("1A 2B", ["a", "d"]),
+        ("2a;1ab", ["a; b", "c"]),
+        ("1. B, 2) a", ["b", "c"]),
+        ("", ["", ""]),
+        ("1B but only 2 a day", ["b", "", "1B but only 2 a day"]),
+        ("keep it simple", ["", "", "keep it simple"]),
+    ],
+)
+def test_answers_are_letters_or_free_text(typed, expected):
+    answers = read_answers(typed, [("One?", ["a", "b"]), ("Two?", ["c", "d"])])
+    assert [answer for _, answer in answers] == expected
+
+
+def test_add_and_reset_change_only_their_story(repo):
+    text = '// mine\n{"tasks": [\n\t{"id": "T-1", "title": "A", "status": "done"}\n]}'
+    repo.write({"prd.json": text})
+    repo.ralph("prd", "reset", "T-1", expect=0)
+    assert repo.read("prd.json") == text.replace("done", "todo")
+    options = ["-c", "One", "-c", "Two", "--check", "./b", "--depends-on", "T-1"]
+    assert "Added T-2" in repo.ralph("prd", "add", "B", *options, expect=0).text
+    added = json.loads(repo.read("prd.json").removeprefix("// mine"))["tasks"][1]
+    assert (added["acceptanceCriteria"], added["checks"], added["dependsOn"]) == (
+        ["One", "Two"],
+        ["./b"],
+        ["T-1"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["add"], "needs a title"),
+        (["add", "B", "--id", "US-001"], "duplicate id"),
+        (["reset", "US-01"], "US-001"),
+    ],
+)
+def test_a_bad_change_is_refused(repo, args, message):
+    repo.prd(story(passes=True))
+    repo.commit()
+    assert message in repo.ralph("prd", *args, expect=2).text
+    assert repo.is_clean()
+
+
+def test_during_a_run_a_story_is_sent_to_it_and_other_changes_are_refused(app):
+    app.prd(story(checks=["test -f US-001"]))
+    app.commit()
+    go = app.outside / "go"
+    app.script(f'while [ ! -e {go} ]; do sleep 0.05; done; touch "$RALPH_STORY_ID"')
+    run = app.start("run")
+    wait_for(lambda: app.prompts() or run.poll() is not None)
+    app.ralph("prd", "add", "More", "--check", "test -f US-002", expect=0)
+    assert "in use" in app.ralph("prd", "reset", "US-001", expect=2).text
+    assert len(stories(app)) == 1
+    go.touch()
+    app.finish(run, expect=0)
+    assert app.passes() == [True, True]
+    assert not Inbox(app.root / ".git/ralph").pending("story")
+
+
+def test_the_schema_is_printed_as_json(repo):
+    assert json.loads(repo.ralph("prd", "schema", expect=0).out)["required"] == ["userStories"]
