@@ -12,7 +12,8 @@ from ralph.model.text import count, parse_duration, plain
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import history
+from ralph.system.git.history import DatedRef
 from ralph.views import wording
 from ralph.views.ask import confirm
 from ralph.views.console import Output
@@ -26,15 +27,9 @@ class Logs(NamedTuple):
     changed: float
 
 
-class Work(NamedTuple):
-    ref: str
-    commit: str
-    changed: float
-
-
 class Leftovers(NamedTuple):
     logs: list[Logs]
-    work: list[Work]
+    work: list[DatedRef]
 
 
 def clean(project: Project, older_than: str | None, approve: Callable[[Leftovers], bool]) -> Leftovers | None:
@@ -53,7 +48,11 @@ def clean(project: Project, older_than: str | None, approve: Callable[[Leftovers
             locks.enter_context(CheckoutLock(state_dir).held("clean"))
         found = Leftovers(
             [logs for logs in _logs(project.journal.home) if logs.changed < cutoff],
-            [work for work in _work(git) if work.changed < cutoff],
+            [
+                work
+                for work in history.dated_refs(git, "refs/ralph/parked", "refs/ralph/saved")
+                if work.time < cutoff
+            ],
         )
         if any(found) and not approve(found):
             return None
@@ -72,19 +71,13 @@ def _logs(home: Path) -> list[Logs]:
     return found
 
 
-def _work(git: Git) -> list[Work]:
-    fields = "--format=%(refname) %(objectname) %(committerdate:unix)"
-    lines = git.run("for-each-ref", fields, "refs/ralph/parked", "refs/ralph/saved").splitlines()
-    return [Work(ref, commit, float(made or 0)) for ref, commit, made in (line.split(" ") for line in lines)]
-
-
 def approve(found: Leftovers, *, yes: bool) -> bool:
     """Each ref is listed with its commit, by which git can still find the work for a while."""
     lines = [
         f"{wording.date(logs.changed)}  logs of run {logs.path.name} ({_size(logs.size)})"
         for logs in found.logs
     ]
-    lines += [f"{wording.date(work.changed)}  {work.ref} ({work.commit[:10]})" for work in found.work]
+    lines += [f"{wording.date(work.time)}  {work.ref} ({work.commit[:10]})" for work in found.work]
     if found.work:
         lines.append("The refs hold work that never landed. Without a parked one, its story starts afresh.")
     Output().write(plain("\n".join(lines)) + "\n")

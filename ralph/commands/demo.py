@@ -21,7 +21,8 @@ from ralph.project.config_file import overridden
 from ralph.project.file_kinds import is_never_committed
 from ralph.project.locations import Project
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, checkouts, history
+from ralph.system.git import settings as git_settings
 from ralph.verify.browser import find_browser
 
 _OWN = Path(".git/ralph-demo")
@@ -118,7 +119,7 @@ def _state(git: Git) -> bytes:
     paths = [*status.staged, *status.changed, *status.untracked, *status.ignored]
     if any(not is_never_committed(path) for path in paths):
         return os.urandom(16)  # never equal, even if the files were changed while the demo ran
-    return git.raw("for-each-ref") + git.call("rev-list", "--all", "--reflog")[1]
+    return history.fingerprint(git)
 
 
 def _fill(git: Git, agent: str | None, model: str | None) -> None:
@@ -136,11 +137,10 @@ def _fill(git: Git, agent: str | None, model: str | None) -> None:
     }
     files.write(git.root / "ralph.toml", tomlkit.dumps(settings).encode())
     for key, value in {"user.name": "ralph demo", "user.email": "demo@localhost"}.items():
-        if not git.try_run("config", key):
-            git.run("config", key, value)
-    git.run("config", "commit.gpgsign", "false")  # nobody wants to be asked for a passphrase by a demo
-    git.run("add", "--all", "--force")
-    git.run("commit", "--quiet", "--message", "Start Today, a small task list")
+        if not git_settings.get(git, key):
+            git_settings.put(git, key, value)
+    git_settings.put(git, "commit.gpgsign", "false")  # a demo must not ask for a passphrase
+    checkouts.commit_everything(git, "Start Today, a small task list")
 
 
 def _scripted_agent(root: Path, examples: Path) -> str:

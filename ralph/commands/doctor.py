@@ -18,6 +18,7 @@ from ralph.project.lock import CheckoutLock
 from ralph.project.status import coming_prd
 from ralph.project.workspace.read_only import read_only
 from ralph.system import sandbox
+from ralph.system.git import settings as git_settings
 from ralph.system.process import Shell
 from ralph.verify.browser import find_browser
 from ralph.verify.checks.run import run_check
@@ -71,13 +72,11 @@ def _caught(probe: Callable[[], Findings]) -> Findings:
 
 def _git(project: Project) -> Findings:
     git = project.git
-    author = git.try_run("var", "GIT_AUTHOR_IDENT") if git.try_run("var", "GIT_COMMITTER_IDENT") else None
+    author = git_settings.author(git)
     if not author:
         fix = 'git config --global user.name "NAME" && git config --global user.email "EMAIL"'
         raise RalphError(f"git does not know who you are, so it cannot commit. Run: {fix}")
-    yield Finding(
-        "ok", f"{git.run('version').removeprefix('git ')}, committing as {author.rsplit(' ', 2)[0]}"
-    )
+    yield Finding("ok", f"{git_settings.version(git)}, committing as {author}")
 
 
 def _settings(project: Project) -> Findings:

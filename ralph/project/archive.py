@@ -11,6 +11,7 @@ from ralph.project.locations import Project
 from ralph.project.prd.features import has_begun, same_feature
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.system import files
+from ralph.system.git import history
 
 _MOST_VERSIONS = 50
 
@@ -73,8 +74,7 @@ def _committed_versions(project: Project) -> Iterator[Prd]:
     if not project.prd_path.is_relative_to(project.root):
         return
     name = project.name(project.prd_path)
-    commits = project.git.try_run("rev-list", f"-{_MOST_VERSIONS}", "HEAD", "--", f":(literal){name}")
-    for commit in (commits or "").split():
+    for commit in history.commits_touching(project.git, "HEAD", name, _MOST_VERSIONS):
         if version := _parsed(project.git.read(commit, name), project):
             yield version
 

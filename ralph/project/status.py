@@ -16,7 +16,7 @@ from ralph.project.locations import PRD_FOLDERS, Project
 from ralph.project.lock import CheckoutLock, Owner
 from ralph.project.prd import merge
 from ralph.project.prd.file import Prd, load_prd
-from ralph.system.git import Git
+from ralph.system.git import Git, history
 from ralph.system.journal import Journal
 
 _CRASHED = "The run ended without a word: it was killed, or the machine stopped. Run it again to resume."
@@ -264,7 +264,7 @@ def _ask_git(git: Git, state: RunState) -> None:
     unknown = {
         id: story for id, story in state.stories.items() if story.state == "passed" and not story.landed
     }
-    for commit, id, subject, labels in git.landed() if unknown else []:
+    for commit, id, subject, labels in history.story_commits(git) if unknown else []:
         # Every feature has a US-001, so a subject that gives a title must give this story's.
         title = subject.partition(f"{id} - ")[2].rstrip("…")
         if id in unknown and " ".join(unknown[id].info.title.split()).startswith(" ".join(title.split())):

@@ -14,6 +14,7 @@ from ralph.runner import checkpoint
 from ralph.runner.checkpoint import Checkpoint, Position
 from ralph.runner.commit_message import Messages
 from ralph.system import files, reaper
+from ralph.system.git import settings
 from ralph.system.journal import Recorder
 from ralph.verify.environment import Environment
 from ralph.verify.job import RunnerFiles
@@ -37,7 +38,7 @@ class Branch:
     ) -> None:
         self._project, self._environment, self._workspace = project, environment, environment.workspace
         self._protect, self._own, self._feature, self._emit = config.protect, own, feature, emit
-        self._sign = project.git.signs()
+        self._sign = settings.signs_commits(project.git)
         self._trusted: dict[Path, bytes | None] = {}
         self._tracked: dict[Path, bool] = {}
         self.name = name
@@ -104,10 +105,7 @@ class Branch:
     def try_committing(self, story: Story | None) -> None:
         """Find out now whether a commit would be refused."""
         git = self._workspace.git
-        if (
-            git.try_run("var", "GIT_AUTHOR_IDENT") is None
-            or git.try_run("var", "GIT_COMMITTER_IDENT") is None
-        ):
+        if settings.author(git) is None:
             raise RalphError(
                 'git does not know who you are. Run `git config --global user.name "Your Name"` and '
                 "`git config --global user.email you@example.com`."

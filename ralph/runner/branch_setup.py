@@ -17,16 +17,10 @@ from ralph.project.templates import OVERRIDES
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.working_tree import Workspace
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, branches, history
 from ralph.verify.job import RunnerFiles
 
 _MARKDOWN_PRD = re.compile(r"(^|/)(tasks/prd|prd-)[^/]*\.md$")
-_UNFINISHED = {
-    "MERGE_HEAD": "merge",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-}
 
 
 @dataclass(frozen=True)
@@ -77,7 +71,7 @@ def dirty(git: Git) -> list[str]:
 
 
 def refuse_dirty(git: Git, ours: Belongings) -> None:
-    for name, what in _UNFINISHED.items():
+    for name, what in branches.UNFINISHED.items():
         if (git.git_dir / name).exists():
             raise RalphError(f"A {what} is under way. Finish it, or run `git {what} --abort`.")
     if names := [path for path in dirty(git) if path not in ours]:
@@ -109,10 +103,10 @@ def catch_up(project: Project, branch: str, emit: Emit) -> None:
     """A branch that was merged into HEAD goes on from there. Of any other, say what it lacks."""
     git, ref = project.git, f"refs/heads/{branch}"
     here = git.branch() or "HEAD"
-    if here == branch or not (behind := int(git.try_run("rev-list", "--count", f"{ref}..HEAD", "--") or 0)):
+    if here == branch or not (behind := history.count(git, f"{ref}..HEAD")):
         return
     if git.is_ancestor(ref, "HEAD"):
-        git.run("branch", "--force", "--no-track", branch, "HEAD")
+        branches.set_to_head(git, branch)
         emit(Notice(message=f"All of {branch} is in {here} already, so it goes on from there."))
     elif merge.is_squashed(project, branch):
         raise RalphError(
@@ -130,13 +124,13 @@ def switch_if_it_exists(project: Project, branch: str, ours: Belongings, emit: E
         return False
     carried = _carried(project, branch, ours, emit)
     workspace = Workspace(git, emit)
-    clean = git.tree_of(workspace.head) if workspace.head else git.empty_tree()
+    clean = git.tree_of(workspace.head)
     found = workspace.snapshot()
     ref = workspace.save(found, f"Before switching to {branch}") if found != clean else None
     workspace.switch(clean)
     workspace.sync_user_index()
     try:
-        git.run("switch", "-q", "--no-guess", "--no-overwrite-ignore", branch)
+        branches.switch(git, branch)
     except RalphError:
         workspace.switch(found)
         raise
@@ -158,7 +152,7 @@ def open_worktree(project: Project, branch: str, ours: Belongings, emit: Emit) -
     if not git.resolve(f"refs/heads/{branch}"):
         if not git.resolve("HEAD"):
             raise RalphError("--worktree needs a first commit. Make one, or leave out --worktree.")
-        git.run("branch", "--no-track", branch, "HEAD")
+        branches.set_to_head(git, branch)
     carried = _carried(project, branch, ours, emit)
     worktree = worktrees.add(git, "home", branch, branch)
     for name, data in carried.items():

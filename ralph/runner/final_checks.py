@@ -12,6 +12,7 @@ from ralph.model.state import RunState
 from ralph.model.text import decode
 from ralph.model.verdict import Verdict
 from ralph.project.prd.file import Prd
+from ralph.system.git import history
 from ralph.verify.baseline import install, verify_check, verify_story
 from ralph.verify.environment import Environment
 from ralph.verify.job import PassedStory, Toolchain
@@ -89,7 +90,7 @@ def find_culprit(
 ) -> str | None:
     """The later story whose commit broke this one, found by bisection."""
     git, later = environment.workspace.git, list[tuple[str, str]]()
-    for commit, id, _, _ in git.landed():
+    for commit, id, _, _ in history.story_commits(git):
         if id == landed.story.id:
             break
         later.insert(0, (commit, id))

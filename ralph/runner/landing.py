@@ -11,6 +11,7 @@ from ralph.project import file_kinds
 from ralph.runner import notify
 from ralph.runner.attempt import verify_again
 from ralph.runner.story_attempts import StoryAttempts
+from ralph.system.git import history
 from ralph.verify.job import Job, Outcome
 
 
@@ -31,7 +32,7 @@ def verify_on_tip(attempts: StoryAttempts, job: Job, outcome: Outcome, logs: Pat
     if tree is None:
         attempts.start_over(conflicts)
         raise Conflict(f"another story changed {listed(conflicts)} first")
-    meanwhile = [id for _, id, _, _ in git.landed(f"{job.base}..{branch.tip}")]
+    meanwhile = [landed.story for landed in history.story_commits(git, f"{job.base}..{branch.tip}")]
     attempts.must_keep.update(meanwhile)
     on_the_tip = {
         "base": branch.tip,

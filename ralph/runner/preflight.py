@@ -15,6 +15,7 @@ from ralph.runner.goal import Goal
 from ralph.runner.goals.prd import Stories
 from ralph.runner.options import Options
 from ralph.runner.prompt import Briefing, feedback
+from ralph.system.git import branches
 from ralph.verify.baseline import baseline
 from ralph.verify.browser import find_browser
 from ralph.verify.checks import rules
@@ -44,7 +45,7 @@ def check_branch(project: Project, branch: str) -> None:
                 f"git cannot have a branch {branch} beside {other.removeprefix('refs/heads/')}. "
                 "Rename that one, or change `branchName` in the PRD."
             )
-    if git.branch() != branch and f"branch {ref}" in git.run("worktree", "list", "--porcelain").splitlines():
+    if git.branch() != branch and branches.is_in_a_worktree(git, branch):
         raise RalphError(
             f"{branch} is checked out in another worktree. Run ralph there: see `git worktree list`."
         )

@@ -16,7 +16,7 @@ from ralph.project.workspace.working_tree import Workspace
 from ralph.runner import checkpoint, parking
 from ralph.runner.checkpoint import Checkpoint, Position
 from ralph.system import files, reaper
-from ralph.system.git import Change, Entry, Git
+from ralph.system.git import Change, Git, TreeEntry, history, settings
 
 _FOUND = "what was found after a crash"
 
@@ -86,12 +86,12 @@ class _Recovery:
         """Commits stay. But what the agent's did to its judges is undone in a new one, as are flags."""
         git, prd = self.git, self.held.own.prd
         self.tree = git.tree_of(tip)
-        number = int(git.run("rev-list", "--count", f"{self.at.commit}..{tip}" if self.at.commit else tip))
+        number = history.count(git, f"{self.at.commit}..{tip}" if self.at.commit else tip)
         self._warn(
             f"Found {count(number, 'commit')} that ralph did not make or verify. They stay as they are."
         )
         changes = [] if self._by_a_person(git.common_dir / self.ref) else git.changes(self.at.tree, self.tree)
-        entries: dict[str, Entry | None] = {
+        entries: dict[str, TreeEntry | None] = {
             change.path: change.old for change in changes if self._judges(change)
         }
         found = git.read(tip, prd) if prd and prd not in entries else None
@@ -100,7 +100,7 @@ class _Recovery:
         if entries:
             self.tree = git.edited(self.tree, entries)
             message = "chore: undo unverified changes after a crash\n"
-            self.tip = git.commit(self.tree, tip, message, sign=git.signs())
+            self.tip = git.commit(self.tree, tip, message, sign=settings.signs_commits(git))
             git.set_ref(self.ref, self.tip, tip)
             self._warn(f"A new commit undoes their unverified changes to {listed(list(entries))}.")
 

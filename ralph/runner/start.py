@@ -24,6 +24,7 @@ from ralph.runner.goals.prd import Stories
 from ralph.runner.goals.prompt_loop import Iterations, read_task
 from ralph.runner.options import Options
 from ralph.runner.settings import settings
+from ralph.system.git import branches
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
 from ralph.verify.environment import Environment, open_environment
@@ -145,7 +146,7 @@ def enter(run: Run, goal: Goal) -> None:
     # Up to the commit, each step leaves a state that a run can start from as it is.
     checkpoint.release(project.state_dir)
     if workspace.branch != run.branch.name:
-        workspace.user_git.run("switch", "-q", "--no-track", "-c", run.branch.name)
+        branches.switch_to_new(workspace.user_git, run.branch.name)
         workspace.branch = run.branch.name
     goal.begin()
     own = [project.root / name for name in run.own.all if not name.endswith("/")]

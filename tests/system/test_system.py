@@ -84,7 +84,7 @@ def test_files_folders_and_links_can_take_each_others_places(repo):
 
 def test_a_huge_text_file_stays_out_of_a_patch(repo):
     git = Git.find(repo.root)
-    empty, entry = git.empty_tree(), git.store(b"line\n" * 1_000_000)
+    empty, entry = git.tree_of(None), git.store(b"line\n" * 1_000_000)
     assert "Binary files" in git.patch(empty, git.edited(empty, {"data.csv": entry}))
     assert git.size(entry.blob) == 5_000_000
 

@@ -9,6 +9,7 @@ from ralph.model.errors import RalphError
 from ralph.model.story import Story
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd, load_prd, parse_prd
+from ralph.system.git import history
 
 FEWEST = 4
 
@@ -76,7 +77,7 @@ def _of_prd(project: Project) -> list[Case]:
 
 def _of_history(project: Project) -> list[Case]:
     cases: dict[tuple[str, str], Case] = {}
-    for commit, id, _, evidence in reversed(project.git.landed()):
+    for commit, id, _, evidence in reversed(history.story_commits(project.git)):
         if "proven" in evidence and (case := next(_landed_by(project, commit, id), None)):
             cases.setdefault((id, case.story.title), case)  # a reopened story lands twice
     return list(cases.values())

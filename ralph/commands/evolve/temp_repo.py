@@ -17,7 +17,7 @@ from ralph.project.locations import Project
 from ralph.project.templates import OVERRIDES, SUFFIX
 from ralph.project.workspace import worktrees
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, checkouts, settings
 
 _GIT_SETTINGS = {
     "user.name": "ralph",
@@ -59,23 +59,15 @@ def repository(source: Git, case: Case, config: Config, overrides: Mapping[str, 
         for name, text in written.items():
             files.write(git.root / name, text.encode())
         for key, value in _GIT_SETTINGS.items():
-            git.run("config", key, value)
-        git.run("add", "--all", "--force")
-        git.run("commit", "--quiet", "--message", "Start")
+            settings.put(git, key, value)
+        checkouts.commit_everything(git, "Start")
         copies = worktrees.copy_files(source, git.root, config.workspace.copies)
         files.write(git.git_dir / "info/exclude", "".join(f"/{name}\n" for name in copies).encode())
         yield Project(git.root, git)
 
 
 def _export(source: Git, commit: str, target: Path) -> None:
-    with source.scratch_index(commit) as git:
-        git.run("checkout-index", "--all", f"--prefix={target}/")
-        entries = [line.split("\t", 1) for line in git.paths("ls-files", "--stage", "-z")]
-    for entry, name in entries:
-        mode, pinned, _ = entry.split()
-        checked_out = mode == "160000" and (source.root / name / ".git").exists()
-        if checked_out and (submodule := Git.find(source.root / name)):
-            _export(submodule, pinned, target / name)
+    checkouts.export(source, commit, target)
     for link in (target / OVERRIDES.parent, target / OVERRIDES):
         if link.is_symlink():  # what we write there must not end up in the folder that it points to
             link.unlink()

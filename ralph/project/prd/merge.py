@@ -9,7 +9,7 @@ from ralph.project.prd.aliases import Raw
 from ralph.project.prd.features import share_a_story
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, history
 
 
 def is_apart(git: Git, branch: str) -> bool:
@@ -22,11 +22,8 @@ def is_apart(git: Git, branch: str) -> bool:
 
 def has_seen(git: Git, branch: str, name: str) -> bool:
     """Whether the branch's own commits began from this checkout's version of the file, or have had it."""
-    blob, ref = git.run("hash-object", "--", name), f"refs/heads/{branch}"
-    own = f"HEAD..{ref}" if git.resolve("HEAD") else ref
-    return bool(
-        git.try_run("log", "-1", "--format=%H", f"--find-object={blob}", own, "--", f":(literal){name}")
-    )
+    ref = f"refs/heads/{branch}"
+    return history.has_had(git, f"HEAD..{ref}" if git.resolve("HEAD") else ref, name)
 
 
 def prd_at(project: Project, revision: str | None) -> Prd | None:
@@ -83,10 +80,10 @@ def is_squashed(project: Project, branch: str) -> bool:
 def _common_version(project: Project, ref: str) -> Prd | None:
     """Where the two parted; for a PRD that was never committed here, the branch's first."""
     git, name = project.git, project.name(project.prd_path)
-    if common := prd_at(project, git.try_run("merge-base", "HEAD", ref)):
+    if common := prd_at(project, history.merge_base(git, "HEAD", ref)):
         return common
-    own = git.try_run("rev-list", "--reverse", f"HEAD..{ref}", "--", f":(literal){name}") or ""
-    return prd_at(project, own.partition("\n")[0])
+    own = history.commits_touching(git, f"HEAD..{ref}", name)
+    return prd_at(project, own[-1]) if own else None
 
 
 def _passed(prd: Prd | None) -> set[tuple[str, str]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ralph.model.events import Emit, Notice
 from ralph.model.text import listed
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, settings
 
 _FILES = ("config", "config.worktree", "info/exclude", "info/attributes")
 _HARMLESS = ("branch.", "submodule.", "lfs.", "core.hookspath\n.husky")
@@ -40,10 +40,10 @@ class GitConfigGuard:
                 changed = [name for name in changed if not files.changed_since(self._folder / name, before)]
             if not changed:
                 return
-            settings = self._settings()
+            wanted = self._settings()
             for name in changed:
                 _write(self._folder / name, self.frozen.get(name))
-            if "config" in changed and self._keep_harmless(settings):
+            if "config" in changed and self._keep_harmless(wanted):
                 changed.remove("config")
             self.frozen["config"] = self._read()["config"]
             if changed:
@@ -64,13 +64,11 @@ class GitConfigGuard:
         usual = _HARMLESS + _A_PERSONS if self.shared else _HARMLESS
         harmless = {setting for setting in differences if setting.startswith(usual)}
         for setting in harmless & wanted:
-            self._git.try_run("config", "--file", str(self._folder / "config"), *setting.split("\n", 1))
+            settings.put_in_file(self._git, self._folder / "config", setting)
         return differences == harmless
 
     def _settings(self) -> set[str]:
-        return set(
-            (self._git.try_run("config", "--file", str(self._folder / "config"), "-lz") or "").split("\0")
-        )
+        return settings.in_file(self._git, self._folder / "config")
 
     def _read(self) -> Frozen:
         hooks = (self._folder / "hooks").glob("*")

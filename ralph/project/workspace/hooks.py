@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, settings
 from ralph.system.process import Finished, Shell
 
 _TIMEOUT = 15 * 60
@@ -16,7 +16,7 @@ class Hooks:
     """Hooks run where they lie, unless they have changed since: then a copy of the old ones runs."""
 
     def __init__(self, git: Git) -> None:
-        self._folder = git.root / git.run("rev-parse", "--git-path", "hooks", as_user=True)
+        self._folder = settings.hooks_folder(git)
         # husky's hooks only call the scripts in the folder above them.
         self._top = self._folder.parent if self._folder.name == "_" else self._folder
         self._frozen = self._read()

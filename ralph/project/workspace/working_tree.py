@@ -14,7 +14,7 @@ from ralph.model.events import Emit, Notice
 from ralph.model.text import listed
 from ralph.project import file_kinds
 from ralph.system import files
-from ralph.system.git import Entry, Git, Status
+from ralph.system.git import Git, Status, TreeEntry, branches
 
 SAVED = "refs/ralph/saved"
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer")
@@ -48,8 +48,8 @@ class Workspace:
         self._bring_back()
         self.status: Status = self.git.status()
         self.head, self.branch = self.status.head, self.status.branch
-        self.tree, self._tree_is_current = self.git.run("write-tree"), True
-        self.flagged = set(self._flags(self.git)[1])
+        self.tree, self._tree_is_current = self.git.write_tree(), True
+        self.flagged = set(self.git.indexed()[1])
         """Files that the user told git to overlook, with skip-worktree or assume-unchanged."""
         self.ignored_before = set(self.status.ignored)
         """What was ignored before the story began. It is never committed, and never deleted."""
@@ -207,7 +207,7 @@ class Workspace:
             )
         )
 
-    def put_back(self, entries: Mapping[str, Entry | None], why: str) -> None:
+    def put_back(self, entries: Mapping[str, TreeEntry | None], why: str) -> None:
         """Give these paths their old contents again, after saving and announcing the present ones."""
         if entries:
             self.announce(f"Put back {why}", entries, self.save(self.tree, f"Before putting back {why}"))
@@ -271,10 +271,10 @@ class Workspace:
             files.remove(self.user_git.git_dir / name)
         if self.branch:
             ref = f"refs/heads/{self.branch}"
-            self.git.run("symbolic-ref", "HEAD", ref)
+            branches.attach_head(self.git, self.branch)
             self.git.set_ref(ref, self.head) if self.head else self.git.delete_ref(ref)
         elif self.head:
-            self.git.run("update-ref", "--no-deref", "HEAD", self.head)
+            branches.detach_head(self.git, self.head)
         self.status.head, self.status.branch = self.head, self.branch
 
     def fold_commits(self) -> str | None:
@@ -295,7 +295,7 @@ class Workspace:
         """Its paths, and those newly flagged to be overlooked; None if nobody has touched it."""
         if self._user_index_stamp() == self._published:
             return None
-        tracked, flagged = self._flags(self.user_git)
+        tracked, flagged = self.user_git.indexed()
         return tracked, [path for path in flagged if path not in self.flagged]
 
     def sync_user_index(self) -> None:
@@ -316,11 +316,6 @@ class Workspace:
             stat = self._user_index.stat()
             return stat.st_ino, stat.st_ctime_ns
         return None
-
-    @staticmethod
-    def _flags(git: Git) -> tuple[set[str], list[str]]:
-        lines = (git.try_run("ls-files", "-v", "-z") or "").split("\0")[:-1]
-        return {line[2:] for line in lines}, [line[2:] for line in lines if line[0] in "Shs"]
 
 
 def _move(source: Path, target: Path) -> None:

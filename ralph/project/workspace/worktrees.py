@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, checkouts
 
 _lock = threading.Lock()  # git stumbles over a worktree that is half made
 
@@ -25,12 +25,13 @@ def add(git: Git, name: str, commit: str, branch: str | None = None) -> Git:
 def add_at(git: Git, path: Path, commit: str, branch: str | None = None) -> Git:
     with _lock:
         path.parent.mkdir(parents=True, exist_ok=True)
-        where = [str(path), branch] if branch else ["--force", "--force", "--detach", str(path), commit]
-        git.run("worktree", "add", "-q", *where)
+        if branch:
+            checkouts.add_worktree(git, path, branch)
+        else:
+            checkouts.add_detached_worktree(git, path, commit)
     worktree = Git.find(path)
     assert worktree
-    if (path / ".gitmodules").exists():
-        worktree.try_run("submodule", "update", "--init", "--recursive")
+    checkouts.init_submodules(worktree)
     return worktree
 
 
@@ -57,6 +58,6 @@ def remove_all(git: Git) -> None:
 
 def remove(git: Git, path: Path) -> None:
     files.remove(path)
-    git.try_run("worktree", "remove", "--force", "--force", str(path))
+    checkouts.forget_worktree(git, path)
     with contextlib.suppress(OSError):
         path.parent.rmdir()

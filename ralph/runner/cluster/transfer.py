@@ -8,7 +8,6 @@ import socket
 import tarfile
 import tempfile
 import time
-import uuid
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +22,7 @@ from ralph.project.workspace import worktrees
 from ralph.project.workspace.working_tree import SAVED
 from ralph.runner.context import Run
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, bundles
 from ralph.verify.job import Job, Outcome
 
 MANIFEST, BUNDLE, COPIES, LOGS = "manifest.json", "bundle", "copies", "logs"
@@ -53,15 +52,6 @@ def project_key(git: Git) -> str:
     return hashlib.sha256(repr((socket.gethostname(), git.common_dir, shallow)).encode()).hexdigest()[:16]
 
 
-def bundle(git: Git, path: Path, commit: str, known: list[str], *more: str) -> None:
-    ref = f"refs/ralph/bundle/{uuid.uuid4().hex}"  # git bundles only what has a name
-    git.set_ref(ref, commit)
-    try:
-        git.run("bundle", "create", "-q", str(path), "--ignore-missing", ref, *more, "--not", *known)
-    finally:
-        git.delete_ref(ref)
-
-
 # Out
 
 
@@ -75,7 +65,7 @@ def pack_job(run: Run, job: Job, project: str, cached: list[str], file: IO[bytes
     with tempfile.TemporaryDirectory(prefix="ralph-") as name:
         folder = Path(name)
         start = git.draft(job.start, git.draft(job.base_tree, job.base, "The base"), "The start")
-        bundle(git, folder / BUNDLE, start, list(filter(_HASH.fullmatch, cached)))
+        bundles.create(git, folder / BUNDLE, start, without=filter(_HASH.fullmatch, cached))
         for name in GIT_FILES:
             files.write(folder / name, files.read(git.common_dir / name))
         worktrees.copy_files(git, folder / COPIES, settings.copies if settings.send_copies else [])
@@ -114,7 +104,7 @@ def unpack_outcome(git: Git, job: Job, file: IO[bytes], logs: Path, worker: str)
             delivery = JobResult.model_validate(json.loads(archive.read(MANIFEST)))
             if BUNDLE in archive.namelist():
                 with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
-                    git.run("bundle", "unbundle", archive.extract(BUNDLE, folder))
+                    bundles.unpack(git, Path(archive.extract(BUNDLE, folder)))
         outcome = delivery.outcome
         _require(git, outcome.tree, "tree", job.base)
         for ref, commit in delivery.saved.items():
@@ -150,6 +140,6 @@ def _take_logs(archive: zipfile.ZipFile, logs: Path) -> None:
 
 def _require(git: Git, name: str, kind: str, base: str) -> None:
     """The object is of that kind, and all that it refers to has arrived."""
-    if not _HASH.fullmatch(name) or git.try_run("cat-file", "-t", name) != kind:
+    if not _HASH.fullmatch(name) or bundles.kind_of(git, name) != kind:
         raise ValueError(f"{name} is not a {kind}")
-    git.run("rev-list", "--objects", "--quiet", name, "--not", base)
+    bundles.require_complete(git, name, base)

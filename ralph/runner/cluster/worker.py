@@ -13,13 +13,12 @@ from typing import Any
 
 from ralph.model.ending import Ending, Halt
 from ralph.system import files
-from ralph.system.git import Git
+from ralph.system.git import Git, bundles
 from ralph.system.process import Cancel, Shell, environment
 
 CHUNK = 1 << 20
 JOB, OUTCOME, EVENTS, LEASE = "job.tar", "outcome.zip", "events.jsonl", "lease"
 _CLAIMED, _ENDED, _CRASH = "claimed", "ended", "crash"
-KNOWN = "refs/known"
 
 
 class Failure(Exception):
@@ -38,9 +37,7 @@ def offer(project: str, dask_worker: Any) -> list[str] | None:
     state = dask_worker.state
     if dask_worker.status.name != "running" or state.executing_count >= state.nthreads:
         return None
-    store, newest = store_of(project), ("--sort=-committerdate", "--count=20", "--format=%(objectname)")
-    known = (store.root / "HEAD").exists() and store.try_run("--git-dir=.", "for-each-ref", *newest, KNOWN)
-    return known.split() if known else []
+    return bundles.known_to_store(store_of(project))
 
 
 def receive(id: str, chunk: bytes, dask_worker: Any) -> float:

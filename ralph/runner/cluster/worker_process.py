@@ -29,13 +29,12 @@ from ralph.runner.cluster import transfer, worker
 from ralph.runner.cluster.transfer import JobRequest, JobResult
 from ralph.runner.slots import attempt_detached, own_port
 from ralph.system import files, reaper
-from ralph.system.git import Git
+from ralph.system.git import Git, bundles, checkouts
 from ralph.system.process import Cancel
 from ralph.system.signals import Signals
 from ralph.verify.environment import open_environment
 from ralph.verify.job import Job, Outcome
 
-_MOST_PACKS = 50
 _STOPPED = Ending("stopped", "The attempt was called off.")
 
 
@@ -86,17 +85,14 @@ def _fill_store(order: JobRequest, given: Path) -> Git:
     store, base = worker.store_of(order.project), order.job.base
     store.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(store.root.with_suffix(".lock")):
-        _init(store, base, given, "--bare")
-        store.run("--git-dir=.", "bundle", "unbundle", str(given / transfer.BUNDLE))
-        store.run("--git-dir=.", "update-ref", f"{worker.KNOWN}/{base}", base)
-        if len(list(store.root.glob("objects/pack/*.pack"))) > _MOST_PACKS:
-            store.run("--git-dir=.", "repack", "-adq", "--keep-unreachable")
+        _init(store, base, given, bare=True)
+        bundles.add_to_store(store, given / transfer.BUNDLE, base)
     return store
 
 
-def _init(git: Git, base: str, given: Path, *options: str) -> None:
+def _init(git: Git, base: str, given: Path, *, bare: bool) -> None:
     git.root.mkdir(exist_ok=True)
-    git.run("init", "-q", f"--object-format={'sha1' if len(base) == 40 else 'sha256'}", *options)
+    bundles.init_for(git, base, bare=bare)
     for name in transfer.GIT_FILES:
         files.write(git.git_dir / name, files.read(given / name))
 
@@ -120,12 +116,11 @@ def _prepare(git: Git, store: Git, job: Job, given: Path) -> str | None:
     if is_new := not left:
         files.remove(git.root)
     files.remove(git.git_dir / "ralph")
-    _init(git, job.base, given)
+    _init(git, job.base, given, bare=False)
     if is_new:
         files.write(git.git_dir / "objects/info/alternates", bytes(store.root / "objects") + b"\n")
-        git.run("checkout", "-qf", "--detach", job.base)
-        if (git.root / ".gitmodules").exists():
-            git.try_run("submodule", "update", "--init", "--recursive")
+        checkouts.check_out_detached(git, job.base)
+        checkouts.init_submodules(git)
     return left.get("installed") if left.get("setup") == job.toolchain.setup else None
 
 
@@ -189,9 +184,8 @@ def _with_local_agents(job: Job, root: Path) -> Job:
 
 def _deliver(git: Git, job: Job, outcome: Outcome, logs: Path, folder: Path) -> None:
     saved, draft = git.refs(SAVED), folder / "draft.zip"
-    transfer.bundle(
-        git, folder / transfer.BUNDLE, git.draft(outcome.tree, job.base, "The work"), [job.base], *saved
-    )
+    work = git.draft(outcome.tree, job.base, "The work")
+    bundles.create(git, folder / transfer.BUNDLE, work, refs=saved, without=[job.base])
     with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr(transfer.MANIFEST, json.dumps(JobResult(outcome=outcome, saved=saved).model_dump()))
         archive.write(folder / transfer.BUNDLE, transfer.BUNDLE, zipfile.ZIP_STORED)

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from ralph.model.errors import RalphError
 from ralph.model.text import one_line
 from ralph.project.locations import Project
+from ralph.system.git import branches
 from ralph.system.process import Shell
 
 REPOSITORY = "repos/{owner}/{repo}"
@@ -39,7 +40,7 @@ def api(project: Project, path: str, pick: str, *, method: str = "GET", body: ob
         raise RalphError(
             "`gh` is not on PATH. Install it from https://cli.github.com, then run `gh auth login`."
         )
-    if not project.git.run("remote"):
+    if not branches.remotes(project.git):
         raise RalphError("This repository has no remote. Add one with `git remote add origin URL`.")
     lines: list[str] = []  # taken as they come, since a long output is kept only in part
     with tempfile.NamedTemporaryFile("w", prefix="ralph-") as request:

@@ -11,7 +11,7 @@ from ralph.project.locations import Project
 from ralph.project.status import Overview
 from ralph.runner.github import body
 from ralph.runner.github.gh import REPOSITORY, GitHubError, NoReply, api
-from ralph.system.git import Git
+from ralph.system.git import Git, branches, settings
 
 _PULL = "{number, html_url, node_id, draft, body}"
 _PAUSES = (1, 4)
@@ -31,10 +31,10 @@ def publish(project: Project, overview: Overview, branch: str) -> str:
     remote = _remote(git, branch)
     _push(git, remote, branch)
     fork = re.search(
-        r"^(?:\w+://[^/]+/|[^/]+:)([^/]+)/[^/]+/?$", git.try_run("config", f"remote.{remote}.url") or ""
+        r"^(?:\w+://[^/]+/|[^/]+:)([^/]+)/[^/]+/?$", settings.get(git, f"remote.{remote}.url") or ""
     )
     head = f"{fork[1] if fork else owner}:{branch}"
-    base = git.try_run("config", f"branch.{branch}.gh-merge-base") or default
+    base = settings.get(git, f"branch.{branch}.gh-merge-base") or default
     for pause in _PAUSES:
         try:
             return _open_or_update(project, overview, head, base)
@@ -56,10 +56,10 @@ def _repository(project: Project, branch: str | None) -> tuple[str, str]:
 
 def _remote(git: Git, branch: str) -> str:
     """The remote that `git push` would use."""
-    remotes = git.run("remote").split()
+    remotes = branches.remotes(git)
     keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
     wanted = [
-        *(git.try_run("config", key) for key in keys),
+        *(settings.get(git, key) for key in keys),
         "origin",
         *(remotes if len(remotes) == 1 else []),
     ]
@@ -69,15 +69,15 @@ def _remote(git: Git, branch: str) -> str:
 
 
 def _push(git: Git, remote: str, branch: str) -> None:
-    ref = f"refs/heads/{branch}"
-    code, out, err = git.call("push", "--set-upstream", "--", remote, f"{ref}:{ref}", as_user=True)
-    if code:
-        diverged = re.search("non-fast-forward|fetch first", err)
-        fix = f"Merge what is there with `git pull {remote} {branch}`" if diverged else "Mend that"
-        said = clip(f"{out.decode(errors='replace')}\n{err}".strip(), 2000)
-        raise RalphError(
-            f"git could not push {branch} to {remote}:\n{said}\n{fix}, then use `ralph run --pr` again."
-        )
+    pushed, said = branches.push(git, remote, branch)
+    if pushed:
+        return
+    has_diverged = "non-fast-forward" in said or "fetch first" in said
+    fix = f"Merge what is there with `git pull {remote} {branch}`" if has_diverged else "Mend that"
+    raise RalphError(
+        f"git could not push {branch} to {remote}:\n{clip(said, 2000)}\n"
+        f"{fix}, then use `ralph run --pr` again."
+    )
 
 
 def _open_or_update(project: Project, overview: Overview, head: str, base: str) -> str:

@@ -199,6 +199,6 @@ class Iterations(Goal):
             id=id, title=self.title, description=clip(self._text, 8000), acceptance_criteria=[criteria]
         )
         job = StoryAttempts(run, self, story).job(logs := run.logs(f"judge-{id}"), 1, None)
-        since = git.tree_of(self._start) if self._start else git.empty_tree()
+        since = git.tree_of(self._start)
         verdict = confirm(job.model_copy(update={"base_tree": since}), run.home, logs)
         return verdict.model_copy(update={"kind": verdict.kind or "judge"})

@@ -17,7 +17,7 @@ from ralph.project import file_kinds, progress
 from ralph.project.prd.file import parse_prd
 from ralph.project.workspace.read_only import Watched
 from ralph.project.workspace.working_tree import Workspace
-from ralph.system.git import Git
+from ralph.system.git import history
 from ralph.verify.environment import Environment
 from ralph.verify.guards.files import hidden_work, rejection
 from ralph.verify.job import Job
@@ -107,7 +107,9 @@ def _follow_index(workspace: Workspace, tracked: set[str], flagged: list[str]) -
 
 def _restore_head(workspace: Workspace, job: Job, branches: dict[str, str]) -> list[Verdict]:
     git, head, branch = workspace.git, workspace.status.head, workspace.status.branch
-    on_base = head is not None and _builds_on(git, head, job.base)
+    on_base = head is not None and (
+        git.is_ancestor(job.base, head) or history.is_amended(git, head, job.base)
+    )
     ref = workspace.fold_commits()
     if branch != workspace.branch:
         message = f"HEAD was moved to {branch or 'no branch'}. It is back on {workspace.branch or 'the base'}"
@@ -122,13 +124,3 @@ def _restore_head(workspace: Workspace, job: Job, branches: dict[str, str]) -> l
     workspace.clear_edits(job.start, "work that was not built on the story's base")
     advice = "Stay on the branch and its latest commit: do not reset, rebase or check out another."
     return [rejection("branch", "left the story's base commit", advice)]
-
-
-def _builds_on(git: Git, head: str, base: str) -> bool:
-    """An amended base counts too: it has the same parent and was authored at the same time."""
-    if git.is_ancestor(base, head):
-        return True
-    return (
-        len(set(git.run("show", "-s", "--no-show-signature", "--format=%P %at", head, base).splitlines()))
-        == 1
-    )

@@ -8,7 +8,7 @@ from ralph.model.events import Notice
 from ralph.model.text import listed
 from ralph.model.verdict import Kind, Verdict
 from ralph.project import file_kinds
-from ralph.system.git import Git
+from ralph.system.git import GITLINK, SYMLINK, checkouts
 from ralph.verify.verification import Verification
 
 _LARGEST_SEARCHED = 20_000_000
@@ -56,7 +56,7 @@ def _secrets(verification: Verification) -> Verdict | None:
     found = {}
     for path, change in diff.changes.items():
         is_read = (
-            change.new and change.new.mode != "160000" and diff.git.size(change.new.blob) <= _LARGEST_SEARCHED
+            change.new and change.new.mode != GITLINK and diff.git.size(change.new.blob) <= _LARGEST_SEARCHED
         )
         text = (diff.git.read(diff.new_tree, path) or b"").decode(errors="replace") if is_read else ""
         text += f"\n{path}" if path in diff.added else ""
@@ -112,7 +112,7 @@ def _links(verification: Verification) -> Verdict | None:
     links = [
         path
         for path, change in verification.diff.changes.items()
-        if change.new and change.new.mode == "120000"
+        if change.new and change.new.mode == SYMLINK
     ]
     if not (
         names := [path for path in links if not Path(os.path.realpath(root / path)).is_relative_to(root)]
@@ -149,9 +149,7 @@ def _submodules(verification: Verification) -> Verdict | None:
     if not (names := workspace.status.submodules):
         return None
     for name in names:
-        if git := Git.find(workspace.root / name):
-            git.try_run("stash", "push", "--include-untracked", "--message", "ralph")
-            workspace.git.try_run("submodule", "update", "--no-fetch", "--", name)
+        if checkouts.reset_submodule(workspace.git, name):
             message = f"Put back the submodule {name}. Its changes are in its own stash and reflog."
             workspace.emit(Notice(story=verification.job.story.id, level="warning", message=message))
     advice = "This repository's commit would lack that work, so it has been put back."

@@ -9,12 +9,12 @@ from ralph.model.config import Check
 from ralph.project import file_kinds
 from ralph.project.languages import is_manifest
 from ralph.project.languages.shell import CommandTrace, reach
-from ralph.system.git import Entry
+from ralph.system.git import TreeEntry
 from ralph.verify.checks.rules import file_of
 from ralph.verify.tampering import config_files
 from ralph.verify.verification import Verification
 
-Entries = dict[str, Entry | None]
+Entries = dict[str, TreeEntry | None]
 
 _IDLE = re.compile(r"\s*(true|false|:|exit|echo|printf|set|cd|#.*|)(\s|$)")
 _LOOKS = re.compile(r"(grep|test|'?\[|cat|wc|ls)\W")
@@ -170,7 +170,7 @@ class CheckFiles:
         diff = self.diff
         if not (edited := diff.changes.keys() - diff.added - self.tests):
             return set()
-        lines = diff.git.try_run("grep", "-hE", "-A3", _LOADS, diff.old_tree, "--", *_LOADERS) or ""
+        lines = diff.git.grep(diff.old_tree, _LOADS, _LOADERS, lines_after=3)
         values = re.findall(rf"""(?:{_LOADS})\w*["']?\s*[:=]\s*(\[[^]]*]|\([^)]*\)|\S+)""", lines)
         words = re.findall(r"""["'](?:\./|<rootDir>/)?([^"']+)""", " ".join(values))
         return edited & {name for word in words for name in (word, word + ".json", _as_module(word))}
@@ -204,7 +204,7 @@ class CheckFiles:
         commands = " ".join([check.run, *self.reach(check).commands])
         return {word.removeprefix("./") for word in re.findall(r"[^\s\"'=:;|&<>()]+", commands)}
 
-    def _stored(self, text: str) -> Entry:
+    def _stored(self, text: str) -> TreeEntry:
         return self.diff.git.store(text.encode())
 
 

@@ -58,7 +58,7 @@ def exits_on_import(verification: Verification, path: str) -> bool:
     if any(re.search(imported, check.run) for check in verification.checks.values()):
         return True
     sources = ["*.py"] if file.suffix == ".py" else ["*js", "*ts", "*sx"]
-    return diff.git.try_run("grep", "-qE", imported, diff.new_tree, "--", *sources, f":!{path}") is not None
+    return bool(diff.git.grep(diff.new_tree, imported, [*sources, f":!{path}"]))
 
 
 def _python_exits(source: str) -> int:

@@ -1,0 +1,10 @@
+"""All of git. Only this package spells out git commands.
+
+`Git` has what is needed everywhere: refs, trees and the index. The other modules add rarer jobs as functions.
+"""
+
+from ralph.system.git.command import KILLED_WITH_GROUP, GitError
+from ralph.system.git.repository import GITLINK, SYMLINK, Change, Git, TreeEntry
+from ralph.system.git.status import Status
+
+__all__ = ["GITLINK", "KILLED_WITH_GROUP", "SYMLINK", "Change", "Git", "GitError", "Status", "TreeEntry"]

@@ -1,0 +1,252 @@
+"""A repository's refs, trees and index."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph.model.errors import RalphError
+from ralph.system.git.command import KILLED_WITH_GROUP, GitCommand, GitError, join_fields, split_fields
+from ralph.system.git.status import Status, parse_status
+
+GITLINK, SYMLINK = "160000", "120000"
+"""The modes of a submodule and of a symbolic link."""
+_ABSENT = "000000"
+_RALPH_AS_AUTHOR = {
+    "GIT_AUTHOR_NAME": "ralph",
+    "GIT_AUTHOR_EMAIL": "ralph@localhost",
+    "GIT_COMMITTER_NAME": "ralph",
+    "GIT_COMMITTER_EMAIL": "ralph@localhost",
+}
+
+
+class TreeEntry(NamedTuple):
+    """A file in a tree."""
+
+    mode: str
+    blob: str
+
+
+class Change(NamedTuple):
+    """`old` is None for a file that was added, and `new` for one that was deleted."""
+
+    path: str
+    old: TreeEntry | None
+    new: TreeEntry | None
+
+
+class Git(GitCommand):
+    @staticmethod
+    def find(start: Path) -> "Git | None":
+        """The repository that the folder lies in, if any."""
+        argv = ["git", "rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"]
+        try:
+            done = subprocess.run(argv, cwd=start, capture_output=True, check=False)
+        except FileNotFoundError as error:
+            raise RalphError(f"Cannot run git in {start}: {error}. Install git, or check the path.") from None
+        if done.returncode in KILLED_WITH_GROUP:
+            return Git.find(start)
+        if b"dubious ownership" in done.stderr:
+            raise GitError(os.fsdecode(done.stderr).strip())
+        if done.returncode:
+            return None
+        lines = os.fsdecode(done.stdout).splitlines()
+        root, git_dir, common_dir = ((start / line).resolve() for line in lines)
+        return Git(root, git_dir, common_dir)
+
+    @staticmethod
+    def init(folder: Path) -> "Git":
+        folder.mkdir(parents=True, exist_ok=True)
+        folder = folder.resolve()
+        git = Git(folder, folder / ".git", folder / ".git")
+        git.run("init", "-q", "-b", "main")
+        return git
+
+    # Refs and commits
+
+    def resolve(self, name: str) -> str | None:
+        return self.try_run("rev-parse", "-q", "--verify", "--end-of-options", name)
+
+    def tree_of(self, commit: str | None) -> str:
+        """For None, which is where a repository without commits stands, the empty tree."""
+        if commit is None:
+            return self.run("mktree")
+        return self.run("rev-parse", f"{commit}^{{tree}}")
+
+    def branch(self) -> str | None:
+        """The branch that is checked out."""
+        ref = self.try_run("symbolic-ref", "-q", "HEAD")
+        return ref.removeprefix("refs/heads/") if ref else None
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        """Commits by ref."""
+        lines = self.run("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
+        return dict(line.split(" ") for line in lines)
+
+    def set_ref(self, ref: str, commit: str, old: str | None = None) -> None:
+        """With `old`, only if the ref is still there."""
+        expected = [] if old is None else [old]
+        self.run("update-ref", "-m", "ralph", ref, commit, *expected)
+
+    def delete_ref(self, ref: str) -> None:
+        self.run("update-ref", "-d", ref)
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.try_run("merge-base", "--is-ancestor", older, newer) is not None
+
+    def commit(self, tree: str, parent: str | None, message: str, *, sign: bool = False) -> str:
+        """A commit by the user, for a branch. No ref moves."""
+        options = ["-p", parent] if parent else []
+        if sign:
+            options.append("-S")
+        return self.run("commit-tree", *options, tree, stdin=message.encode(errors="replace"), as_user=sign)
+
+    def draft(self, tree: str, parent: str | None, message: str) -> str:
+        """A commit that only holds a tree for ralph. It needs no identity and no signature."""
+        options = ["-p", parent] if parent else []
+        text = message.encode(errors="replace")
+        return self.run("commit-tree", *options, tree, stdin=text, env=_RALPH_AS_AUTHOR)
+
+    # Trees
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        code, out, _ = self.call("cat-file", "blob", f"{tree}:{path}")
+        return None if code else out
+
+    def size(self, blob: str) -> int:
+        return int(self.run("cat-file", "-s", blob))
+
+    def store(self, data: bytes) -> TreeEntry:
+        return TreeEntry("100644", self.run("hash-object", "-w", "--stdin", stdin=data))
+
+    def files(self, tree: str) -> list[str]:
+        return split_fields(self.run("ls-tree", "-r", "-z", "--name-only", tree))
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        if old == new:
+            return []
+        return _parse_changes(split_fields(self.run("diff-tree", "-r", "-z", "--no-renames", old, new)))
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return [change.path for change in self.changes(old, new)]
+
+    def diff(self, old: str, new: str) -> tuple[list[Change], str]:
+        """The changes and their patch. Huge files count as binary."""
+        if old == new:
+            return [], ""
+        options = ("-r", "-z", "--raw", "-p", "--no-renames", "--no-ext-diff", "--no-textconv")
+        output = self.raw("diff-tree", *options, old, new, config=["core.bigFileThreshold=4m"])
+        if not output:
+            return [], ""
+        records, _, patch = output.partition(b"\0\0")
+        return _parse_changes(os.fsdecode(records).split("\0")), patch.decode(errors="replace")
+
+    def patch(self, old: str, new: str) -> str:
+        return self.diff(old, new)[1]
+
+    def grep(self, tree: str, pattern: str, pathspecs: Iterable[str], *, lines_after: int = 0) -> str:
+        """The lines that match an extended regular expression."""
+        return self.try_run("grep", "-hE", f"-A{lines_after}", "-e", pattern, tree, "--", *pathspecs) or ""
+
+    def holds_text(self, tree: str, text: str) -> bool:
+        """Whether any file in the tree has the text's longest line. It stays off the command line."""
+        line = max(text.splitlines(), key=len)
+        return self.try_run("grep", "-qF", "-f", "-", tree, "--", stdin=os.fsencode(line)) is not None
+
+    def edited(self, tree: str, entries: Mapping[str, TreeEntry | None]) -> str:
+        """The tree with these files replaced, added or (None) removed."""
+        if not entries:
+            return tree
+        with self.scratch_index(tree) as git:
+            git.set_entries(entries, len(tree))
+            return git.write_tree()
+
+    def rebase_tree(self, old: str, new: str, onto: str) -> tuple[str | None, list[str]]:
+        """The tree of `onto` with the change from `old` to `new`; or None and the paths in conflict."""
+        if old == onto:
+            return new, []
+        with self.scratch_index(onto) as git:
+            patch = Path(f"{git.index}.patch")  # it may be too large to hold in memory
+            options = ("-p", "--binary", "--full-index", "--no-renames", f"--output={patch}")
+            self.run("diff-tree", *options, old, new)
+            if patch.stat().st_size == 0:
+                return git.write_tree(), []
+            if git.try_run("apply", "--cached", "--3way", "--whitespace=nowarn", str(patch)) is not None:
+                return git.write_tree(), []
+        theirs = set(self.changed_paths(old, onto))
+        return None, [path for path in self.changed_paths(old, new) if path in theirs]
+
+    # The index and the working tree
+
+    @contextlib.contextmanager
+    def scratch_index(self, tree: str) -> Iterator["Git"]:
+        """This repository with a temporary index that holds the tree."""
+        with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
+            git = replace(self, index=Path(folder, "index"))
+            git.run("read-tree", tree)
+            yield git
+
+    def write_tree(self) -> str:
+        """The tree that the index holds."""
+        return self.run("write-tree")
+
+    def status(self) -> Status:
+        options = ("--branch", "--no-ahead-behind", "-uall", "--ignored=matching", "--ignore-submodules=none")
+        env = {} if self.index else {"GIT_OPTIONAL_LOCKS": "0"}  # leave the user's index alone
+        output = self.run("status", "--porcelain=v2", "-z", "--no-renames", *options, env=env)
+        return parse_status(split_fields(output))
+
+    def indexed(self) -> tuple[set[str], list[str]]:
+        """The paths in the index, and those of them that are marked skip-worktree or assume-unchanged."""
+        records = split_fields(self.try_run("ls-files", "-v", "-z"))
+        return {record[2:] for record in records}, [record[2:] for record in records if record[0] in "Shs"]
+
+    def stage(self, paths: Iterable[str]) -> str:
+        """Take these paths from the working tree into the index, ignored or not, and return its tree."""
+        names = list(paths)
+        folders = {folder for name in names for folder in Path(name).parents[:-1]}
+        links = tuple(f"{folder}/" for folder in folders if (self.root / folder).is_symlink())
+        if links:  # git refuses to look for a file whose folder has become a link
+            gone = [name for name in names if name.startswith(links)]
+            self.run("update-index", "--force-remove", "-z", "--stdin", stdin=join_fields(gone))
+        rest = [name for name in names if not name.startswith(links)]
+        self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join_fields(rest))
+        return self.write_tree()
+
+    def set_entries(self, entries: Mapping[str, TreeEntry | None], hash_length: int) -> None:
+        """Replace, add or (None) remove files in the index alone."""
+        removals = [f"0 {'0' * hash_length}\t{path}" for path, entry in entries.items() if entry is None]
+        others = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items() if entry]
+        self.run("update-index", "-z", "--replace", "--index-info", stdin=join_fields(removals + others))
+
+    def check_out(self, paths: Iterable[str]) -> None:
+        """Write these paths from the index into the working tree."""
+        self.run("checkout-index", "-f", "-u", "-z", "--stdin", stdin=join_fields(paths))
+
+    def ignore_rules(self, paths: Iterable[str]) -> dict[str, tuple[str, str]]:
+        """For each ignored path, the file and the rule that ignore it."""
+        fields = split_fields(self.try_run("check-ignore", "-v", "-z", "--stdin", stdin=join_fields(paths)))
+        rules = {}
+        for start in range(0, len(fields), 4):
+            file, _line, rule, path = fields[start : start + 4]
+            rules[path] = (file, rule)
+        return rules
+
+    def ignored(self, paths: Iterable[str]) -> list[str]:
+        return split_fields(self.try_run("check-ignore", "-z", "--stdin", stdin=join_fields(paths)))
+
+
+def _parse_changes(fields: list[str]) -> list[Change]:
+    changes = []
+    for record, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = record.removeprefix(":").split(" ")
+        changes.append(Change(path, _entry(old_mode, old_blob), _entry(new_mode, new_blob)))
+    return changes
+
+
+def _entry(mode: str, blob: str) -> TreeEntry | None:
+    return None if mode == _ABSENT else TreeEntry(mode, blob)
