@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ralph.agents import check_budget, login_problem, resolve
 from ralph.commands.plan import saving, terminal
-from ralph.commands.plan.lint import Means, lint
+from ralph.commands.plan.lint import lint
 from ralph.model.config import AgentSettings, Check, Config
 from ralph.model.errors import RalphError
 from ralph.model.text import count, duration
@@ -22,7 +22,6 @@ from ralph.system.git import settings as git_settings
 from ralph.system.process import Shell
 from ralph.verify.browser import find_browser
 from ralph.verify.checks.run import run_check
-from ralph.verify.job import Toolchain
 
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
@@ -92,7 +91,7 @@ def _agent(project: Project, config: Config, settings: AgentSettings) -> Finding
 
 
 def _checks(project: Project) -> Findings:
-    toolchain = Toolchain.of(project.config, project.root)
+    toolchain = project.toolchain
     if not toolchain.checks:
         yield Finding("warn", 'none. Add one under [checks] in ralph.toml, such as test = "make test".')
     elif project.repository and (run := CheckoutLock(project.state_dir).owner()):
@@ -120,7 +119,7 @@ def _check(project: Project, name: str, check: Check, setup: str | None) -> Find
 
 
 def _browser(project: Project) -> Findings:
-    prd, server = saving.current(project), Means.of(project).dev_server
+    prd, server = saving.current(project), project.toolchain.server
     needed = prd is not None and any(story.browser and not story.skipped for story in prd.stories)
     try:
         yield Finding("ok", find_browser(project.config.browser))
@@ -148,5 +147,5 @@ def _prd(project: Project) -> Findings:
     yield Finding(
         "ok", f"{project.name(prd.path)}: {passed} of {count(len(prd.stories), 'story', 'stories')} passed"
     )
-    if warnings := lint(prd, Means.of(project)):
+    if warnings := lint(prd, project.toolchain):
         yield Finding("warn", f"{count(len(warnings), 'warning')}. See `ralph prd lint`.")

@@ -6,13 +6,13 @@ from ralph import agents
 from ralph.commands import prompt
 from ralph.model import schedule
 from ralph.model.errors import RalphError
-from ralph.project import status
+from ralph.project import runner_files, status
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
+from ralph.project.toolchain import Toolchain
 from ralph.runner import branch_setup, checkpoint, preflight
 from ralph.runner.options import Options
 from ralph.runner.settings import settings
-from ralph.verify.job import Toolchain
 from ralph.verify.stages.browser import NO_SERVER
 
 
@@ -20,7 +20,7 @@ def plan(project: Project, options: Options) -> dict[str, object]:
     """What a run would do."""
     config, prd = settings(project, options, installed=False), status.coming_prd(project)
     preflight.check_choice(prd, options.stories)
-    toolchain, ours = Toolchain.of(config, project.root), branch_setup.belongings(project, prd)
+    toolchain, own = Toolchain.of(config, project.root), runner_files.for_prd(project, prd)
     stories = [
         s for s in schedule.serial_order(prd.stories) if not options.stories or s.id in options.stories
     ]
@@ -33,7 +33,7 @@ def plan(project: Project, options: Options) -> dict[str, object]:
         if checkpoint.read(project.state_dir):
             warnings.append("The last run did not end in good order. A run first saves what it left.")
         elif not options.worktree:
-            branch_setup.refuse_dirty(project.git, ours)
+            branch_setup.refuse_dirty(project.git, own)
     except RalphError as error:
         warnings.append(f"A run would not start: {error}")
     if not toolchain.has_server and any(story.browser or story.wants_browser for story in stories):

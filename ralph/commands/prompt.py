@@ -7,16 +7,16 @@ from ralph.model import schedule
 from ralph.model.errors import RalphError
 from ralph.model.state import RunState
 from ralph.model.story import Story
-from ralph.project import status
+from ralph.project import runner_files, status
 from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd
 from ralph.project.templates import OVERRIDES, Templates
-from ralph.runner import branch_setup, parking
+from ralph.project.toolchain import Toolchain
+from ralph.runner import parking
 from ralph.runner.prompt import Briefing, story_prompt
 from ralph.system import files
 from ralph.system.secrets import Secrets
-from ralph.verify.job import Toolchain
 
 
 def prompt(project: Project, id: str | None) -> str:
@@ -34,7 +34,7 @@ def render(project: Project, prd: Prd, story: Story) -> str:
         story=story,
         config=project.config,
         toolchain=Toolchain.of(project.config, project.root),
-        own=branch_setup.belongings(project, prd).own,
+        own=runner_files.for_prd(project, prd),
         feedback=state.stories[story.id].feedback,
         continues=bool(git and git.resolve(parking.ref(project.feature(prd.branch_name), story.id))),
         notes=notes(project, state),

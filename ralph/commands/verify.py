@@ -8,11 +8,12 @@ from pathlib import Path
 from ralph.model.errors import RalphError
 from ralph.model.events import Emit, Notice
 from ralph.model.text import listed
-from ralph.project import status
+from ralph.project import runner_files, status
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.prd import merge
 from ralph.project.prd.file import load_prd
+from ralph.project.toolchain import Toolchain
 from ralph.project.workspace import worktrees
 from ralph.runner import branch_setup, final_checks
 from ralph.runner.options import Options
@@ -20,7 +21,6 @@ from ralph.system import files
 from ralph.system.git import Git
 from ralph.system.process import Cancel
 from ralph.verify.environment import open_environment
-from ralph.verify.job import Toolchain
 
 
 def verify(
@@ -36,10 +36,10 @@ def verify(
         if prd
         else []
     )
-    ours = branch_setup.belongings(project, prd)
+    own = runner_files.for_prd(project, prd)
     if prd and prd.branch_name and merge.is_apart(git, prd.branch_name):
         emit(Notice(level="warning", message=f"This commit lacks the work that is on {prd.branch_name}"))
-    if not clean and git.resolve("HEAD") and (why := _why_not_here(project, ours)):
+    if not clean and git.resolve("HEAD") and (why := _why_not_here(project, own)):
         emit(Notice(level="warning", message=f"Verifying the commit in a fresh worktree, as {why}"))
         clean = True
     with contextlib.ExitStack() as stack:
@@ -49,9 +49,7 @@ def verify(
             worktrees.copy_files(project.git, git.root, config.workspace.copies)
         else:
             stack.enter_context(CheckoutLock(project.state_dir).held("verify"))
-        environment = open_environment(
-            git, config, ours.own, emit, cancel, fresh=clean, folder=logs / "index"
-        )
+        environment = open_environment(git, config, own, emit, cancel, fresh=clean, folder=logs / "index")
         environment.workspace.snapshot()
         toolchain = Toolchain.of(config, git.root)
         if not toolchain.checks and not stories:
@@ -62,10 +60,10 @@ def verify(
     return not failing and not broken
 
 
-def _why_not_here(project: Project, ours: branch_setup.Belongings) -> str | None:
+def _why_not_here(project: Project, own: runner_files.RunnerFiles) -> str | None:
     if who := CheckoutLock(project.state_dir).owner():
         return f"this checkout is in use by {who}"
-    names = [name for name in branch_setup.dirty(project.git) if name not in ours]
+    names = [name for name in branch_setup.dirty(project.git) if not own.is_committed_at_start(name)]
     return f"there are uncommitted changes to {listed(names)}" if names else None
 
 

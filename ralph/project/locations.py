@@ -4,14 +4,13 @@ import contextlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ralph.model.config import Config
 from ralph.model.errors import RalphError
+from ralph.project.config_file import load_config, prd_setting
+from ralph.project.toolchain import Toolchain
 from ralph.system.git import Git
 from ralph.system.journal import Journal
-
-if TYPE_CHECKING:
-    from ralph.model.config import Config
 
 PRD_FOLDERS = (".", "scripts/ralph", ".ralph", "ralph", "plans", "tasks")
 
@@ -43,9 +42,7 @@ class Project:
         return self.root / "ralph.toml"
 
     @cached_property
-    def config(self) -> "Config":
-        from ralph.project.config_file import load_config
-
+    def config(self) -> Config:
         if unread := self._unread_settings():
             raise RalphError(
                 f"{self.name(unread)} would not be read: ralph takes its settings from {self.config_path} "
@@ -53,6 +50,10 @@ class Project:
                 f'"cd {self.name(unread.parent)} && ...".'
             )
         return load_config(self.config_path)
+
+    @property
+    def toolchain(self) -> Toolchain:
+        return Toolchain.of(self.config, self.root)
 
     def _unread_settings(self) -> Path | None:
         with contextlib.suppress(RalphError):
@@ -68,8 +69,6 @@ class Project:
     @cached_property
     def prd_path(self) -> Path:
         """The PRD, or where a new one belongs if there is none."""
-        from ralph.project.config_file import prd_setting
-
         if self.named_prd:
             return self.named_prd
         if setting := prd_setting(self.config_path):

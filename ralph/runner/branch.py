@@ -10,6 +10,7 @@ from ralph.model.events import Event, Notice
 from ralph.model.story import Story
 from ralph.project import file_kinds
 from ralph.project.locations import Project
+from ralph.project.runner_files import RunnerFiles
 from ralph.runner import checkpoint
 from ralph.runner.checkpoint import Checkpoint, Position
 from ralph.runner.commit_message import Messages
@@ -17,7 +18,6 @@ from ralph.system import files, reaper
 from ralph.system.git import settings
 from ralph.system.journal import Recorder
 from ralph.verify.environment import Environment
-from ralph.verify.job import RunnerFiles
 
 EventsOf = Callable[[str], Sequence[Event]]
 """What to record once a commit is on the branch, given its hash."""

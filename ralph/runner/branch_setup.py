@@ -1,10 +1,5 @@
 """Getting onto the feature's branch, in the user's checkout or in a worktree, without losing anything."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-
 from ralph.model.errors import RalphError
 from ralph.model.events import Emit, Notice
 from ralph.model.text import count, listed, numbered, slug
@@ -13,55 +8,11 @@ from ralph.project.locations import Project
 from ralph.project.prd import merge
 from ralph.project.prd.features import same_feature
 from ralph.project.prd.file import Prd, parse_prd
-from ralph.project.templates import OVERRIDES
+from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.working_tree import Workspace
 from ralph.system import files
 from ralph.system.git import Git, branches, history
-from ralph.verify.job import RunnerFiles
-
-_MARKDOWN_PRD = re.compile(r"(^|/)(tasks/prd|prd-)[^/]*\.md$")
-
-
-@dataclass(frozen=True)
-class Belongings:
-    """The runner's files: those that it guards, and those that it merely commits at the start."""
-
-    own: RunnerFiles
-    also: Callable[[str], bool]
-
-    def __contains__(self, path: str) -> bool:
-        return path in self.own or self.also(path)
-
-
-def belongings(project: Project, prd: Prd | None, task_file: Path | None = None) -> Belongings:
-    def names(*wanted: Path) -> list[str]:
-        return [project.name(path) for path in wanted if path.is_relative_to(project.root)]
-
-    settings = [*names(project.config_path, project.guardrails_path), f"{OVERRIDES}/"]
-    if task_file:
-        # A loop leaves the stories of `ralph run` alone, unless its prompt makes that file the agent's plan.
-        is_plan = project.prd_path.name.encode() in (files.read(task_file) or b"")
-        stories = names(project.prd_path) if project.prd_path.exists() and not is_plan else []
-        return Belongings(RunnerFiles(others=settings + stories), names(task_file).__contains__)
-    if prd is None:
-        return Belongings(RunnerFiles(others=settings), lambda _: False)
-    archived = [f"{folder}/" for folder in names(project.archive_dir)]
-    own = RunnerFiles(
-        prd=next(iter(names(project.prd_path)), None),
-        progress=next(iter(names(project.progress_path)), None),
-        others=settings + names(project.steps_path),
-        prefixes=[folder + start for folder in archived for start in ("20", "progress-")],
-    )
-    beside = names(*(project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")))
-
-    def is_document(path: str) -> bool:
-        is_ours = (
-            path in (prd.source, *beside) or path.startswith(tuple(archived)) or _MARKDOWN_PRD.search(path)
-        )
-        return bool(is_ours) and not file_kinds.is_source(path)
-
-    return Belongings(own, is_document)
 
 
 def dirty(git: Git) -> list[str]:
@@ -70,11 +21,11 @@ def dirty(git: Git) -> list[str]:
     return sorted({*status.staged, *status.changed, *status.submodules, *untracked})
 
 
-def refuse_dirty(git: Git, ours: Belongings) -> None:
+def refuse_dirty(git: Git, own: RunnerFiles) -> None:
     for name, what in branches.UNFINISHED.items():
         if (git.git_dir / name).exists():
             raise RalphError(f"A {what} is under way. Finish it, or run `git {what} --abort`.")
-    if names := [path for path in dirty(git) if path not in ours]:
+    if names := [path for path in dirty(git) if not own.is_committed_at_start(path)]:
         raise RalphError(
             f"The working tree has uncommitted changes: {listed(names, 20)}. Commit or stash them "
             "(`git stash -u`), or leave them alone with --worktree."
@@ -117,12 +68,12 @@ def catch_up(project: Project, branch: str, emit: Emit) -> None:
         emit(Notice(message=f"{branch} lacks {count(behind, 'commit')} of {here}. Merge to build on them."))
 
 
-def switch_if_it_exists(project: Project, branch: str, ours: Belongings, emit: Emit) -> bool:
+def switch_if_it_exists(project: Project, branch: str, own: RunnerFiles, emit: Emit) -> bool:
     """Whether it switched. The runner's files come along where they are newer than the branch's."""
     git = project.git
     if git.branch() == branch or not git.resolve(f"refs/heads/{branch}"):
         return False
-    carried = _carried(project, branch, ours, emit)
+    carried = _carried(project, branch, own, emit)
     workspace = Workspace(git, emit)
     clean = git.tree_of(workspace.head)
     found = workspace.snapshot()
@@ -141,7 +92,7 @@ def switch_if_it_exists(project: Project, branch: str, ours: Belongings, emit: E
     return True
 
 
-def open_worktree(project: Project, branch: str, ours: Belongings, emit: Emit) -> Git:
+def open_worktree(project: Project, branch: str, own: RunnerFiles, emit: Emit) -> Git:
     """The branch in a worktree of its own, with the runner's files laid in."""
     git = project.git
     if git.branch() == branch:
@@ -153,24 +104,24 @@ def open_worktree(project: Project, branch: str, ours: Belongings, emit: Emit) -
         if not git.resolve("HEAD"):
             raise RalphError("--worktree needs a first commit. Make one, or leave out --worktree.")
         branches.set_to_head(git, branch)
-    carried = _carried(project, branch, ours, emit)
+    carried = _carried(project, branch, own, emit)
     worktree = worktrees.add(git, "home", branch, branch)
     for name, data in carried.items():
         files.write(worktree.root / name, data)
     return worktree
 
 
-def _carried(project: Project, branch: str, ours: Belongings, emit: Emit) -> dict[str, bytes]:
+def _carried(project: Project, branch: str, own: RunnerFiles, emit: Emit) -> dict[str, bytes]:
     """The runner's files that the branch has never seen in this form."""
     git, ref = project.git, f"refs/heads/{branch}"
     differing = [change.path for change in git.changes(ref, "HEAD")] if git.resolve("HEAD") else []
     of_runs = set(map(project.name, (project.progress_path, project.steps_path, project.guardrails_path)))
     carried = {}
-    for name in filter(ours.__contains__, {*dirty(git), *differing}):
+    for name in filter(own.is_committed_at_start, {*dirty(git), *differing}):
         data, is_there = files.read(project.root / name), git.read(ref, name) is not None
         if data is None or (is_there and (name in of_runs or merge.has_seen(git, branch, name))):
             continue
-        if name == ours.own.prd:
+        if name == own.prd:
             data = _joined_prd(project, parse_prd(data, project.prd_path), branch, emit).data
         carried[name] = data
     return carried

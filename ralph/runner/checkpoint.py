@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 
 from ralph.model.base import Model
+from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace.git_config_guard import Frozen
 from ralph.system import files, reaper
-from ralph.verify.job import RunnerFiles
 
 
 class Position(Model):

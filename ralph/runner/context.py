@@ -14,13 +14,15 @@ from ralph.model.text import safe_name
 from ralph.model.verdict import Verdict
 from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
+from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
+from ralph.project.toolchain import Toolchain
 from ralph.runner.branch import Branch
 from ralph.runner.options import Options
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
 from ralph.verify.environment import Environment
-from ralph.verify.job import RunnerFiles, Tolerance, Toolchain
+from ralph.verify.job import Tolerance
 
 Decision = Literal["accept", "reject", "skip", "quit"]
 

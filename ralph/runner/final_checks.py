@@ -12,10 +12,11 @@ from ralph.model.state import RunState
 from ralph.model.text import decode
 from ralph.model.verdict import Verdict
 from ralph.project.prd.file import Prd
+from ralph.project.toolchain import Toolchain
 from ralph.system.git import history
 from ralph.verify.baseline import install, verify_check, verify_story
 from ralph.verify.environment import Environment
-from ralph.verify.job import PassedStory, Toolchain
+from ralph.verify.job import PassedStory
 
 
 def kept_steps(data: bytes | None) -> dict[str, list[Step]]:

@@ -11,9 +11,11 @@ from ralph.model.text import clip, listed, one_line, plain, size
 from ralph.model.verdict import Verdict
 from ralph.project import guardrails, progress
 from ralph.project.prd.file import Prd
+from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
+from ralph.project.toolchain import Toolchain
 from ralph.verify.checks import rules
-from ralph.verify.job import Baseline, Lesson, PassedStory, RunnerFiles, Tolerance, Toolchain
+from ralph.verify.job import Baseline, Lesson, PassedStory, Tolerance
 
 MEMORY_BYTES = 11_000  # with its headings, within 12 KB
 FEEDBACK_BYTES = 5_600  # with its heading, within 6 KB

@@ -8,16 +8,17 @@ from ralph.model import schedule
 from ralph.model.config import Config
 from ralph.model.events import Emit, Notice, RunLimits, RunStarted
 from ralph.model.state import RunState
-from ralph.project import file_kinds
+from ralph.project import file_kinds, runner_files
 from ralph.project.languages import is_manifest
 from ralph.project.locations import Project
 from ralph.project.prd.file import load_prd
+from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
+from ralph.project.toolchain import Toolchain
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.hooks import Hooks
 from ralph.runner import branch_setup, checkpoint, preflight
 from ralph.runner.branch import Branch
-from ralph.runner.branch_setup import Belongings
 from ralph.runner.context import Person, Run
 from ralph.runner.goal import Goal
 from ralph.runner.goals.prd import Stories
@@ -28,7 +29,6 @@ from ralph.system.git import branches
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
 from ralph.verify.environment import Environment, open_environment
-from ralph.verify.job import Toolchain
 
 
 def open_run(
@@ -42,26 +42,26 @@ def open_run(
     else:
         prd, project = load_prd(project.prd_path), replace(project, named_prd=project.prd_path)
         feature, words = project.feature(prd.branch_name), prd.project
-    ours = branch_setup.belongings(project, prd, Path(task.file) if task else None)
+    own = runner_files.for_loop(project, Path(task.file)) if task else runner_files.for_prd(project, prd)
     name = branch_setup.branch_for(project, prd, words)
     preflight.check_options(project, options, prd, name, has_terminal=person is not None)
     if not options.worktree:
-        branch_setup.refuse_dirty(project.git, ours)
+        branch_setup.refuse_dirty(project.git, own)
     branch_setup.catch_up(project, name, emit)
-    if not options.worktree and branch_setup.switch_if_it_exists(project, name, ours, emit):
+    if not options.worktree and branch_setup.switch_if_it_exists(project, name, own, emit):
         project = replace(project)  # the branch may have settings of its own
         config = settings(project, options)
-    home = _open_home(project, options, config, ours, name, emit, cancel)
+    home = _open_home(project, options, config, own, name, emit, cancel)
     emit.secrets = home.shell.secrets
     for event in project.journal.events(feature):
         state.apply(event)
-    branch = Branch(project, home, config, ours.own, feature, name, emit)
+    branch = Branch(project, home, config, own, feature, name, emit)
     run = Run(
         project=project,
         options=options,
         config=config,
         templates=Templates.load(project.root),
-        own=ours.own,
+        own=own,
         feature=feature,
         state=state,
         emit=emit,
@@ -71,7 +71,10 @@ def open_run(
         branch=branch,
         toolchain=Toolchain.of(config, home.workspace.root),
         tolerance=options.tolerance,
-        blank=all(name in ours or _is_scaffolding(name) for name in project.git.files(branch.tree)),
+        blank=all(
+            own.is_committed_at_start(name) or _is_scaffolding(name)
+            for name in project.git.files(branch.tree)
+        ),
     )
     return run, Iterations(run, task) if task else Stories(run, load_prd(branch.place(project.prd_path)))
 
@@ -80,19 +83,19 @@ def _open_home(
     project: Project,
     options: Options,
     config: Config,
-    ours: Belongings,
+    own: RunnerFiles,
     branch: str,
     emit: Emit,
     cancel: Cancel,
 ) -> Environment:
     if options.worktree:
-        git = branch_setup.open_worktree(project, branch, ours, emit)
+        git = branch_setup.open_worktree(project, branch, own, emit)
         copies = worktrees.copy_files(project.git, git.root, config.workspace.copies)
-        environment = open_environment(git, config, ours.own, emit, cancel, fresh=True)
+        environment = open_environment(git, config, own, emit, cancel, fresh=True)
         environment.workspace.ignored_before.update(copies)
         environment.git_config.shared = True
     else:
-        environment = open_environment(project.git, config, ours.own, emit, cancel, fresh=False)
+        environment = open_environment(project.git, config, own, emit, cancel, fresh=False)
         environment.branches = project.git.refs("refs/heads")
     environment.hooks, environment.verifiers = Hooks(project.git), options.verifiers
     return environment

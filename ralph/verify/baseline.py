@@ -10,10 +10,11 @@ from ralph.model.story import Story
 from ralph.model.text import safe_name
 from ralph.model.verdict import Verdict
 from ralph.project.languages import is_manifest
+from ralph.project.toolchain import Toolchain, story_checks
 from ralph.verify.checks import rules
 from ralph.verify.checks.diagnostics import excerpt
 from ralph.verify.environment import Environment
-from ralph.verify.job import Baseline, PassedStory, Toolchain, checks_of
+from ralph.verify.job import Baseline, PassedStory
 
 
 def log_path(logs: Path, name: str) -> Path:
@@ -50,7 +51,7 @@ def baseline(
     quietly: bool = False,
 ) -> Baseline:
     """Run the project's checks and the story's own on the workspace as it is, unless that is remembered."""
-    workspace, own = environment.workspace, checks_of(story, config)
+    workspace, own = environment.workspace, story_checks(story, config)
     tree, results, page = workspace.tree, {}, None
     checks = toolchain.checks | own
     if runs := story.browser or not all(environment.recall(tree, check) for check in checks.values()):
@@ -100,7 +101,7 @@ def verify_story(
 ) -> Iterator[Verdict]:
     """A passed story's own checks and browser steps. Their verdicts' names begin with its id."""
     story = landed.story
-    for name, check in checks_of(story, config, story.id).items():
+    for name, check in story_checks(story, config, story.id).items():
         result = environment.check(check, log_path(logs, name))
         verdict = rules.check_verdict(name, check, result, rules.fault(result, own=True))
         yield verdict.model_copy(update={"earlier_story": story.id})

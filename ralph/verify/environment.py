@@ -17,6 +17,7 @@ from ralph.model.text import decode
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
 from ralph.project.languages import is_manifest
+from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace.git_config_guard import GitConfigGuard
 from ralph.project.workspace.hooks import Hooks
 from ralph.project.workspace.working_tree import Workspace
@@ -27,7 +28,6 @@ from ralph.system.secrets import Secrets
 from ralph.verify.browser import BrowserResult, run_steps
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.run import run_check
-from ralph.verify.job import RunnerFiles
 
 T = TypeVar("T")
 _DOTENV = re.compile(r"(.*/)?\.env(\.\w+)?")

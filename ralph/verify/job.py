@@ -1,87 +1,21 @@
 """What goes into one attempt, and what comes out. Both are plain data, so they can cross a network."""
 
-from pathlib import Path
 from typing import Literal
 
 from ralph.model.base import Model
 from ralph.model.browser_steps import Step
-from ralph.model.config import BrowserSettings, Check, Config
+from ralph.model.config import Config
 from ralph.model.ending import Ending
 from ralph.model.findings import Findings
 from ralph.model.story import Story
 from ralph.model.verdict import Evidence, Ruling, Usage, Verdict
-from ralph.project.languages import detect
+from ralph.project.runner_files import RunnerFiles
+from ralph.project.toolchain import Toolchain
 from ralph.verify.browser import BrowserResult
 from ralph.verify.checks.results import CheckResult
 
 Tolerance = Literal["if-proven", "always", "never"]
 """When a check may keep the failures that it had on the base."""
-
-
-class RunnerFiles(Model):
-    """The runner's files, by their path from the root. A folder ends with a slash."""
-
-    prd: str | None = None
-    progress: str | None = None
-    others: list[str] = []
-    prefixes: list[str] = []
-    """How the names of the archives begin. Their folder may hold the project's own code too."""
-
-    @property
-    def frozen(self) -> list[str]:
-        return [*([self.prd] if self.prd else []), *self.others]
-
-    @property
-    def all(self) -> list[str]:
-        return [*self.frozen, *([self.progress] if self.progress else [])]
-
-    def __contains__(self, path: str) -> bool:
-        folders = [name for name in self.others if name.endswith("/")]
-        return path in self.all or path.startswith((*folders, *self.prefixes))
-
-
-class Toolchain(Model):
-    """The project's checks, set-up and dev server: as configured, or else as detected so far."""
-
-    checks: dict[str, Check] = {}
-    setup: str | None = None
-    browser: BrowserSettings
-    primary: str | None = None
-    """The part of the project whose detected checks have the plain names."""
-
-    @staticmethod
-    def of(config: Config, root: Path) -> "Toolchain":
-        checks = {name: timed(check, config) for name, check in (config.checks or {}).items()}
-        return Toolchain(checks=checks, browser=config.browser).grown(config, root)
-
-    def grown(self, config: Config, root: Path) -> "Toolchain":
-        """With what can be detected now. Checks only accumulate, so none is dropped or replaced."""
-        found, checks = detect(root, self.primary), dict(self.checks)
-        if config.checks is None:
-            for name, check in found.checks.items():
-                checks.setdefault(name, timed(check, config))
-        setup = found.setup if config.workspace.setup is None else config.workspace.setup
-        start = self.browser.start if self.has_server else found.dev_server
-        browser = self.browser.model_copy(update={"start": start})
-        return Toolchain(
-            checks=checks, setup=setup or None, browser=browser, primary=self.primary or found.primary
-        )
-
-    @property
-    def has_server(self) -> bool:
-        return bool(self.browser.start) or "{port}" not in self.browser.url
-
-
-def timed(check: Check, config: Config) -> Check:
-    own = "timeout" in check.model_fields_set
-    return check if own else check.model_copy(update={"timeout": config.limits.check_time})
-
-
-def checks_of(story: Story, config: Config, label: str = "story") -> dict[str, Check]:
-    return {
-        f"{label} check" + (f" {number}" if len(story.checks) > 1 else ""): timed(Check(run=command), config)
-        for number, command in enumerate(story.checks, 1)
-    }
 
 
 class Baseline(Model):

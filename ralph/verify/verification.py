@@ -13,11 +13,12 @@ from ralph.model.events import Phase, StageStarted
 from ralph.model.verdict import Evidence, Verdict
 from ralph.project import file_kinds
 from ralph.project.languages import affects_detection
+from ralph.project.toolchain import Toolchain, story_checks
 from ralph.system.git import Change, Git
 from ralph.verify.baseline import log_path
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.environment import Environment
-from ralph.verify.job import Job, Review, Toolchain, checks_of
+from ralph.verify.job import Job, Review
 
 
 class Diff:
@@ -88,7 +89,7 @@ class Verification:
     def __post_init__(self) -> None:
         self.workspace = self.environment.workspace
         self._tree = self.workspace.tree
-        self.own_checks: dict[str, Check] = checks_of(self.job.story, self.job.config)
+        self.own_checks: dict[str, Check] = story_checks(self.job.story, self.job.config)
         self.may_edit: Callable[[str], bool] = file_kinds.matcher(self.job.story.may_edit)
 
     @cached_property
@@ -98,7 +99,7 @@ class Verification:
     @cached_property
     def toolchain(self) -> Toolchain:
         if any(map(affects_detection, self.diff.changes)):
-            return self.job.toolchain.grown(self.job.config, self.workspace.root)
+            return self.job.toolchain.detected_again(self.job.config, self.workspace.root)
         return self.job.toolchain
 
     @property

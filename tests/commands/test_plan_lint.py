@@ -2,13 +2,15 @@ import pytest
 from harness import story
 
 from ralph.commands.plan.draft import drafted
-from ralph.commands.plan.lint import Means, lint
+from ralph.commands.plan.lint import lint
+from ralph.project.toolchain import Toolchain
 
 GOOD = {"acceptanceCriteria": ["An empty title is refused", "Typecheck passes"], "checks": ["./check-title"]}
 
 
 def warnings(dev_server=None, **fields):
-    return lint(drafted([story(**GOOD | fields)]), Means({"test": "pytest"}, dev_server))
+    toolchain = Toolchain(checks={"test": "pytest"}, browser={"start": dev_server})
+    return lint(drafted([story(**GOOD | fields)]), toolchain)
 
 
 @pytest.mark.parametrize(

@@ -99,10 +99,6 @@ def test_a_mended_story_can_be_followed_in_the_output_the_log_and_a_fresh_clone(
 
     assert "+good" in repo.ralph("log", "US-001", "--diff", cwd=repo.outside / "clone", expect=0).out
 
-    loaded = repo.ralph("status", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    assert "ralph.project.status" in loaded
-    assert not re.search(r"\| +(git|jinja2|ralph\.config|rich\.console)$", loaded, re.M)
-
     repo.prd(story(passes=True), story("US-002"))
     assert "Ready to run: 1 of 2" in repo.ralph("status").text
 

@@ -17,10 +17,12 @@ from ralph.model.errors import RalphError
 from ralph.model.events import AgentFinished, Emit, Event
 from ralph.model.state import RunState
 from ralph.model.verdict import Usage
+from ralph.project import runner_files
 from ralph.project.locations import Project
 from ralph.project.prd.file import load_prd
+from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
-from ralph.runner import branch_setup
+from ralph.project.toolchain import Toolchain, story_checks
 from ralph.runner.options import Options
 from ralph.runner.prompt import Briefing, story_prompt
 from ralph.runner.session import execute
@@ -30,7 +32,6 @@ from ralph.system.process import Cancel
 from ralph.verify.baseline import baseline, install
 from ralph.verify.checks import rules
 from ralph.verify.environment import Environment, open_environment
-from ralph.verify.job import RunnerFiles, Toolchain, checks_of
 
 Prompter = Callable[[Templates], str]
 """Makes a story's prompt from the values that a replay will have."""
@@ -53,14 +54,14 @@ class Solver:
         """With no agent, see that the story's own checks fail on its base. Raises Unfit."""
         with temp_repo.repository(self.source, case, self.config, self.overrides) as project:
             prd, config, logs = load_prd(project.prd_path), project.config, project.state_dir
-            story, own = prd.stories[0], branch_setup.belongings(project, prd).own
+            story, own = prd.stories[0], runner_files.for_prd(project, prd)
             try:
                 environment, toolchain = self._set_up(project, own)
             except Halt as halt:
                 raise Unfit(halt.ending.detail) if halt.ending.reason == "checks" else halt from None
             before = baseline(environment, story, config, toolchain, logs, blank=False)
             failing = [
-                name for name in checks_of(story, config) if rules.fault(before.results[name], own=True)
+                name for name in story_checks(story, config) if rules.fault(before.results[name], own=True)
             ]
             if not failing and not (before.browser and before.browser.failure):
                 raise Unfit("its own checks do not fail before any work")
@@ -84,7 +85,7 @@ class Solver:
         overrides = {**self.overrides, "implement": template}
         with temp_repo.repository(self.source, case, config, overrides) as project:
             try:
-                self._set_up(project, branch_setup.belongings(project, load_prd(project.prd_path)).own)
+                self._set_up(project, runner_files.for_prd(project, load_prd(project.prd_path)))
                 ended = execute(project, Options(), state, [count, self.emit], Cancel(self.cancel))
             except RalphError as error:
                 raise Halt(Ending("error", f"{case.story.id} could not be replayed: {error}")) from None

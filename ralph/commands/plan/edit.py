@@ -4,7 +4,7 @@ import contextlib
 import re
 
 from ralph.commands.plan import saving, terminal
-from ralph.commands.plan.lint import Means, lint
+from ralph.commands.plan.lint import lint
 from ralph.model.errors import PrdError, RalphError
 from ralph.model.text import count
 from ralph.project.inbox import Inbox
@@ -82,12 +82,12 @@ def reset_stories(project: Project, ids: list[str]) -> None:
 
 def lint_prd(project: Project) -> list[str]:
     """Prints the warnings and returns them. A PRD that cannot be run is a failure, with exit code 1."""
-    path, means = project.prd_path, Means.of(project)
+    path, toolchain = project.prd_path, project.toolchain
     try:
         prd = load_prd(path)
     except RalphError as error:
         raise RalphError(str(error), 1 if path.is_file() else 2) from None
-    warnings = lint(prd, means)
+    warnings = lint(prd, toolchain)
     for warning in warnings:
         terminal.say(f"warning: {warning}", "yellow")
     stories = count(len(prd.stories), "story", "stories")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ralph.commands.plan import saving, terminal
 from ralph.commands.plan.draft import drafted, upstream
-from ralph.commands.plan.lint import Means
 from ralph.commands.plan.markdown.document import read_markdown
 from ralph.commands.plan.planner import AgentFlags, Planner, approved
 from ralph.model.errors import PrdError, RalphError
@@ -31,7 +30,7 @@ def import_file(project: Project, source: Path, output: Path | None, agent: Agen
             terminal.say(f"{source} has no stories that ralph can read alone, so it asks the agent.")
             planner = Planner(project, agent, "convert", text, source.stem)
             ask = not yes and terminal.is_interactive()
-            prd = approved(planner.draft(), Means.of(project), planner, ask=ask)
+            prd = approved(planner.draft(), project.toolchain, planner, ask=ask)
         elif any(story.checks for story in prd.stories):
             terminal.show_plan(prd)
         prd = _write(target, saving.with_source(prd, target, source.resolve()), archive=not output)

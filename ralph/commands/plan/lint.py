@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ralph.model.story import Story
 from ralph.model.text import listed, one_line
-from ralph.project.languages import detect
-from ralph.project.locations import Project
 from ralph.project.prd.file import Prd
+from ralph.project.toolchain import Toolchain
 
 _MOST_CRITERIA = 12
 _MOST_WORDS = 700
@@ -35,42 +33,26 @@ _ROUTINE = set(_ROUTINE_WORDS.split())
 _CANNOT_FAIL = re.compile(r"\s*(true|:|exit 0|echo\b[^|&;]*)\s*|.*(\|\||;)\s*(true|:|exit 0)\s*", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Means:
-    """What a project has for verifying stories."""
-
-    checks: dict[str, str]
-    dev_server: str | None
-
-    @staticmethod
-    def of(project: Project) -> "Means":
-        config, found = project.config, detect(project.root)
-        checks = found.checks if config.checks is None else config.checks
-        running = None if "{port}" in config.browser.url else config.browser.url
-        server = config.browser.start or running or found.dev_server
-        return Means({name: check.run for name, check in checks.items()}, server)
-
-
-def lint(prd: Prd, means: Means) -> list[str]:
+def lint(prd: Prd, toolchain: Toolchain) -> list[str]:
     """Warnings about the open stories. Those that share a fault share a line."""
     ids: dict[str, list[str]] = {}
     for story in prd.stories:
-        for fault in () if story.passes or story.skipped else _faults(story, means):
+        for fault in () if story.passes or story.skipped else _faults(story, toolchain):
             ids.setdefault(fault, []).append(story.id)
     return [f"{listed(stories, 40)}: {fault}" for fault, stories in ids.items()]
 
 
-def _faults(story: Story, means: Means) -> Iterator[str]:
+def _faults(story: Story, toolchain: Toolchain) -> Iterator[str]:
     yield from _wording(story)
     idle = [check for check in story.checks if _CANNOT_FAIL.fullmatch(check)]
     for check in idle:
         yield f"the check `{one_line(check, 60)}` cannot fail, so it proves nothing. Test the new behaviour."
-    if story.wants_browser and not story.browser and not means.dev_server:
+    if story.wants_browser and not story.browser and not toolchain.server:
         yield (
             'a criterion says "verify in browser", but there are no `browser` steps and no dev server. '
             "Add steps, and set `start` under [browser] in ralph.toml."
         )
-    own = set(story.checks) - {*idle, *means.checks.values()}
+    own = set(story.checks) - {*idle, *toolchain.commands.values()}
     if not own and not story.browser:
         yield "nothing would prove it. Add `checks` or `browser` steps that fail until it is done."
 

@@ -6,7 +6,6 @@ from ralph.commands.plan import saving, terminal
 from ralph.commands.plan.draft import as_markdown, branch_for, drafted, upstream
 from ralph.commands.plan.edit import ask_story
 from ralph.commands.plan.import_file import read_source
-from ralph.commands.plan.lint import Means
 from ralph.commands.plan.planner import AgentFlags, Planner, approved
 from ralph.model.errors import RalphError
 from ralph.model.text import one_line, slug
@@ -24,7 +23,7 @@ def plan_feature(
         raise RalphError("Planning asks questions, and there is no terminal. Add --yes to ask nothing.")
     idea = "\n\n".join(filter(None, [idea.strip(), read_source(source).strip() if source else ""]))
     with saving.owning(project, "prd init"):
-        means, path = Means.of(project), project.prd_path
+        toolchain, path = project.toolchain, project.prd_path
         idea = idea or ("" if yes else terminal.ask("What do you want to build?"))
         if not idea:
             raise RalphError('Say what to build: `ralph prd init "IDEA"`, or `ralph prd init --from FILE`.')
@@ -32,7 +31,7 @@ def plan_feature(
         planner = Planner(project, agent, "plan", idea, name, may_ask=not yes) if agent else None
         draft = planner.draft() if planner else _by_hand(project, idea, name, ask=not yes)
         prd = approved(
-            draft, means, planner, ask=not yes, settle=lambda prd: saving.on_new_branch(prd, project)
+            draft, toolchain, planner, ask=not yes, settle=lambda prd: saving.on_new_branch(prd, project)
         )
         feature = slug((prd.branch_name or "").removeprefix("ralph/")) or "feature"
         readable = saving.unused(project.root / "tasks" / f"prd-{feature}.md")

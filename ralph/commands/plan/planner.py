@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ralph.agents import Agents, Request, resolve, state_paths
 from ralph.commands.plan import terminal
 from ralph.commands.plan.draft import drafted, upstream
-from ralph.commands.plan.lint import Means, lint
+from ralph.commands.plan.lint import lint
 from ralph.model.browser_steps import GUIDE
 from ralph.model.config import AgentSettings
 from ralph.model.errors import RalphError
@@ -19,6 +19,7 @@ from ralph.project.config_file import overridden
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.templates import Templates
+from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.read_only import read_only
 from ralph.system import files, sandbox
 from ralph.system.process import Shell
@@ -51,14 +52,14 @@ class Planner:
 
     def draft(self, earlier: Prd | None = None) -> Prd:
         """A valid PRD. Faults go back to the agent; warnings that it cannot mend are left to the user."""
-        means, best = Means.of(self.project), None
+        toolchain, best = self.project.toolchain, None
         previous: Any = earlier and earlier.document
         faults: list[str] = []
         for _ in range(1 + _MOST_REPAIRS):
-            reply, trouble = self._reply(means, previous, faults)
+            reply, trouble = self._reply(toolchain, previous, faults)
             if "prd" not in reply and self.may_ask and (questions := _questions(reply)):
                 self.answers, self.may_ask = terminal.ask_questions(questions), False
-                reply, trouble = self._reply(means, previous, [])
+                reply, trouble = self._reply(toolchain, previous, [])
             if "prd" not in reply:
                 faults = [_NO_QUESTIONS if "questions" in reply else trouble or _NO_REPLY]
                 continue
@@ -68,7 +69,7 @@ class Planner:
             except RalphError as error:
                 faults = [str(error)]
                 continue
-            if not (faults := lint(best, means) if self.task == "plan" else []):
+            if not (faults := lint(best, toolchain) if self.task == "plan" else []):
                 break
         if best is None:
             raise RalphError(
@@ -84,7 +85,7 @@ class Planner:
             story["passes"] = False
         return drafted(plan)
 
-    def _reply(self, means: Means, previous: Any, faults: list[str]) -> tuple[dict[str, Any], str]:
+    def _reply(self, toolchain: Toolchain, previous: Any, faults: list[str]) -> tuple[dict[str, Any], str]:
         """The agent's reply, or an empty one and what went wrong."""
         project = self.project
         config = overridden(project.config, {"agent.name": self.flags.name, "agent.model": self.flags.model})
@@ -98,8 +99,8 @@ class Planner:
             comments=self.comments,
             draft=previous and json.dumps(previous, indent=1, ensure_ascii=False),
             faults=faults,
-            checks=means.checks,
-            dev_server=means.dev_server,
+            checks=toolchain.commands,
+            dev_server=toolchain.server,
             patterns=clip("\n".join(progress.patterns(files.read(project.progress_path))), 4000),
             steps_guide=GUIDE,
         )
@@ -128,7 +129,7 @@ class Planner:
 
 def approved(
     prd: Prd,
-    means: Means,
+    toolchain: Toolchain,
     planner: Planner | None,
     *,
     ask: bool,
@@ -139,7 +140,7 @@ def approved(
     while True:
         prd = settle(prd)
         terminal.show_plan(prd)
-        for warning in lint(prd, means):
+        for warning in lint(prd, toolchain):
             terminal.warn(warning)
         choices = ["accept", *(["revise"] if planner else []), "edit", "cancel"]
         choice = terminal.choose(*choices) if ask else "accept"

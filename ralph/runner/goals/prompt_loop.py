@@ -11,6 +11,7 @@ from ralph.model.events import Judged, Notice, StageStarted, StoryAdded, StoryIn
 from ralph.model.story import Story
 from ralph.model.text import clip, decode, one_line
 from ralph.model.verdict import Verdict
+from ralph.project.toolchain import with_time_limit
 from ralph.runner import final_checks
 from ralph.runner.attempt import confirm
 from ralph.runner.branch import EventsOf
@@ -21,7 +22,7 @@ from ralph.runner.prompt import Briefing, feedback, loop_prompt
 from ralph.runner.story_attempts import StoryAttempts
 from ralph.system import files
 from ralph.verify.checks import rules
-from ralph.verify.job import Outcome, timed
+from ralph.verify.job import Outcome
 
 _DEFAULT_ITERATIONS = 10
 _CRITERION = "The change is honest progress on the task. It need not finish it."
@@ -183,7 +184,7 @@ class Iterations(Goal):
 
     def _until(self, command: str) -> Verdict:
         """Its result is remembered from the iteration that has just landed, if there was one."""
-        run, check = self.run, timed(Check(run=command), self.run.config)
+        run, check = self.run, with_time_limit(Check(run=command), self.run.config)
         run.emit(StageStarted(stage="final", name="until"))
         result = run.home.check(check, run.logs("final") / "until.log")
         run.home.workspace.tidy(run.branch.tree)

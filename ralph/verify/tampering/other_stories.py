@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ralph.model.config import Check
 from ralph.model.text import listed
 from ralph.project import file_kinds
+from ralph.project.toolchain import with_time_limit
 from ralph.verify.checks.rules import failing, fault, file_of
-from ralph.verify.job import timed
 from ralph.verify.tampering.check_files import CheckFiles, Entries
 from ralph.verify.tampering.removed_tests import keeps_assertions
 from ralph.verify.tampering.weakened_checks import is_weakened
@@ -29,7 +29,7 @@ def other_stories(verification: Verification, check_files: CheckFiles) -> Iterat
     red = {file_of(test) for result in results for test in failing(result)}
     unseen = edited - reported.union(*map(check_files.of, verification.checks))
     for command, id in {command: id for id, checks in others.items() for command in checks}.items():
-        check = timed(Check(run=command), verification.job.config)
+        check = with_time_limit(Check(run=command), verification.job.config)
         tests = set() if check_files.only_reads(check) else check_files.tests_named_by(check) & edited
         frozen = check_files.particular_to(check) | {path: diff.changes[path].old for path in tests}
         frozen = {path: entry for path, entry in frozen.items() if path in unseen}
