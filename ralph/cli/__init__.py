@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -73,5 +72,5 @@ def main() -> None:
 def _fail(message: str, exit_code: int) -> None:
     from ralph.system.secrets import Secrets
 
-    print(f"error: {Secrets(os.environ).mask(plain(message))}", file=sys.stderr)
+    print(f"error: {Secrets.of(None).mask(plain(message))}", file=sys.stderr)
     sys.exit(exit_code)

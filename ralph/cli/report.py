@@ -20,4 +20,5 @@ def report(
     from ralph.project.status import load
     from ralph.views.report.page import write_report
 
-    print(write_report(load(Project.find(Path.cwd(), prd)), output))
+    project = Project.find(Path.cwd(), prd)
+    print(write_report(load(project), project.secrets, output))

@@ -1,6 +1,5 @@
 """`ralph prompt`: the prompt that the agent would get, and copies of the templates to edit."""
 
-import os
 from collections.abc import Iterator
 
 from ralph.model import schedule
@@ -16,7 +15,6 @@ from ralph.project.toolchain import Toolchain
 from ralph.runner import parking
 from ralph.runner.prompt import Briefing, story_prompt
 from ralph.system import files
-from ralph.system.secrets import Secrets
 
 
 def prompt(project: Project, id: str | None) -> str:
@@ -41,7 +39,8 @@ def render(project: Project, prd: Prd, story: Story) -> str:
     )
     memory = files.read(project.progress_path), files.read(project.guardrails_path)
     text = story_prompt(Templates.load(project.root), briefing, prd, *memory)
-    return Secrets(os.environ, lambda value: bool(git and git.holds_text("HEAD", value))).mask(text)
+    secrets = project.secrets.except_committed(git) if git else project.secrets
+    return secrets.mask(text)
 
 
 def notes(project: Project, state: RunState) -> list[str]:

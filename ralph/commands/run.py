@@ -57,7 +57,7 @@ def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
 def leave_report(project: Project) -> Path | None:
     """A run's result does not depend on its report: the disk may be full."""
     with contextlib.suppress(RalphError, OSError):
-        return write_report(status.load(project))
+        return write_report(status.load(project), project.secrets)
     return None
 
 

@@ -49,7 +49,9 @@ def verify(
             worktrees.copy_files(project.git, git.root, config.workspace.copies)
         else:
             stack.enter_context(CheckoutLock(project.state_dir).held("verify"))
-        environment = open_environment(git, config, own, emit, cancel, fresh=clean, folder=logs / "index")
+        environment = open_environment(
+            git, config, own, emit, cancel, project.secrets, fresh=clean, folder=logs / "index"
+        )
         environment.workspace.snapshot()
         toolchain = Toolchain.of(config, git.root)
         if not toolchain.checks and not stories:

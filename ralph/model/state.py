@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ralph.model import events as ev
-from ralph.model.verdict import Usage, Verdict
+from ralph.model.verdict import Evidence, Usage, Verdict
 
 StoryState = Literal["open", "running", "passed", "blocked", "skipped"]
 
@@ -48,6 +48,10 @@ class StoryRecord:
     def attempts_made(self) -> int:
         """Over all runs, the one in hand included."""
         return sum(attempt.counts for attempt in self.attempts) + (self.state == "running")
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return self.landed.evidence if self.landed else []
 
     @property
     def warnings(self) -> list[str]:

@@ -11,6 +11,7 @@ from ralph.project.config_file import load_config, prd_setting
 from ralph.project.toolchain import Toolchain
 from ralph.system.git import Git
 from ralph.system.journal import Journal
+from ralph.system.secrets import Secrets
 
 PRD_FOLDERS = (".", "scripts/ralph", ".ralph", "ralph", "plans", "tasks")
 
@@ -54,6 +55,10 @@ class Project:
     @property
     def toolchain(self) -> Toolchain:
         return Toolchain.of(self.config, self.root)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets.of(self.repository)
 
     def _unread_settings(self) -> Path | None:
         with contextlib.suppress(RalphError):

@@ -5,14 +5,16 @@ These functions work on bytes, so that a file from elsewhere keeps its encoding 
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph.model.text import clip, encoding_of, listed, one_line, plain, size
+from ralph.system.secrets import Secrets
 
+_NO_SECRETS = Secrets()
 _MOST_FILES = 20
 _MOST_LEARNINGS = 30
 _LINE_WIDTH = 2000
@@ -54,8 +56,9 @@ class Memory(NamedTuple):
     """Entries, or the learnings of long ones, oldest first."""
 
 
-def append(data: bytes | None, entry: Entry, patterns: list[str]) -> bytes:
+def append(data: bytes | None, entry: Entry, patterns: list[str], secrets: Secrets = _NO_SECRETS) -> bytes:
     """The file with the entry at its end, and with those of the patterns that it lacked on top."""
+    entry, patterns = Entry(**secrets.mask_all(asdict(entry))), secrets.mask_all(patterns)
     file = _File.of(data)
     known = {_gist(pattern) for pattern in file.patterns()}
     fresh = {_gist(line): line for text in patterns if (line := _as_pattern(text))}

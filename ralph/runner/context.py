@@ -21,6 +21,7 @@ from ralph.runner.branch import Branch
 from ralph.runner.options import Options
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
+from ralph.system.secrets import Secrets
 from ralph.verify.environment import Environment
 from ralph.verify.job import Tolerance
 
@@ -57,6 +58,10 @@ class Run:
     blank: bool
     began: float = field(default_factory=time.time)
     _attempts: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.home.shell.secrets
 
     @property
     def inbox(self) -> Inbox:

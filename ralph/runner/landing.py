@@ -63,7 +63,7 @@ def ask_person(attempts: StoryAttempts, job: Job, outcome: Outcome) -> Outcome:
     assert run.person
     run.emit(StageStarted(story=story.id, stage="person"))
     notify.send(run, "step")
-    diff = run.home.shell.secrets.mask(workspace.git.patch(job.base_tree, outcome.tree))
+    diff = run.secrets.mask(workspace.git.patch(job.base_tree, outcome.tree))
     decision, comment = run.person.step(story, diff, outcome.verdicts, list(outcome.evidence))
     workspace.snapshot()
     if workspace.head_moved:

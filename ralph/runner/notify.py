@@ -16,7 +16,7 @@ _TIMEOUT = 30
 def send(run: Run, why: Literal["finished", "blocked", "step"]) -> None:
     if not run.config.notify:
         return
-    finished, secrets = run.state.finished, run.home.shell.secrets
+    finished, secrets = run.state.finished, run.secrets
     try:
         summary = status.as_json(status.load(run.project))
         summary |= {"event": why, "exitCode": finished.exit_code if finished else None}

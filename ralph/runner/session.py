@@ -41,7 +41,7 @@ def execute(
     person: Person | None = None,
 ) -> Ending:
     """Fills `state` as it goes. Raises RalphError if the run does not start."""
-    emit = Recorder(project.journal, state, listeners)
+    emit = Recorder(project.journal, state, listeners, project.secrets)
     with contextlib.ExitStack() as stack:
         stack.enter_context(CheckoutLock(project.state_dir).held("loop" if options.task else "run"))
         recover(project, emit)

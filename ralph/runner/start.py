@@ -91,11 +91,11 @@ def _open_home(
     if options.worktree:
         git = branch_setup.open_worktree(project, branch, own, emit)
         copies = worktrees.copy_files(project.git, git.root, config.workspace.copies)
-        environment = open_environment(git, config, own, emit, cancel, fresh=True)
+        environment = open_environment(git, config, own, emit, cancel, project.secrets, fresh=True)
         environment.workspace.ignored_before.update(copies)
         environment.git_config.shared = True
     else:
-        environment = open_environment(project.git, config, own, emit, cancel, fresh=False)
+        environment = open_environment(project.git, config, own, emit, cancel, project.secrets, fresh=False)
         environment.branches = project.git.refs("refs/heads")
     environment.hooks, environment.verifiers = Hooks(project.git), options.verifiers
     return environment

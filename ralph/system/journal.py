@@ -57,9 +57,11 @@ class Journal:
 class Recorder:
     """Where a run's events go: masked, into the journal and the state, then to each listener in turn."""
 
-    def __init__(self, journal: Journal, state: RunState, listeners: Iterable[Emit]) -> None:
+    def __init__(
+        self, journal: Journal, state: RunState, listeners: Iterable[Emit], secrets: Secrets
+    ) -> None:
         self.run = time.strftime("%Y%m%d-%H%M%S-") + os.urandom(2).hex()
-        self.secrets = Secrets(os.environ)
+        self.secrets = secrets
         self.started = False
         self.failure: OSError | None = None
         """Set if the journal could not be written. The run then ends in good order, and says so."""

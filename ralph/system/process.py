@@ -92,7 +92,7 @@ class Shell:
     cwd: Path
     env: Mapping[str, str] = field(default_factory=environment)
     cancel: Cancel = field(default_factory=Cancel)
-    secrets: Secrets = field(default_factory=lambda: Secrets(os.environ))
+    secrets: Secrets = field(default_factory=lambda: Secrets.of(None))
     wrap: Callable[[list[str]], list[str]] = list
 
     def with_env(self, env: Mapping[str, str]) -> "Shell":

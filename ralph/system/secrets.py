@@ -1,9 +1,19 @@
 """Finding and masking secrets: values of secret-looking variables, and well-known token shapes."""
 
+import copy
+import io
 import json
+import os
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
+from typing import Any
+
+from dotenv.parser import parse_stream
+
+from ralph.model.text import decode
+from ralph.system import files
+from ralph.system.git import Git
 
 MASK = "[masked]"
 _SHORTEST = 12
@@ -21,9 +31,7 @@ _PLACEHOLDER = re.compile(
     r".*x{12}$|(?!.*[a-z0-9]{13}).*[-_](your|here|example|placeholder|changeme|dummy|fake|x{4,})([-_]|$)",
     re.I,
 )
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export +)?([\w.]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?: #.*)?$)""", re.M
-)
+_DOTENV = re.compile(r"(.*/)?\.env(\.\w+)?")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # Each shape begins with a literal, which lets the regex engine skip through megabytes quickly.
 _SHAPES = [
@@ -46,16 +54,28 @@ _SHAPES = [
 
 
 class Secrets:
-    """`public` says whether a value is in the repository already, and so no secret of ours to keep."""
+    """Take a project's from `Project.secrets`, and mask where text leaves ralph: not on the way there."""
 
-    def __init__(self, env: Mapping[str, str], public: Callable[[str], bool] = lambda _: False) -> None:
-        self._public = cache(public)
-        self._names = _secret_values(env)
+    def __init__(self, *variables: Mapping[str, str]) -> None:
+        self._public: Callable[[str], bool] = lambda _: False
+        self._names: dict[str, str] = {}
+        for source in reversed(variables):  # the first source to have a value gives it its name
+            self._names |= _secret_values(source)
 
-    def learn(self, dotenv_text: str) -> None:
-        """Keep the secrets of a .env file too."""
-        found = _ASSIGNMENT.findall(dotenv_text.removeprefix("\ufeff"))
-        self._names = _secret_values({name: "".join(value) for name, *value in found}) | self._names
+    @staticmethod
+    def of(git: Git | None) -> "Secrets":
+        """Those in the environment, and in the repository's ignored .env files."""
+        if git is None:
+            return Secrets(os.environ)
+        dotenvs = [git.root / name for name in git.status().ignored if _DOTENV.fullmatch(name)]
+        return Secrets(os.environ, *(read_dotenv(files.read(path) or b"") for path in dotenvs))
+
+    def except_committed(self, git: Git) -> "Secrets":
+        """Less what HEAD now holds, such as a test's made-up token. An agent may see and copy those."""
+        secrets = copy.copy(self)
+        if head := git.resolve("HEAD"):
+            secrets._public = cache(lambda text: git.holds_text(head, text))
+        return secrets
 
     def find(self, text: str) -> dict[str, str]:
         """The secrets in the text, as they are spelled there, each with words that name it safely."""
@@ -76,7 +96,7 @@ class Secrets:
             text = text.replace(secret, MASK)
         return text
 
-    def mask_all(self, value: object) -> object:
+    def mask_all(self, value: Any) -> Any:
         """Plain data with every string in it masked."""
         match value:
             case str():
@@ -86,6 +106,11 @@ class Secrets:
             case dict():
                 return {key: self.mask_all(item) for key, item in value.items()}
         return value
+
+
+def read_dotenv(data: bytes) -> dict[str, str]:
+    bindings = parse_stream(io.StringIO(decode(data, "replace")))
+    return {binding.key: binding.value for binding in bindings if binding.key and binding.value}
 
 
 def _secret_values(variables: Mapping[str, str]) -> dict[str, str]:

@@ -1,8 +1,6 @@
 """A workspace, with all that it takes to run agents and checks in it."""
 
 import json
-import os
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +11,6 @@ from ralph.model.browser_steps import Step
 from ralph.model.config import BrowserSettings, Check, Config
 from ralph.model.events import Emit
 from ralph.model.story import Story
-from ralph.model.text import decode
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
 from ralph.project.languages import is_manifest
@@ -30,7 +27,6 @@ from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.run import run_check
 
 T = TypeVar("T")
-_DOTENV = re.compile(r"(.*/)?\.env(\.\w+)?")
 _TREES_REMEMBERED = 8
 _PACKAGE_CACHES = (".cache", ".npm", ".bun/install", ".local/share/pnpm", ".cargo/registry", "go/pkg")
 
@@ -175,6 +171,7 @@ def open_environment(
     own: RunnerFiles,
     emit: Emit,
     cancel: Cancel,
+    secrets: Secrets,
     *,
     fresh: bool,
     folder: Path | None = None,
@@ -182,11 +179,7 @@ def open_environment(
     """A `fresh` workspace has no dependencies installed yet. `folder` is where its index is kept."""
     workspace = Workspace(git, emit, folder)
     tree = workspace.tree
-    shell = Shell(
-        git.root, cancel=cancel, secrets=Secrets(os.environ, lambda text: git.holds_text(tree, text))
-    )
-    for name in filter(_DOTENV.fullmatch, workspace.ignored_before):
-        shell.secrets.learn(decode(files.read(git.root / name) or b"", "replace"))
+    shell = Shell(git.root, cancel=cancel, secrets=secrets.except_committed(git))
     environment = Environment(workspace, shell, GitConfigGuard(git), None if fresh else tree)
     if config.sandbox.enabled:
         sandbox.require(config.sandbox)

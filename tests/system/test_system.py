@@ -22,7 +22,7 @@ from ralph.project.locations import Project
 from ralph.system.capture import Lines
 from ralph.system.git import Git
 from ralph.system.process import Shell
-from ralph.system.secrets import Secrets
+from ralph.system.secrets import Secrets, read_dotenv
 from ralph.verify.checks.run import run_check
 
 TRANSCRIPTS = ROOT / "tests/fixtures/transcripts"
@@ -59,11 +59,11 @@ def test_settings_beside_a_secret_are_no_secrets():
 
 
 def test_the_secrets_of_a_dotenv_file_are_learnt():
-    secrets = Secrets({})
-    secrets.learn(
+    dotenv = (
         "export A_KEY='first # secret'\r\nB_TOKEN = second-secret # why\nC_PASS=\"third\nsecret!\"\n"
         "DB=postgres://me:fourth-secret@db/app\r\nTITLE=nothing-to-hide\nD_KEY=the-fifth-secret\r\n"
     )
+    secrets = Secrets(read_dotenv(dotenv.encode()))
     text = "first # secret,second-secret,third\nsecret!,fourth-secret,the-fifth-secret,nothing-to-hide"
     assert secrets.mask(text) == "[masked]," * 5 + "nothing-to-hide"
 

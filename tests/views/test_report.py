@@ -1,5 +1,6 @@
 """The HTML report, as Chromium shows it."""
 
+from ralph.system.secrets import Secrets
 import base64
 import re
 
@@ -114,7 +115,7 @@ def test_screenshots_are_inside_the_file_and_secrets_are_not(tmp_path, monkeypat
     monkeypatch.setenv("SERVICE_TOKEN", secret)
 
     html = write_report(
-        landed(tmp_path, 1, patch("a.py", [f"x = {secret}"]), PIXEL, title=secret)
+        landed(tmp_path, 1, patch("a.py", [f"x = {secret}"]), PIXEL, title=secret), Secrets.of(None)
     ).read_text()
 
     assert re.findall(r'<img [^>]*src="data:image/png;base64,([^"]*)"', html) == [
@@ -129,7 +130,7 @@ def test_a_thousand_stories_with_huge_diffs_make_a_bounded_report_that_names_the
     overview = landed(tmp_path, 1000, diff, PIXEL + bytes(500_000))
     overview.state.apply(ev.StoryBlocked(story="S999", reason="Needs a key"))
 
-    html = write_report(overview).read_text()
+    html = write_report(overview, Secrets.of(None)).read_text()
 
     assert len(html) < 16_000_000
     assert len(re.findall(r'id="story-\d+"', html)) == 1000
@@ -152,9 +153,9 @@ def test_the_report_replaces_only_html(tmp_path):
     overview, prd = landed(tmp_path, 1, "", PIXEL), tmp_path / "prd.json"
     prd.write_text("{}")
     with pytest.raises(RalphError, match="not an HTML file"):
-        write_report(overview, prd)
+        write_report(overview, Secrets.of(None), prd)
     assert prd.read_text() == "{}"
-    assert write_report(overview, write_report(overview, tmp_path / "page")).exists()
+    assert write_report(overview, Secrets.of(None), write_report(overview, Secrets.of(None), tmp_path / "page")).exists()
 
 
 def test_what_was_put_back_in_a_failed_attempt_goes_with_it_once_the_story_has_passed(tmp_path):
@@ -165,8 +166,8 @@ def test_what_was_put_back_in_a_failed_attempt_goes_with_it_once_the_story_has_p
         ev.AttemptFinished(story="S0", time=7, attempt=2, result="failed"),
     ):
         overview.state.apply(event)
-    assert "Put back a test" in write_report(overview).read_text().partition('id="stories"')[0]
+    assert "Put back a test" in write_report(overview, Secrets.of(None)).read_text().partition('id="stories"')[0]
 
     overview.state.apply(ev.StoryLanded(story="S0", commit="c", evidence=["proven"]))
-    top, _, stories = write_report(overview).read_text().partition('id="stories"')
+    top, _, stories = write_report(overview, Secrets.of(None)).read_text().partition('id="stories"')
     assert "Put back a test" not in top and "Put back a test" in stories

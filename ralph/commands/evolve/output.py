@@ -1,6 +1,5 @@
 """What an evolve prints and asks."""
 
-import os
 import sys
 
 from rich import box
@@ -28,7 +27,7 @@ def say(text: str, style: str = "") -> None:
 
 
 def warn(text: str) -> None:
-    show(marked("warn", Secrets(os.environ).mask(text)))
+    show(marked("warn", Secrets.of(None).mask(text)))
 
 
 def show_event(event: ev.Event) -> None:

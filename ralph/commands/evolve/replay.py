@@ -107,7 +107,7 @@ class Solver:
     def _set_up(self, project: Project, own: RunnerFiles) -> tuple[Environment, Toolchain]:
         """A run takes a checkout's dependencies for installed, and here they are not."""
         environment = open_environment(
-            project.git, project.config, own, lambda _: None, self.cancel, fresh=True
+            project.git, project.config, own, lambda _: None, self.cancel, project.secrets, fresh=True
         )
         toolchain = Toolchain.of(project.config, project.root)
         install(environment, toolchain, project.config, project.state_dir)

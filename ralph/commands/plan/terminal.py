@@ -53,7 +53,7 @@ def show_file(text: str) -> None:
 
 
 def _clean(text: str) -> str:
-    return Secrets(os.environ).mask(plain(text))
+    return Secrets.of(None).mask(plain(text))
 
 
 def warn(text: str) -> None:

@@ -56,7 +56,7 @@ def project_key(git: Git) -> str:
 
 
 def pack_job(run: Run, job: Job, project: str, cached: list[str], file: IO[bytes]) -> None:
-    git, settings, mask = run.project.git, job.config.workspace, run.home.shell.secrets.mask
+    git, settings, mask = run.project.git, job.config.workspace, run.secrets.mask
     update = {
         "prompt": mask(job.prompt),
         "analysis": job.analysis and mask(job.analysis),

@@ -31,6 +31,7 @@ from ralph.runner.slots import attempt_detached, own_port
 from ralph.system import files, reaper
 from ralph.system.git import Git, bundles, checkouts
 from ralph.system.process import Cancel
+from ralph.system.secrets import Secrets
 from ralph.system.signals import Signals
 from ralph.verify.environment import open_environment
 from ralph.verify.job import Job, Outcome
@@ -139,7 +140,13 @@ def _attempt(
     scratch = str(given.parent.parent)
     sandbox = job.config.sandbox.model_copy(update={"hidden": [*job.config.sandbox.hidden, scratch]})
     environment = open_environment(
-        git, job.config.model_copy(update={"sandbox": sandbox}), job.own, emit, cancel, fresh=True
+        git,
+        job.config.model_copy(update={"sandbox": sandbox}),
+        job.own,
+        emit,
+        cancel,
+        Secrets.of(git),
+        fresh=True,
     )
     environment.shell, environment.installed = environment.shell.with_env(own_port()), installed
     workspace = environment.workspace

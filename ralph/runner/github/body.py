@@ -1,7 +1,7 @@
 """What the pull request says."""
 
-import os
 import re
+from dataclasses import dataclass
 
 from ralph.model.state import StoryRecord
 from ralph.model.text import count, one_line, size
@@ -12,80 +12,88 @@ from ralph.system.secrets import Secrets
 _START, _END = "<!-- ralph:start -->", "<!-- ralph:end -->"
 _MAX_TABLE_BYTES = 40_000  # GitHub takes 65,536 characters, and people add their own
 _MOST_CLOSED = 1000
-_GAP = "\u200b"
+_INVISIBLE_GAP = "\u200b"
 _REFERENCE = re.compile(
-    r"[#@](?=\w)|\b(?:clos(?=e[sd]?\b)|fi(?=x(?:e[sd])?\b)|resol(?=ve[sd]?\b))(?=\w+:?\s+\S*\d)", re.I
+    r"""[#@](?=\w)                                                         # of "#5" or "@name"
+      | \b(?:clos(?=e[sd]?\b) | fi(?=x(?:e[sd])?\b) | resol(?=ve[sd]?\b))  # of "closes", "fixed"...
+        (?=\w+:?\s+\S*\d)                                                  # ...before a number or a link
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
+_MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")
 
 
-def is_finished(overview: Overview) -> bool:
-    state = overview.state
-    ended_well = state.finished is None or state.finished.reason == "done"
-    return ended_well and all(story.state in ("passed", "skipped") for story in state.stories.values())
+@dataclass(frozen=True)
+class PullText:
+    overview: Overview
+    secrets: Secrets
 
+    @property
+    def is_finished(self) -> bool:
+        state = self.overview.state
+        ended_well = state.finished is None or state.finished.reason == "done"
+        return ended_well and all(story.state in ("passed", "skipped") for story in state.stories.values())
 
-def title(overview: Overview) -> str:
-    about = overview.prd.description if overview.prd else ""
-    return _inert(f"{overview.title}: {about}" if about else overview.title, 100)
+    @property
+    def title(self) -> str:
+        if self._about:
+            return self._inert(f"{self.overview.title}: {self._about}", 100)
+        return self._inert(self.overview.title, 100)
 
+    def body(self, earlier: str = "") -> str:
+        """What people wrote around ralph's part of an `earlier` body stays."""
+        closes = "\n".join(f"Closes #{number}" for number in self._closed_issues()[:_MOST_CLOSED])
+        parts = [_START, self._escaped(self._about, 1000), self._outcome(), self._table(), closes, _END]
+        before, _, rest = earlier.partition(_START)
+        if before and not rest:
+            before += "\n\n"
+        after = rest.partition(_END)[2]
+        return before + "\n\n".join(part for part in parts if part) + after
 
-def body(overview: Overview, earlier: str = "") -> str:
-    """What people wrote around ralph's part of an `earlier` body stays."""
-    state = overview.state
-    passed = sum(story.state == "passed" for story in state.stories.values())
-    tally = f"**{passed} of {count(len(state.stories), 'story', 'stories')} passed.**"
-    parts = [
-        _START,
-        _escaped(overview.prd.description, 1000) if overview.prd else "",
-        f"{tally} {_escaped(state.finished.detail, 600) if state.finished else ''}".strip(),
-        _table(list(state.stories.values())),
-        "\n".join(f"Closes #{number}" for number in _closed(overview)[:_MOST_CLOSED]),
-        _END,
-    ]
-    before, _, rest = earlier.partition(_START)
-    before += "\n\n" if before and not rest else ""
-    return before + "\n\n".join(filter(None, parts)) + rest.partition(_END)[2]
+    @property
+    def _about(self) -> str:
+        return self.overview.prd.description if self.overview.prd else ""
 
+    def _outcome(self) -> str:
+        state = self.overview.state
+        passed = [story for story in state.stories.values() if story.state == "passed"]
+        tally = f"**{len(passed)} of {count(len(state.stories), 'story', 'stories')} passed.**"
+        if state.finished is None:
+            return tally
+        return f"{tally} {self._escaped(state.finished.detail, 600)}".strip()
 
-def _table(stories: list[StoryRecord]) -> str:
-    table = "| Story | Title | State | Evidence | Attempts | Look at |\n|---|---|---|---|---|---|"
-    for shown, story in enumerate(stories):
-        if size(table) > _MAX_TABLE_BYTES:
-            return f"{table}\n\nAnd {len(stories) - shown:,} more: see `ralph report`."
-        table += f"\n| {' | '.join(_escaped(cell, 200) for cell in _cells(story))} |"
-    return table
+    def _table(self) -> str:
+        stories = list(self.overview.state.stories.values())
+        table = "| Story | Title | State | Evidence | Attempts | Look at |\n|---|---|---|---|---|---|"
+        for shown, story in enumerate(stories):
+            if size(table) > _MAX_TABLE_BYTES:
+                return f"{table}\n\nAnd {len(stories) - shown:,} more: see `ralph report`."
+            table += f"\n| {' | '.join(self._escaped(cell, 200) for cell in _cells(story))} |"
+        return table
+
+    def _closed_issues(self) -> list[int]:
+        prd = self.overview.prd
+        if prd is None:
+            return []
+        passed = {id for id, story in self.overview.state.stories.items() if story.state == "passed"}
+        numbers = []
+        for story, raw in zip(prd.stories, find_stories(prd.document)[1], strict=True):
+            if story.id in passed and isinstance(raw.get("githubIssue"), int):
+                numbers.append(raw["githubIssue"])
+        return numbers
+
+    def _inert(self, text: str, width: int) -> str:
+        """One masked line that closes no issue and mentions nobody: an invisible gap breaks those words."""
+        return _REFERENCE.sub(rf"\g<0>{_INVISIBLE_GAP}", one_line(self.secrets.mask(text), width))
+
+    def _escaped(self, text: str, width: int) -> str:
+        text = self._inert(text, width).replace("&", "&amp;").replace("<", "&lt;")
+        return _MARKDOWN.sub(r"\\\g<0>", text)
 
 
 def _cells(story: StoryRecord) -> list[str]:
-    landed, evidence = story.landed, ""
+    evidence = ""
     if story.state == "passed":
-        evidence = ", ".join(landed.evidence if landed else []) or "not verified by ralph"
-    warnings = [story.blocked.reason] if story.blocked else story.warnings
-    return [
-        story.info.id,
-        story.info.title,
-        story.state,
-        evidence,
-        str(story.attempts_made),
-        "; ".join(warnings),
-    ]
-
-
-def _closed(overview: Overview) -> list[int]:
-    if not (prd := overview.prd):
-        return []
-    passed = {id for id, story in overview.state.stories.items() if story.state == "passed"}
-    pairs = zip(prd.stories, find_stories(prd.document)[1], strict=True)
-    return [
-        raw["githubIssue"] for s, raw in pairs if s.id in passed and isinstance(raw.get("githubIssue"), int)
-    ]
-
-
-def _inert(text: str, width: int) -> str:
-    """One masked line that closes no issue and mentions nobody: an invisible gap breaks those words."""
-    return _REFERENCE.sub(rf"\g<0>{_GAP}", one_line(Secrets(os.environ).mask(text), width))
-
-
-def _escaped(text: str, width: int) -> str:
-    text = _inert(text, width).replace("&", "&amp;").replace("<", "&lt;")
-    return re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", text)
+        evidence = ", ".join(story.evidence) or "not verified by ralph"
+    look_at = story.blocked.reason if story.blocked else "; ".join(story.warnings)
+    return [story.info.id, story.info.title, story.state, evidence, str(story.attempts_made), look_at]

@@ -9,7 +9,7 @@ from ralph.model.errors import RalphError
 from ralph.model.text import clip, listed
 from ralph.project.locations import Project
 from ralph.project.status import Overview
-from ralph.runner.github import body
+from ralph.runner.github.body import PullText
 from ralph.runner.github.gh import REPOSITORY, GitHubError, NoReply, api
 from ralph.system.git import Git, branches, settings
 
@@ -82,16 +82,17 @@ def _push(git: Git, remote: str, branch: str) -> None:
 
 def _open_or_update(project: Project, overview: Overview, head: str, base: str) -> str:
     """It looks first, so after a lost reply it can be tried again without opening a second one."""
-    draft = not body.is_finished(overview)
+    text = PullText(overview, project.secrets)
+    draft = not text.is_finished
     query = urlencode({"state": "open", "head": head})
     if found := api(project, f"{REPOSITORY}/pulls?{query}", f".[] | {_PULL}"):
         pull = found[0]
-        text = body.body(overview, pull["body"] or "")
-        api(project, f"{REPOSITORY}/pulls/{pull['number']}", ".number", method="PATCH", body={"body": text})
+        body = text.body(pull["body"] or "")
+        api(project, f"{REPOSITORY}/pulls/{pull['number']}", ".number", method="PATCH", body={"body": body})
         if bool(pull["draft"]) != draft:
             _set_draft(project, pull, draft)
     else:
-        fields = {"title": body.title(overview), "body": body.body(overview), "head": head, "base": base}
+        fields = {"title": text.title, "body": text.body(), "head": head, "base": base}
         pull = _open(project, fields | {"draft": draft})
     return str(pull["html_url"])
 

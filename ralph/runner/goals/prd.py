@@ -131,20 +131,20 @@ class Stories(Goal):
             archive.remember(self.run.project, self.prd)
 
     def _progress(self, story: Story, outcome: Outcome, result: str) -> dict[Path, bytes]:
-        run, reply, mask = self.run, outcome.reply, self.run.home.shell.secrets.mask
+        run, reply = self.run, outcome.reply
         entry = progress.Entry(
-            story_id=mask(story.id),
-            title=mask(story.title),
-            outcome=mask(result),
-            summary=mask(reply.summary),
-            files=list(map(mask, outcome.files)),
+            story_id=story.id,
+            title=story.title,
+            outcome=result,
+            summary=reply.summary,
+            files=outcome.files,
             evidence=list(outcome.evidence),
-            learnings=list(map(mask, reply.learnings)),
-            warnings=list(map(mask, outcome.findings.warnings)),
-            notes=mask(reply.notes),
+            learnings=reply.learnings,
+            warnings=outcome.findings.warnings,
+            notes=reply.notes,
         )
         path = run.project.progress_path
-        data = progress.append(run.branch.read(path), entry, list(map(mask, reply.patterns)))
+        data = progress.append(run.branch.read(path), entry, reply.patterns, run.secrets)
         data, rotated = progress.rotate(data, run.config.progress.max_bytes)
         if not rotated:
             return {path: data}

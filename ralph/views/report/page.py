@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,7 +66,7 @@ class Chapter:
     setbacks: list[tuple[int, AttemptRecord, list[Picture]]]
 
 
-def write_report(overview: Overview, path: Path | None = None) -> Path:
+def write_report(overview: Overview, secrets: Secrets, path: Path | None = None) -> Path:
     if path is None:
         if overview.home is None:
             raise RalphError("Outside a git repository the report has no place of its own. Name one with -o.")
@@ -76,7 +75,7 @@ def write_report(overview: Overview, path: Path | None = None) -> Path:
         path /= "report.html"
     if path.is_file() and not _is_replaceable(path.resolve()):
         raise RalphError(f"{path} is not an HTML file, so it was left alone. Name another file with -o.")
-    page = _render(overview).encode(errors="replace")
+    page = _render(overview, secrets).encode(errors="replace")
     if path.exists() and not path.is_file():
         path.write_bytes(page)  # a pipe or a device must not be replaced
     else:
@@ -92,8 +91,8 @@ def _is_replaceable(path: Path) -> bool:
     )
 
 
-def _render(overview: Overview) -> str:
-    state, secrets = overview.state, Secrets(os.environ)
+def _render(overview: Overview, secrets: Secrets) -> str:
+    state = overview.state
 
     def clean(value: object) -> object:
         is_text = isinstance(value, str) and not isinstance(value, Markup)
