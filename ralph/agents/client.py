@@ -10,6 +10,7 @@ from ralph.agents import launch
 from ralph.agents.errors import Fault
 from ralph.agents.process import Call
 from ralph.agents.protocol import Request, Response
+from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings, Limits
 from ralph.model.ending import Ending, Halt, StopReason
 from ralph.model.events import AgentFinished, Emit, Notice, StageStarted, Waiting
@@ -18,15 +19,15 @@ from ralph.model.verdict import Usage
 from ralph.system.process import Shell
 
 _LONGEST_BACKOFF = 15 * 60
-_UNLIMITED = Usage()
+_UNLIMITED = Budget()
 _DROPPED = "as a fallback: "
 
 
 class Agents:
     """Starts agents in one workspace.
 
-    `allowance` is what they may spend in all: dollars in `cost_usd`, tokens in `input_tokens`, None for no
-    limit. `outages` says until when each agent is out; share it, and other threads wait or fall back too.
+    `budget` is what they may spend in all. `outages` says until when each agent is out; share it, and other
+    threads wait or fall back too.
     """
 
     def __init__(
@@ -35,12 +36,10 @@ class Agents:
         limits: Limits,
         emit: Emit,
         *,
-        allowance: Usage = _UNLIMITED,
-        deadline: float | None = None,
+        budget: Budget = _UNLIMITED,
         outages: dict[str, float] | None = None,
     ) -> None:
-        self._shell, self._limits, self._emit, self._allowance = shell, limits, emit, allowance
-        self._deadline = math.inf if deadline is None else deadline
+        self.shell, self._limits, self._emit, self._budget = shell, limits, emit, budget
         self._outages = {} if outages is None else outages
         self._undercounted = False
         self.spent = Usage()
@@ -52,7 +51,7 @@ class Agents:
         failures: Counter[str] = Counter()
         why = ""
         while True:
-            self._require_allowance()
+            self._require_budget()
             agent = self._next_available(settings, request, why)
             own = agent is settings  # a fallback cannot take up another CLI's session
             asked = request if own else replace(request, keep_session=False, session=None)
@@ -73,11 +72,11 @@ class Agents:
                 self._warn(request, f"The fallback is dropped for this run, as {_complaint(agent, fault)}.")
 
     def _call(self, agent: AgentSettings, request: Request) -> tuple[Response, Fault | None]:
-        call = Call(agent, request, self._emit, self._left(), self._limits.context_tokens)
+        call = Call(agent, request, self._emit, self._budget.after(self.spent), self._limits.context_tokens)
         self._emit(StageStarted(story=request.story, stage="agent", name=request.role))
-        began, time_left = time.monotonic(), self._deadline - time.time()
+        began, time_left = time.monotonic(), self._budget.seconds_left()
         try:
-            response = call.run(self._shell, min(agent.timeout, max(time_left, 0.001)))
+            response = call.run(self.shell, min(agent.timeout, max(time_left, 0.001)))
         finally:
             self._record(call, time.monotonic() - began)
         if response.trouble == "timeout" and time_left < agent.timeout:
@@ -115,41 +114,25 @@ class Agents:
             self._warn(request, f"{name} was cut off before it reported its usage, so the total may be low.")
 
     def _unaccounted(self, agent: AgentSettings, role: str, usage: Usage) -> Ending | None:
-        if usage.cost_usd is None and self._allowance.cost_usd is not None:
-            reason: StopReason = "cost"
-            key = '"costUsd"'
-        elif usage.tokens is None and self._allowance.tokens is not None:
-            reason, key = "tokens", '"inputTokens" and "outputTokens"'
-        else:
+        reason = self._budget.missing_from(usage)
+        if reason is None:
             return None
         fix = "It was cut short before it could. Run again to go on."
         if usage.tokens is not None:
             fix = "Set its `prices` in ralph.toml, and its tokens will be counted instead."
         elif agent.command:
+            key = '"costUsd"' if reason == "cost" else '"inputTokens" and "outputTokens"'
             fix = f'Add "usage" with {key} to its reply, or run without that limit.'
         who = f"{agent.label} (role: {role})"
         return Ending(
             reason, f"{who} did not report its {reason}, so the limit cannot be kept. {fix}", unreported=True
         )
 
-    def _left(self) -> Usage:
-        dollars, tokens = self._allowance.cost_usd, self._allowance.tokens
-        return Usage(
-            cost_usd=None if dollars is None else round(dollars - (self.spent.cost_usd or 0), 9),
-            input_tokens=None if tokens is None else tokens - (self.spent.tokens or 0),
-        )
-
-    def _spent_limit(self) -> Ending | None:
-        left = self._left()
-        amounts: dict[StopReason, float | None] = {"cost": left.cost_usd, "tokens": left.tokens}
-        for reason, amount in amounts.items():
-            if amount is not None and amount <= 0:
-                return _limit_reached(reason)
-        return None
-
-    def _require_allowance(self) -> None:
-        if ending := self._spent_limit() or self.unaccounted:
-            raise Halt(ending)
+    def _require_budget(self) -> None:
+        if used_up := self._budget.used_up_by(self.spent):
+            raise Halt(_limit_reached(used_up))
+        if self.unaccounted:
+            raise Halt(self.unaccounted)
 
     def _next_available(self, settings: AgentSettings, request: Request, why: str) -> AgentSettings:
         """The first of the agent and its fallbacks that is not out, once there is one."""
@@ -162,11 +145,11 @@ class Agents:
             until = self._outages.get(_key(agent), 0)
             if until <= now:
                 break
-            if until > self._deadline:
+            if until - now > self._budget.seconds_left():
                 wait = f"The next try, in {duration(until - now)}, would be past the time limit."
                 raise Halt(Ending("time", f"{why.rstrip('.')}. {wait} Run again later."))
             self._emit(Waiting(story=request.story, reason=why, until=until))
-            self._shell.cancel.sleep(until - now)
+            self.shell.cancel.sleep(until - now)
         if agent is not settings:
             self._warn(request, f"{why.rstrip('.')}. Falling back to {agent.label}.")
         return agent
@@ -180,7 +163,7 @@ class Agents:
 
     def _ending(self, agent: AgentSettings, fault: Fault) -> Ending:
         if fault.kind == "budget":
-            return self._spent_limit() or _limit_reached("cost")
+            return _limit_reached(self._budget.used_up_by(self.spent) or "cost")
         return Ending("agent", f"{_complaint(agent, fault)}, then run again.")
 
     def _warn(self, request: Request, message: str) -> None:

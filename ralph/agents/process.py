@@ -9,6 +9,7 @@ from ralph.agents.errors import Fault
 from ralph.agents.parsers import JsonStream
 from ralph.agents.protocol import Request, Response, Trouble, as_prose, find_reply
 from ralph.agents.stream import Json, Stream, last_words
+from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings
 from ralph.model.events import Activity, Emit
 from ralph.model.text import duration, one_line, plain, size
@@ -26,7 +27,7 @@ class Call:
     """`left` is what it may spend. `stream` holds what was seen so far, also if `run` raises."""
 
     def __init__(
-        self, agent: AgentSettings, request: Request, emit: Emit, left: Usage, context_limit: int | None
+        self, agent: AgentSettings, request: Request, emit: Emit, left: Budget, context_limit: int | None
     ) -> None:
         self.agent, self.request = agent, request
         self._emit, self._left, self._context_limit = emit, left, context_limit
@@ -82,7 +83,7 @@ class Call:
             self.agent,
             self.request,
             workspace=shell.cwd,
-            dollars=self._left.cost_usd,
+            dollars=self._left.dollars,
             usage_file=usage,
             readable=readable,
         )
@@ -117,9 +118,7 @@ class Call:
         return bool(self._outgrown) or hopeless or (stream.tools > tools and self._overspent())
 
     def _overspent(self) -> bool:
-        used, left = self.usage, self._left
-        pairs = ((used.cost_usd, left.cost_usd), (used.tokens, left.tokens))
-        return any(spent is not None and most is not None and spent >= most for spent, most in pairs)
+        return self._left.used_up_by(self.usage) is not None
 
     def _trouble(self, done: Finished) -> tuple[Trouble | None, str]:
         name, fault = self.agent.label, self.stream.fault

@@ -1,18 +1,11 @@
-"""Pure decisions: which story is next, when to give one up, and when a budget is spent."""
+"""Pure decisions: which story is next, and when to give one up."""
 
 import heapq
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from ralph.model.ending import Ending, StopReason
 from ralph.model.story import Story
-from ralph.model.text import count
-from ralph.model.verdict import Usage
-
-if TYPE_CHECKING:
-    from ralph.model.config import Limits
 
 
 def has_dependencies(stories: Sequence[Story]) -> bool:
@@ -92,24 +85,3 @@ class Streak:
         if self.failures.count(failure) >= 3:
             return "the same failure came three times"
         return None
-
-
-def spent(limits: "Limits", usage: Usage) -> Ending | None:
-    """The limit on cost or tokens that leaves no room for another agent."""
-    if limits.cost is not None and (usage.cost_usd or 0) >= limits.cost:
-        return reached("cost", f"${limits.cost:.2f} (${usage.cost_usd:.2f} spent)")
-    if limits.tokens is not None and (usage.tokens or 0) >= limits.tokens:
-        return reached("tokens", f"{count(limits.tokens, 'token')} ({usage.tokens:,} used)")
-    return None
-
-
-def reached(limit: StopReason, amount: str) -> Ending:
-    resume = f"Run the command again to go on, or raise --max-{limit}."
-    return Ending(limit, f"Reached the limit of {amount}.", resume)
-
-
-def allowance(limits: "Limits", usage: Usage, shares: int) -> Usage:
-    """What one of `shares` attempts that run at once may spend."""
-    tokens = None if limits.tokens is None else math.ceil((limits.tokens - (usage.tokens or 0)) / shares)
-    cost = None if limits.cost is None else (limits.cost - (usage.cost_usd or 0)) / shares
-    return Usage(input_tokens=tokens, cost_usd=cost)

@@ -69,8 +69,7 @@ def _agents(job: Job, environment: Environment) -> Agents:
         environment.shell,
         limits,
         emit,
-        allowance=job.allowance,
-        deadline=job.deadline,
+        budget=job.budget,
         outages=environment.outages,
     )
 

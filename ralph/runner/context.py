@@ -1,12 +1,12 @@
 """What the parts of one run share."""
 
 import itertools
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from ralph.model.budget import Budget
 from ralph.model.config import Config
 from ralph.model.state import RunState
 from ralph.model.story import Story
@@ -56,7 +56,7 @@ class Run:
     toolchain: Toolchain
     tolerance: Tolerance
     blank: bool
-    began: float = field(default_factory=time.time)
+    budget: Budget
     _attempts: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     @property
@@ -66,10 +66,6 @@ class Run:
     @property
     def inbox(self) -> Inbox:
         return Inbox(self.project.state_dir)
-
-    @property
-    def deadline(self) -> float:
-        return self.began + self.config.limits.time
 
     @property
     def known_failures(self) -> dict[str, list[str]] | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ralph.model import schedule
+from ralph.model.budget import limit_reached
 from ralph.model.ending import RUN_AGAIN, Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import (
@@ -104,8 +104,8 @@ class Loop:
 
     def _limit(self, under_way: int) -> Ending | None:
         if self.run.state.iterations + under_way >= self.goal.iterations:
-            return schedule.reached("iterations", count(self.goal.iterations, "iteration"))
-        return schedule.spent(self.run.config.limits, self.run.state.run_usage)
+            return limit_reached("iterations", count(self.goal.iterations, "iteration"))
+        return self.run.budget.ending_after(self.run.state.run_usage)
 
     def _prepare(self, story: Story, shares: int) -> Attempt:
         run, logs = self.run, self.run.next_logs(story)

@@ -3,11 +3,10 @@
 import contextlib
 import errno
 import threading
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ralph.model import schedule
+from ralph.model.budget import limit_reached
 from ralph.model.ending import RUN_AGAIN, Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import Emit, Notice, RunFinished
@@ -140,8 +139,8 @@ def _watching_the_clock(run: Run) -> Iterator[None]:
     def watch() -> None:
         told = False
         while not over.wait(_TICK):
-            if time.time() >= run.deadline:
-                run.cancel.set(schedule.reached("time", duration(run.config.limits.time)))
+            if run.budget.seconds_left() <= 0:
+                run.cancel.set(limit_reached("time", duration(run.config.limits.time)))
             elif run.inbox.pending("stop-now"):
                 run.cancel.set(Ending("stopped", "Stopped by `ralph stop --now`.", RUN_AGAIN))
             elif run.emit.failure:

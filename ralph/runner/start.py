@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ralph.model import schedule
+from ralph.model.budget import Budget
 from ralph.model.config import Config
 from ralph.model.events import Emit, Notice, RunLimits, RunStarted
 from ralph.model.state import RunState
@@ -71,6 +72,7 @@ def open_run(
         branch=branch,
         toolchain=Toolchain.of(config, home.workspace.root),
         tolerance=options.tolerance,
+        budget=Budget.starting_now(config.limits),
         blank=all(
             own.is_committed_at_start(name) or _is_scaffolding(name)
             for name in project.git.files(branch.tree)

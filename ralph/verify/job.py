@@ -4,11 +4,12 @@ from typing import Literal
 
 from ralph.model.base import Model
 from ralph.model.browser_steps import Step
+from ralph.model.budget import Budget
 from ralph.model.config import Config
 from ralph.model.ending import Ending
 from ralph.model.findings import Findings
 from ralph.model.story import Story
-from ralph.model.verdict import Evidence, Ruling, Usage, Verdict
+from ralph.model.verdict import Evidence, Ruling, Verdict
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.toolchain import Toolchain
 from ralph.verify.browser import BrowserResult
@@ -88,8 +89,7 @@ class Job(Model):
     """Browser steps from an earlier attempt's reply."""
     rejected: dict[str, Verdict] = {}
     """Trees that failed earlier in this run, and why."""
-    allowance: Usage = Usage()
-    deadline: float | None = None
+    budget: Budget = Budget()
     open_ended: bool = False
     """An iteration of `ralph loop`, which has to pass the checks but has nothing to prove."""
     keep_session: bool = False

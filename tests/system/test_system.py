@@ -12,12 +12,12 @@ from harness import ROOT, story, wait_for
 from ralph.agents import Agents, Request
 from ralph.agents.errors import classify
 from ralph.commands.plan import terminal
+from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings, Check, Limits
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import Activity, Notice
 from ralph.model.text import listed, plain
-from ralph.model.verdict import Usage
 from ralph.project.locations import Project
 from ralph.system.capture import Lines
 from ralph.system.git import Git
@@ -166,12 +166,12 @@ def ask(folder, settings, **options):
 def test_an_outage_in_mid_attempt_is_waited_out_under_a_token_limit(tmp_path):
     outage = f"echo >> n; [ $(wc -l < n) -gt 2 ] || {{ cat {TRANSCRIPTS}/codex-429-midrun.jsonl; exit 1; }}"
     program(tmp_path / "codex", f"{outage}; cat {TRANSCRIPTS}/codex-success.jsonl")
-    agents, warnings = ask(tmp_path, AgentSettings(name="codex"), allowance=Usage(input_tokens=10**6))
+    agents, warnings = ask(tmp_path, AgentSettings(name="codex"), budget=Budget(tokens=10**6))
     assert agents.unaccounted is None and sum("may be low" in warning for warning in warnings) == 1
 
 
 def test_an_agent_that_reports_nothing_is_named_with_its_role(tmp_path):
-    agents, _ = ask(tmp_path, AgentSettings(command=["true"]), allowance=Usage(cost_usd=1))
+    agents, _ = ask(tmp_path, AgentSettings(command=["true"]), budget=Budget(dollars=1))
     assert "true (role: review) did not report its cost" in agents.unaccounted.detail
 
 

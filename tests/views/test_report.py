@@ -1,6 +1,5 @@
 """The HTML report, as Chromium shows it."""
 
-from ralph.system.secrets import Secrets
 import base64
 import re
 
@@ -15,6 +14,7 @@ from ralph.model.state import RunState
 from ralph.model.verdict import Usage, Verdict
 from ralph.project.status import Overview
 from ralph.system.journal import DIFF
+from ralph.system.secrets import Secrets
 from ralph.verify.browser import find_browser
 from ralph.views.report.diffs import read_patch
 from ralph.views.report.page import write_report
@@ -155,7 +155,9 @@ def test_the_report_replaces_only_html(tmp_path):
     with pytest.raises(RalphError, match="not an HTML file"):
         write_report(overview, Secrets.of(None), prd)
     assert prd.read_text() == "{}"
-    assert write_report(overview, Secrets.of(None), write_report(overview, Secrets.of(None), tmp_path / "page")).exists()
+    assert write_report(
+        overview, Secrets.of(None), write_report(overview, Secrets.of(None), tmp_path / "page")
+    ).exists()
 
 
 def test_what_was_put_back_in_a_failed_attempt_goes_with_it_once_the_story_has_passed(tmp_path):
@@ -166,7 +168,9 @@ def test_what_was_put_back_in_a_failed_attempt_goes_with_it_once_the_story_has_p
         ev.AttemptFinished(story="S0", time=7, attempt=2, result="failed"),
     ):
         overview.state.apply(event)
-    assert "Put back a test" in write_report(overview, Secrets.of(None)).read_text().partition('id="stories"')[0]
+    assert (
+        "Put back a test" in write_report(overview, Secrets.of(None)).read_text().partition('id="stories"')[0]
+    )
 
     overview.state.apply(ev.StoryLanded(story="S0", commit="c", evidence=["proven"]))
     top, _, stories = write_report(overview, Secrets.of(None)).read_text().partition('id="stories"')

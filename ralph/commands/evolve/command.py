@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from ralph.commands.evolve import output, temp_repo
 from ralph.commands.evolve.benchmark import Benchmark, Case, candidates
-from ralph.commands.evolve.budget import Budget
 from ralph.commands.evolve.records import Records
 from ralph.commands.evolve.replay import Prompter, Solver, Unfit
 from ralph.commands.evolve.reviser import Advisers
+from ralph.commands.evolve.spending import Spending
 from ralph.commands.evolve.tuning import Plan, Tuning
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
@@ -46,7 +46,7 @@ def evolve(project: Project, asked: EvolveOptions, *, yes: bool, adopt: bool) ->
             tuning.work(tuning.advisers.templates.sources["implement"])
             ending = Ending("done", "")
         except Halt as early:
-            ending = tuning.budget.explained(early.ending)
+            ending = tuning.spending.explained(early.ending)
         except (RalphError, OSError) as error:
             ending = Ending("error", str(error))
     code, won = ending.exit_code, tuning.best.outcome == "won"
@@ -77,9 +77,9 @@ def _prepare(project: Project, asked: EvolveOptions, signals: Signals, *, ask: b
     if ask:
         with signals.asking():
             output.confirm()
-    budget = Budget(config.limits)
-    advisers = Advisers(git, config, templates, plan.benchmark, budget, output.show_event, signals.cancel)
-    return Tuning(plan, solver, advisers, budget, Records.new(project), output.show_replay)
+    spending = Spending(config.limits)
+    advisers = Advisers(git, config, templates, plan.benchmark, spending, output.show_event, signals.cancel)
+    return Tuning(plan, solver, advisers, spending, Records.new(project), output.show_replay)
 
 
 def _choose(cases: list[Case], most: int, solver: Solver) -> tuple[list[Case], list[Prompter]]:

@@ -83,7 +83,7 @@ def show_result(tuning: Tuning, ending: Ending, folder: str) -> None:
     screen.print()
     screen.print(table, soft_wrap=False)
     screen.print()
-    screen.print(labelled("Spent", ", ".join(wording.spending(tuning.budget.spent)) or "unknown"))
+    screen.print(labelled("Spent", ", ".join(wording.spending(tuning.spending.spent)) or "unknown"))
     screen.print(labelled("Kept in", folder), end="\n\n")
     if ending.detail:
         warn(ending.detail)

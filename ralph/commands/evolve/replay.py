@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ralph.commands.evolve import temp_repo
 from ralph.commands.evolve.benchmark import Case
-from ralph.commands.evolve.budget import Budget
 from ralph.commands.evolve.scores import Replay, total
+from ralph.commands.evolve.spending import Spending
 from ralph.model.config import Config
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
@@ -73,9 +73,9 @@ class Solver:
                 guardrails_file=files.read(project.guardrails_path),
             )
 
-    def replay(self, case: Case, template: str, budget: Budget, logs: Path) -> Replay:
+    def replay(self, case: Case, template: str, spending: Spending, logs: Path) -> Replay:
         """Raises Halt unless the attempt was judged: an outage or a limit says nothing about a template."""
-        config = self.config.model_copy(update={"limits": budget.left()})
+        config = self.config.model_copy(update={"limits": spending.limits_left()})
         state, by_role = RunState(), defaultdict[str, Usage](Usage)
 
         def count(event: Event) -> None:
@@ -90,7 +90,7 @@ class Solver:
             except RalphError as error:
                 raise Halt(Ending("error", f"{case.story.id} could not be replayed: {error}")) from None
             finally:
-                budget.spend(*by_role.values())
+                spending.spend(*by_role.values())
             attempts = state.stories[case.story.id].attempts
             if not (attempts and attempts[0].counts and (finished := attempts[0].finished)):
                 raise Halt(ended)

@@ -7,13 +7,11 @@ from pathlib import Path
 from ralph import agents
 from ralph.commands.evolve import proposal, temp_repo
 from ralph.commands.evolve.benchmark import Benchmark
-from ralph.commands.evolve.budget import Budget
 from ralph.commands.evolve.scores import Generation
-from ralph.model import schedule
+from ralph.commands.evolve.spending import Spending
 from ralph.model.config import Config
 from ralph.model.events import Emit
 from ralph.model.text import clip, one_line
-from ralph.model.verdict import Usage
 from ralph.project.templates import Templates
 from ralph.system import files, sandbox
 from ralph.system.git import Git
@@ -31,7 +29,7 @@ class Advisers:
     config: Config
     templates: Templates
     benchmark: Benchmark
-    budget: Budget
+    spending: Spending
     emit: Emit
     cancel: Cancel
 
@@ -89,17 +87,16 @@ class Advisers:
         return failures[-_MOST_FAILURES:]
 
     def _ask(self, role: str, prompt: str, logs: Path) -> agents.Response:
-        budget, agent = self.budget, self.config.agent.model_copy(update={"fallback": None})
-        limits = budget.left()
+        spending, agent = self.spending, self.config.agent.model_copy(update={"fallback": None})
+        budget = spending.left()
         with temp_repo.scratch() as folder:
             shell, log = self._shell(Git.init(folder / "empty").root), folder / "agent.log"
-            allowance = schedule.allowance(limits, Usage(), 1)
-            asker = agents.Agents(shell, limits, self.emit, allowance=allowance, deadline=budget.deadline)
+            asker = agents.Agents(shell, self.config.limits, self.emit, budget=budget)
             files.write(logs / f"{role}.md", shell.secrets.mask(prompt).encode(errors="replace"))
             try:  # a read-only agent may read its log's folder, so that is not the one with the scores
                 return asker.ask(agent, agents.Request(role, prompt, log=log))
             finally:
-                budget.spend(asker.spent)
+                spending.spend(asker.spent)
                 files.write(logs / f"{role}.log", files.read(log))
 
     def _shell(self, folder: Path) -> Shell:

@@ -6,11 +6,11 @@ from typing import Any
 
 from ralph.commands.evolve import proposal, temp_repo
 from ralph.commands.evolve.benchmark import Benchmark, Case
-from ralph.commands.evolve.budget import Budget
 from ralph.commands.evolve.records import Records
 from ralph.commands.evolve.replay import Prompter, Solver
 from ralph.commands.evolve.reviser import Advisers
 from ralph.commands.evolve.scores import Generation, Replay, Score, objection
+from ralph.commands.evolve.spending import Spending
 from ralph.model.ending import Ending, Halt
 from ralph.model.text import safe_name
 from ralph.system.process import Shell
@@ -38,7 +38,7 @@ class Tuning:
     plan: Plan
     solver: Solver
     advisers: Advisers
-    budget: Budget
+    spending: Spending
     records: Records
     on_replay: Callable[[int, Replay], None]
     history: list[Generation] = field(default_factory=list)
@@ -96,7 +96,7 @@ class Tuning:
                 / part
                 / f"{len(replays) + 1}-{safe_name(case.story.id)}"
             )
-            replays.append(self.solver.replay(case, generation.template, self.budget, logs))
+            replays.append(self.solver.replay(case, generation.template, self.spending, logs))
             self.on_replay(generation.number, replays[-1])
         return Score.of(replays)
 

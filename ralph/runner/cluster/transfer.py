@@ -7,7 +7,6 @@ import shutil
 import socket
 import tarfile
 import tempfile
-import time
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +35,7 @@ _HALTS = ("time", "cost", "tokens", "agent", "checks", "error", "stopped")
 class JobRequest(Model):
     project: str
     job: Job
-    seconds: float | None
+    seconds: float
     """Until the deadline, as the worker's clock may differ."""
 
 
@@ -72,7 +71,7 @@ def pack_job(run: Run, job: Job, project: str, cached: list[str], file: IO[bytes
         order = JobRequest(
             project=project,
             job=job.model_copy(update=update),
-            seconds=job.deadline and job.deadline - time.time(),
+            seconds=job.budget.seconds_left(),
         )
         (folder / MANIFEST).write_text(json.dumps(order.model_dump()))
         with tarfile.open(fileobj=file, mode="w") as tar:

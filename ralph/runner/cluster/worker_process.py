@@ -16,6 +16,7 @@ import threading
 import time
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -135,7 +136,9 @@ def _note(git: Git) -> Path:
 def _attempt(
     git: Git, order: JobRequest, given: Path, installed: str | None, emit: Emit, cancel: Cancel, logs: Path
 ) -> Outcome:
-    job = order.job.model_copy(update={"deadline": order.seconds and time.time() + order.seconds})
+    job = order.job.model_copy(
+        update={"budget": replace(order.job.budget, deadline=time.time() + order.seconds)}
+    )
     # The scratch space holds the lease and the outcome, which no sandboxed program may touch.
     scratch = str(given.parent.parent)
     sandbox = job.config.sandbox.model_copy(update={"hidden": [*job.config.sandbox.hidden, scratch]})

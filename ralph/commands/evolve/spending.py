@@ -1,35 +1,37 @@
-"""One budget for a whole evolve: every replay, reviewer, analyst and reviser."""
+"""What a whole evolve spends of its one budget: every replay, reviewer, analyst and reviser."""
 
-import time
-
-from ralph.model import schedule
+from ralph.model.budget import Budget
 from ralph.model.config import Limits
 from ralph.model.ending import Ending, Halt, StopReason
 from ralph.model.verdict import Usage
 
 
-class Budget:
+class Spending:
     def __init__(self, limits: Limits) -> None:
-        self.limits, self.spent = limits, Usage()
-        self.deadline = time.time() + limits.time
+        self._limits, self._budget = limits, Budget.starting_now(limits)
         self._unaccounted: Ending | None = None
+        self.spent = Usage()
 
     def spend(self, *usages: Usage) -> None:
         for usage in usages:
             self.spent += usage
-            if self.limits.cost is not None and usage.cost_usd is None:
-                self._unaccounted = _unreported("cost")
-            if self.limits.tokens is not None and usage.tokens is None:
-                self._unaccounted = _unreported("tokens")
+            if missing := self._budget.missing_from(usage):
+                self._unaccounted = _unreported(missing)
 
-    def left(self) -> Limits:
-        """The limits for the next agent. Raises Halt if there is no room for one."""
-        if ending := schedule.spent(self.limits, self.spent) or self._unaccounted:
+    def left(self) -> Budget:
+        """What the next agent may spend. Raises Halt if there is no room for one."""
+        if ending := self._budget.ending_after(self.spent) or self._unaccounted:
             raise Halt(ending)
-        if (seconds := self.deadline - time.time()) <= 0:
+        if self._budget.seconds_left() <= 0:
             raise Halt(Ending("time", "The time is up."))
-        rest = schedule.allowance(self.limits, self.spent, 1)
-        return self.limits.model_copy(update={"time": seconds, "cost": rest.cost_usd, "tokens": rest.tokens})
+        return self._budget.after(self.spent)
+
+    def limits_left(self) -> Limits:
+        """The same as settings, for a replay's run."""
+        left = self.left()
+        return self._limits.model_copy(
+            update={"time": left.seconds_left(), "cost": left.dollars, "tokens": left.tokens}
+        )
 
     def explained(self, ending: Ending) -> Ending:
         """A run's advice is to run it again and go on, but an evolve starts afresh."""
