@@ -42,6 +42,8 @@ class Response:
     session: str | None = None
     trouble: Trouble | None = None
     message: str = ""
+    changed_files: bool = False
+    """It was to read only, but changed files, which have been put back."""
 
 
 def as_prose(prompt: str) -> str:

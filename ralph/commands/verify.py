@@ -52,7 +52,7 @@ def verify(
         environment = open_environment(
             git, config, own, emit, cancel, project.secrets, fresh=clean, folder=logs / "index"
         )
-        environment.workspace.snapshot()
+        environment.workspace.files.snapshot()
         toolchain = Toolchain.of(config, git.root)
         if not toolchain.checks and not stories:
             raise RalphError(

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[@-Z\\-_]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -56,6 +56,17 @@ def clip(text: str, max_bytes: int) -> str:
     gap = "\n[… cut …]\n"
     half = max(1, (max_bytes - size(gap)) // 2)
     return data[:half].decode(errors="ignore") + gap + data[-half:].decode(errors="ignore")
+
+
+def clip_together(texts: Sequence[str], max_bytes: int, at_least: int) -> list[str]:
+    """The texts within `max_bytes` in all. Short ones stay whole, and the long ones share what is left."""
+    clipped, room = list(texts), max_bytes
+    shortest_first = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+    for done, index in enumerate(shortest_first):
+        share = room // (len(texts) - done)
+        clipped[index] = clip(texts[index], max(at_least, share))
+        room -= size(clipped[index])
+    return clipped
 
 
 def numbered(name: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ralph.model import feature_key
 from ralph.model.config import Config
 from ralph.model.errors import RalphError
 from ralph.project.config_file import load_config, prd_setting
@@ -131,7 +132,7 @@ class Project:
 
     def feature(self, branch_name: str | None) -> str:
         """The name under which the journal keeps the runs of this PRD."""
-        return f"{self.name(self.prd_path)}:{branch_name or ''}"
+        return feature_key.of_prd(self.name(self.prd_path), branch_name)
 
     def name(self, path: Path) -> str:
         """The path as git and the user know it."""

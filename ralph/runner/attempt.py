@@ -10,7 +10,7 @@ from ralph.model.findings import Findings
 from ralph.model.text import clip, one_line
 from ralph.model.verdict import Evidence, Kind, Verdict
 from ralph.project.templates import Templates
-from ralph.project.workspace.working_tree import Claim
+from ralph.project.workspace.claim import Claim
 from ralph.system import journal
 from ralph.verify.environment import Environment
 from ralph.verify.guards import agent_cleanup
@@ -27,7 +27,7 @@ def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
     """A Halt does not escape: it is in the outcome, together with the work so far."""
     workspace, agents, lesson = environment.workspace, _agents(job, environment), None
     logs.mkdir(parents=True, exist_ok=True)
-    workspace.set_claim(Claim(story=job.story.id, base=job.base))
+    workspace.claim.set(Claim(story=job.story.id, base=job.base))
     try:
         lesson = _analyse(job, environment, agents, logs)
         response, findings = _implement(job, environment, agents, logs, lesson)
@@ -44,7 +44,7 @@ def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
         changed |= any(verdict.kind == "hidden-work" for verdict in verification.verdicts)
         outcome = _outcome(verification, reply, changed=changed, session=response.session)
     except Halt as halt:
-        outcome = Outcome(tree=workspace.snapshot(), halt=halt.ending)
+        outcome = Outcome(tree=workspace.files.snapshot(), halt=halt.ending)
     return outcome.model_copy(update={"lesson": lesson, "unaccounted": agents.unaccounted})
 
 

@@ -43,12 +43,12 @@ class Branch:
         self._tracked: dict[Path, bool] = {}
         self.name = name
         self.messages = Messages(config.commit.message, environment)
-        self.tree = self._workspace.snapshot()
+        self.tree = self._workspace.files.snapshot()
 
     @property
     def tip(self) -> str:
-        assert self._workspace.head
-        return self._workspace.head
+        assert self._workspace.head.commit
+        return self._workspace.head.commit
 
     # The runner's files
 
@@ -65,10 +65,10 @@ class Branch:
     def trust(self, own_files: Iterable[Path]) -> None:
         """Take these files, and the whole workspace, as they are now."""
         self._trusted = {path: files.read(self.place(path)) for path in own_files}
-        before, self.tree = self.tree, self._workspace.snapshot()
+        before, self.tree = self.tree, self._workspace.files.snapshot()
         self._environment.same_code(self.tree, before)
-        self._workspace.accept_ignored()
-        self._workspace.accept_hidden()
+        self._workspace.files.ignored.count_the_rest_as_built()
+        self._workspace.files.ignored.begin_next_story()
 
     def place(self, path: Path) -> Path:
         """Where the file lies: what git holds is in the home workspace, and the rest stays put."""
@@ -80,7 +80,7 @@ class Branch:
             self._tracked[new] = False
             rules = new.with_name(".gitignore")
             files.write(rules, (files.read(rules) or b"/.gitignore\n") + f"/{new.name}\n".encode())
-            self._workspace.ignored_before.update(map(self._project.name, (new, rules)))
+            self._workspace.files.ignored.count_as_the_users(map(self._project.name, (new, rules)))
 
     def _is_tracked(self, path: Path) -> bool:
         if path not in self._tracked:
@@ -92,12 +92,12 @@ class Branch:
         place, name = self.place(path), self._project.name(path)
         found = files.read(place)
         if found is not None and found not in (self.read(path), data):
-            ref = self._workspace.save(self.tree, f"An edit of {name}", {name: found})
-            self._workspace.announce("Put back an edit made during the run", [name], ref)
+            ref = self._workspace.backups.save(self.tree, f"An edit of {name}", {name: found})
+            self._workspace.backups.announce("an edit made during the run", [name], ref)
         if found != data:
-            files.write_dated_back(place, data)
+            files.write(place, data)
         if not self._is_tracked(path):
-            self._workspace.ignored_before.add(name)
+            self._workspace.files.ignored.count_as_the_users([name])
         self._trusted[path] = data
 
     # Commits
@@ -128,22 +128,22 @@ class Branch:
     ) -> None:
         """Commit the workspace's last snapshot with these files, and record the events: all, or nothing."""
         workspace, git = self._workspace, self._workspace.git
-        work, before = workspace.tree, self._position(workspace.head, self.tree)
+        work, before = workspace.tree, self._position(workspace.head.commit, self.tree)
         old = {path: self.read(path) for path in written}
         try:
             for path, data in written.items():
                 self._write(path, data)
             if names := [self._project.name(path) for path in written if self._is_tracked(path)]:
-                workspace.take_in(names)
-            if if_changed and workspace.head and workspace.tree == git.tree_of(self.tip):
+                workspace.files.take_in(names)
+            if if_changed and workspace.head.commit and workspace.tree == git.tree_of(self.tip):
                 commit = self.tip
             else:
-                commit = git.commit(workspace.tree, workspace.head, message, sign=self._sign)
+                commit = git.commit(workspace.tree, workspace.head.commit, message, sign=self._sign)
             events = events_of(commit)
             self._hold(before, self._position(commit, workspace.tree, events))
             workspace.move_head(commit)
         except (OSError, RalphError):
-            if workspace.head == before.commit:
+            if workspace.head.commit == before.commit:
                 self._roll_back(old)
             raise
         self.tree = workspace.tree
@@ -155,42 +155,41 @@ class Branch:
         with contextlib.suppress(OSError, RalphError):
             for path, data in old.items():
                 self._write(path, data)
-            self._workspace.snapshot()
+            self._workspace.files.snapshot()
 
     # The home workspace
 
     def check_out(self, tree: str | None = None) -> None:
         """Have the tip's files in the workspace, or those of a story's work on it."""
-        self._workspace.set_claim(None)
-        self._workspace.clear(tree or self.tree, "changes that were not part of any story")
+        self._workspace.claim.set(None)
+        self._workspace.check_out(tree or self.tree, "changes that were not part of any story")
 
     def follow(self) -> None:
         """Build on commits that a person has made while no attempt ran here."""
         workspace, ref = self._workspace, f"refs/heads/{self.name}"
-        if files.read(workspace.git.common_dir / ref) == f"{self.tip}\n".encode():
-            return
         if (tip := workspace.git.resolve(ref)) and tip != self.tip:
-            workspace.head, self.tree = tip, workspace.git.tree_of(tip)
+            workspace.head.expect(tip, workspace.head.branch)
+            self.tree = workspace.git.tree_of(tip)
             self.check_out()
-            workspace.sync_user_index()
+            workspace.user_index.sync()
             self.hold()
             self._emit(Notice(message=f"{self.name} has moved to {tip[:7]}. Going on from there."))
 
     def leave(self) -> None:
         """Leave the workspace clean, and the PRD as the runner wrote it even if git ignores it."""
         workspace = self._workspace
-        if has_entered := workspace.head is not None and workspace.branch == self.name:
+        if has_entered := workspace.head.commit is not None and workspace.head.branch == self.name:
             self.follow()
         self.check_out()
         if has_entered and self.tree == workspace.git.tree_of(self.tip):
-            workspace.sync_user_index()
+            workspace.user_index.sync()
         if not self._feature.startswith("loop:") and self._project.prd_path in self._trusted:
             self._write(self._project.prd_path, self.read(self._project.prd_path))
 
     # For recovery
 
     def hold(self) -> None:
-        self._hold(self._position(self._workspace.head, self.tree), None)
+        self._hold(self._position(self._workspace.head.commit, self.tree), None)
 
     def _position(self, commit: str | None, tree: str, events: Sequence[Event] = ()) -> Position:
         untracked = {
@@ -207,13 +206,15 @@ class Branch:
         held = Checkpoint(
             runner=reaper.RUNNER,
             feature=self._feature,
-            branch=workspace.branch,
+            branch=workspace.head.branch,
             in_checkout=workspace.root == project.root,
             own=self._own,
             prd_path=None if self._feature.startswith("loop:") else str(project.prd_path),
             protect=self._protect,
             fence=self._environment.git_config.frozen,
-            private=[name for name in workspace.ignored_before if not file_kinds.is_never_committed(name)],
+            private=[
+                name for name in workspace.files.ignored.before if not file_kinds.is_never_committed(name)
+            ],
             at=at,
             next=next,
         )

@@ -10,7 +10,7 @@ from ralph.project.prd.features import same_feature
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace import worktrees
-from ralph.project.workspace.working_tree import Workspace
+from ralph.project.workspace.workspace import Workspace
 from ralph.system import files
 from ralph.system.git import Git, branches, history
 
@@ -75,15 +75,15 @@ def switch_if_it_exists(project: Project, branch: str, own: RunnerFiles, emit: E
         return False
     carried = _carried(project, branch, own, emit)
     workspace = Workspace(git, emit)
-    clean = git.tree_of(workspace.head)
-    found = workspace.snapshot()
-    ref = workspace.save(found, f"Before switching to {branch}") if found != clean else None
-    workspace.switch(clean)
-    workspace.sync_user_index()
+    clean = git.tree_of(workspace.head.commit)
+    found = workspace.files.snapshot()
+    ref = workspace.backups.save(found, f"Before switching to {branch}") if found != clean else None
+    workspace.files.switch(clean)
+    workspace.user_index.sync()
     try:
         branches.switch(git, branch)
     except RalphError:
-        workspace.switch(found)
+        workspace.files.switch(found)
         raise
     for name, data in carried.items():
         files.write(project.root / name, data)

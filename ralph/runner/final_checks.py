@@ -82,7 +82,7 @@ def verify(
                 if not verdict.ok:
                     broken.setdefault(landed.story.id, []).append(verdict)
     finally:
-        workspace.tidy(tree)
+        workspace.restore_after_checks(tree)
     return project, broken
 
 

@@ -65,10 +65,10 @@ def ask_person(attempts: StoryAttempts, job: Job, outcome: Outcome) -> Outcome:
     notify.send(run, "step")
     diff = run.secrets.mask(workspace.git.patch(job.base_tree, outcome.tree))
     decision, comment = run.person.step(story, diff, outcome.verdicts, list(outcome.evidence))
-    workspace.snapshot()
-    if workspace.head_moved:
+    workspace.files.snapshot()
+    if workspace.head.has_moved:
         workspace.fold_commits()
-    workspace.clear_edits(outcome.tree, "edits made after the checks")
+    workspace.restore(outcome.tree, "edits made after the checks")
     if decision == "quit":
         raise Halt(Ending("stopped", "Stopped at your request.", RUN_AGAIN))
     if decision == "skip":
@@ -94,15 +94,15 @@ def land(attempts: StoryAttempts, job: Job, outcome: Outcome) -> None:
         landed = StoryLanded(story=id, commit=commit, evidence=outcome.evidence, **dict(outcome.findings))
         return [finished, landed]
 
-    workspace.accept_hidden()
+    workspace.files.ignored.begin_next_story()
     try:
         attempts.goal.land(job.story, outcome, events_of)
     except (RalphError, OSError):
         attempts.keep(job, outcome)
         raise
-    workspace.set_claim(None)
+    workspace.claim.set(None)
     attempts.drop()
     if run.home.hooks and run.home.hooks.see_messages:
-        workspace.tidy(run.branch.tree)
+        workspace.restore_after_checks(run.branch.tree)
     run.toolchain = outcome.toolchain or run.toolchain
     run.blank = run.blank and not any(map(file_kinds.is_source, outcome.files))

@@ -7,7 +7,7 @@ from typing import Any
 from ralph.model.browser_steps import GUIDE, describe
 from ralph.model.config import Config
 from ralph.model.story import Story
-from ralph.model.text import clip, listed, one_line, plain, size
+from ralph.model.text import clip, clip_together, listed, one_line, plain, size
 from ralph.model.verdict import Verdict
 from ralph.project import guardrails, progress
 from ralph.project.prd.file import Prd
@@ -77,19 +77,19 @@ def loop_prompt(
 def feedback(verdicts: Sequence[Verdict], denied: Sequence[str] = ()) -> str:
     """Why an attempt failed. Short details are kept whole, and the long ones share the rest of the room."""
     verdicts = verdicts[:8]
-    heads = [
-        one_line(
-            f"{verdict.name}{f' (`{verdict.command}`)' if verdict.command else ''}: {verdict.summary}", 450
-        )
-        for verdict in verdicts
-    ]
-    refused = [one_line(f"The agent's CLI refused to run: {listed(list(denied), 3)}", 300)] if denied else []
-    room, details = FEEDBACK_BYTES - size("\n\n\n".join(heads + refused)), {}
-    for done, index in enumerate(sorted(range(len(verdicts)), key=lambda index: len(verdicts[index].detail))):
-        details[index] = clip(plain(verdicts[index].detail).strip(), max(40, room // (len(verdicts) - done)))
-        room -= size(details[index])
-    parts = [f"{head}\n{details[index]}".strip() for index, head in enumerate(heads)]
-    return clip("\n\n".join(parts + refused), FEEDBACK_BYTES)
+    headings = [_heading(verdict) for verdict in verdicts]
+    closing = []
+    if denied:
+        closing.append(one_line(f"The agent's CLI refused to run: {listed(list(denied), 3)}", 300))
+    room = FEEDBACK_BYTES - size("\n\n\n".join(headings + closing))
+    details = clip_together([plain(verdict.detail).strip() for verdict in verdicts], room, at_least=40)
+    parts = [f"{heading}\n{detail}".strip() for heading, detail in zip(headings, details, strict=True)]
+    return clip("\n\n".join(parts + closing), FEEDBACK_BYTES)
+
+
+def _heading(verdict: Verdict) -> str:
+    command = f" (`{verdict.command}`)" if verdict.command else ""
+    return one_line(f"{verdict.name}{command}: {verdict.summary}", 450)
 
 
 def _joined(templates: Templates, briefing: Briefing, parts: list[str]) -> str:

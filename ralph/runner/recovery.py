@@ -12,7 +12,7 @@ from ralph.project.locations import Project
 from ralph.project.prd.file import parse_prd
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.git_config_guard import GitConfigGuard
-from ralph.project.workspace.working_tree import Workspace
+from ralph.project.workspace.workspace import Workspace
 from ralph.runner import checkpoint, parking
 from ralph.runner.checkpoint import Checkpoint, Position
 from ralph.system import files, reaper
@@ -129,11 +129,11 @@ class _Recovery:
 
     def _rescue(self, workspace: Workspace) -> None:
         """Park the story's work, for this run to take up."""
-        workspace.ignored_before = set(self.held.private)
-        found = workspace.snapshot()
-        if not (claim := workspace.left_claim()):
+        workspace.files.ignored.count_only_as_the_users(self.held.private)
+        found = workspace.files.snapshot()
+        if not (claim := workspace.claim.read_leftover()):
             return
-        base = self.tip if self.tip and workspace.branch and not claim.work else claim.base
+        base = self.tip if self.tip and workspace.head.branch and not claim.work else claim.base
         changes = self.git.changes(base, work := claim.work or found)
         not_work = {
             change.path: change.old
@@ -154,23 +154,23 @@ class _Recovery:
         for folder in {(root / name).parent for name in (*own.all, *own.prefixes)}:
             files.remove_drafts(folder)
         workspace = Workspace(self.git, self.emit, crashed=True)
-        if workspace.head and workspace.head != self.tip:
-            workspace.save_commit(workspace.head)
-        workspace.head, workspace.branch = self.tip, self.held.branch
+        if workspace.head.commit and workspace.head.commit != self.tip:
+            workspace.backups.save_commit(workspace.head.commit)
+        workspace.head.expect(self.tip, self.held.branch)
         if self.prompt_file and (root / self.prompt_file).exists():
-            workspace.user_editable.add(self.prompt_file)
+            workspace.files.leave_to_user(self.prompt_file)
         self._rescue(workspace)
-        workspace.set_claim(None)
+        workspace.claim.set(None)
         edited = [change.path for change in self.git.changes(self.tree, workspace.tree)]
         theirs = {
             name: files.read(root / name) for name in edited if name in own and self._by_a_person(root / name)
         }
         if others := [name for name in edited if name not in theirs]:
-            workspace.announce(f"Put back {_FOUND}", others, workspace.save(workspace.tree, _FOUND))
-        workspace.reclaim_head()
-        workspace.switch(self.tree)
-        workspace.clear(self.tree, _FOUND, hidden=False)
-        workspace.sync_user_index()
+            workspace.backups.announce(_FOUND, others, workspace.backups.save(workspace.tree, _FOUND))
+        workspace.head.put_back()
+        workspace.files.switch(self.tree)
+        workspace.check_out(self.tree, _FOUND, hidden=False)
+        workspace.user_index.sync()
         for name, data in theirs.items():
             files.write(root / name, self._without_new_flags(data) if data and name == own.prd else data)
 
@@ -183,7 +183,7 @@ class _Recovery:
                 wanted = self._without_new_flags(found) if found and place == self.held.prd_path else found
             if found is not None and found != wanted:
                 workspace, name = Workspace(self.git, self.emit), self.project.name(path)
-                workspace.announce(
-                    f"Put back {_FOUND}", [name], workspace.save(self.tree, _FOUND, {name: found})
+                workspace.backups.announce(
+                    _FOUND, [name], workspace.backups.save(self.tree, _FOUND, {name: found})
                 )
             files.write(path, wanted)

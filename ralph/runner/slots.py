@@ -1,15 +1,15 @@
 """Slots run Jobs: in the home workspace, in a worktree, or (cluster/) on another machine."""
 
-import socket
 from pathlib import Path
 from typing import Protocol
 
 from ralph.model.ending import Halt
 from ralph.project.workspace import worktrees
-from ralph.project.workspace.working_tree import Workspace
+from ralph.project.workspace.workspace import Workspace
 from ralph.runner import parking
 from ralph.runner.attempt import attempt
 from ralph.runner.context import Run
+from ralph.system.ports import free_port
 from ralph.system.process import Shell
 from ralph.verify.baseline import install
 from ralph.verify.environment import Environment
@@ -56,7 +56,7 @@ class WorktreeSlot:
                 self._run.project.git, self._run.feature, job.story.id, outcome.tree, job.base
             )
             outcome = outcome.model_copy(update={"parked": commit})
-        self._environment.workspace.set_claim(None)
+        self._environment.workspace.claim.set(None)
         return outcome
 
     def _open(self, job: Job) -> Environment:
@@ -64,7 +64,7 @@ class WorktreeSlot:
         git = worktrees.add(run.project.git, self._name, job.base)
         copies = worktrees.copy_files(run.project.git, git.root, run.config.workspace.copies)
         workspace = Workspace(git, run.emit)
-        workspace.ignored_before.update(copies)
+        workspace.files.ignored.count_as_the_users(copies)
         shell = Shell(git.root, home.shell.env, run.cancel, home.shell.secrets).with_env(own_port())
         environment = Environment(workspace, shell, home.git_config, installed=None, outages=home.outages)
         if run.config.sandbox.enabled:
@@ -76,18 +76,17 @@ def attempt_detached(job: Job, environment: Environment, logs: Path) -> Outcome:
     """An attempt in a workspace that has no branch, and may still hold another story's work."""
     workspace = environment.workspace
     logs.mkdir(parents=True, exist_ok=True)
-    workspace.set_claim(None)
-    workspace.clear(job.base_tree, "what an earlier attempt left in its worktree")
+    workspace.claim.set(None)
+    workspace.check_out(job.base_tree, "what an earlier attempt left in its worktree")
     workspace.move_head(job.base)
     try:
         install(environment, job.toolchain, job.config, logs)
     except Halt as halt:
         return Outcome(tree=job.start, halt=halt.ending)
-    workspace.accept_hidden()
-    workspace.switch(job.start)
+    workspace.files.ignored.begin_next_story()
+    workspace.files.switch(job.start)
     return attempt(job, environment, logs)
 
 
 def own_port() -> dict[str, str]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return dict.fromkeys(("PORT", "RALPH_PORT"), str(listener.getsockname()[1]))
+    return dict.fromkeys(("PORT", "RALPH_PORT"), str(free_port()))

@@ -94,7 +94,7 @@ def _open_home(
         git = branch_setup.open_worktree(project, branch, own, emit)
         copies = worktrees.copy_files(project.git, git.root, config.workspace.copies)
         environment = open_environment(git, config, own, emit, cancel, project.secrets, fresh=True)
-        environment.workspace.ignored_before.update(copies)
+        environment.workspace.files.ignored.count_as_the_users(copies)
         environment.git_config.shared = True
     else:
         environment = open_environment(project.git, config, own, emit, cancel, project.secrets, fresh=False)
@@ -121,7 +121,7 @@ def announce(run: Run, goal: Goal, slots: int) -> None:
         feature=run.feature,
         title=goal.title,
         branch=run.branch.name,
-        base=run.home.workspace.head or "",
+        base=run.home.workspace.head.commit or "",
         agent=run.config.agent.label,
         jobs=slots,
         pid=os.getpid(),
@@ -150,9 +150,9 @@ def enter(run: Run, goal: Goal) -> None:
     workspace, project = run.home.workspace, run.project
     # Up to the commit, each step leaves a state that a run can start from as it is.
     checkpoint.release(project.state_dir)
-    if workspace.branch != run.branch.name:
+    if workspace.head.branch != run.branch.name:
         branches.switch_to_new(workspace.user_git, run.branch.name)
-        workspace.branch = run.branch.name
+        workspace.head.expect(workspace.head.commit, run.branch.name)
     goal.begin()
     own = [project.root / name for name in run.own.all if not name.endswith("/")]
     task = run.options.task

@@ -10,6 +10,7 @@ from ralph.model.story import Story
 from ralph.model.text import count, listed
 from ralph.model.verdict import Verdict
 from ralph.project import guardrails
+from ralph.project.patches import shortened
 from ralph.runner import parking
 from ralph.runner.context import Run
 from ralph.runner.goal import Goal
@@ -17,7 +18,6 @@ from ralph.runner.prompt import MEMORY_BYTES, Briefing
 from ralph.verify.baseline import baseline
 from ralph.verify.checks.diagnostics import normalize
 from ralph.verify.job import Baseline, Job, Lesson, Outcome, Reply
-from ralph.verify.stages.review import bounded
 
 _DIFF_BYTES = 16_000
 _SPLIT = "It keeps outgrowing the agent's context: split it into smaller stories"
@@ -52,7 +52,7 @@ class StoryAttempts:
         if parked and self.run.state.stories[self.story.id].attempts:
             self.run.emit(Notice(story=self.story.id, message="Taking up its parked work"))
         elif parked:
-            self.run.home.workspace.save_commit(parked)
+            self.run.home.workspace.backups.save_commit(parked)
             self.drop()
 
     def job(self, logs: Path, shares: int, session: str | None) -> Job:
@@ -184,11 +184,11 @@ class StoryAttempts:
         """The work no longer fits on the branch. The next agent gets it as a diff."""
         assert self.parked
         workspace = self.run.home.workspace
-        self.earlier_diff = bounded(workspace.git.patch(f"{self.parked}^", self.parked), _DIFF_BYTES)
+        self.earlier_diff = shortened(workspace.git.patch(f"{self.parked}^", self.parked), _DIFF_BYTES)
         self.conflict = (
             f"The earlier work on this story conflicts with what has landed since, in {listed(conflicts)}."
         )
-        ref = workspace.save_commit(self.parked)
+        ref = workspace.backups.save_commit(self.parked)
         self.drop()
         self.run.emit(Notice(story=self.story.id, message=f"{self.conflict} It is kept under {ref}", ref=ref))
 
@@ -213,7 +213,7 @@ class StoryAttempts:
         self.conflict = self.earlier_diff = ""
         self._overflows += first.kind == "overflow"
         if len(self._failures) < 2:
-            diff = bounded(self.run.project.git.patch(job.base_tree, outcome.tree), _DIFF_BYTES)
+            diff = shortened(self.run.project.git.patch(job.base_tree, outcome.tree), _DIFF_BYTES)
             self._failures.append({"feedback": feedback, "diff": diff})
         if first.stage == "person":
             self._objections.append(f"An earlier attempt at this story was {first.summary}")

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 
@@ -33,24 +32,27 @@ def write(path: Path, data: bytes | None) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def write_dated_back(path: Path, data: bytes | None) -> None:
-    """For a large file that git is about to look at often: it rereads a file all through its first second.
-
-    The date always differs from the old one, which may be all that tells git of the change.
-    """
-    old = int(path.stat().st_mtime) if path.exists() else None
-    write(path, data)
-    date = int(time.time()) - 2
-    with contextlib.suppress(OSError):
-        os.utime(path, (date, date - (date == old)))
-
-
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
     else:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             path.unlink()
+
+
+def remove_with_empty_folders(root: Path, name: str) -> None:
+    """Remove a file below `root`, and then the folders that it leaves empty."""
+    remove(root / name)
+    with contextlib.suppress(OSError):
+        for folder in Path(name).parents[:-1]:
+            (root / folder).rmdir()
+
+
+def move(source: Path, target: Path) -> None:
+    """Whatever is at `target` is replaced."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    remove(target)
+    shutil.move(source, target)
 
 
 def remove_drafts(folder: Path) -> None:

@@ -29,10 +29,10 @@ def install(environment: Environment, toolchain: Toolchain, config: Config, logs
     if done := environment.set_up(toolchain.setup, log_path(logs, "setup before"), config.limits.check_time):
         if is_fresh:
             made = environment.workspace.git.changes(tree, environment.workspace.tree)
-            environment.workspace.leave_out(
+            environment.workspace.files.leave_out(
                 [change.path for change in made if not change.old and not is_manifest(change.path)]
             )
-        environment.workspace.tidy(tree)
+        environment.workspace.restore_after_checks(tree)
         if not done.ok:
             problem = f"The set-up command `{toolchain.setup}` failed."
             fix = "Mend it, or set `setup` under [workspace] in ralph.toml."
@@ -70,7 +70,7 @@ def baseline(
             Judged(story=story.id, phase="base", verdict=rules.browser_verdict("browser", page, None))
         )
     if runs:
-        workspace.tidy(tree)
+        workspace.restore_after_checks(tree)
     return Baseline(results=results, browser=page, blank=blank)
 
 

@@ -17,7 +17,7 @@ from ralph.project.languages import is_manifest
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace.git_config_guard import GitConfigGuard
 from ralph.project.workspace.hooks import Hooks
-from ralph.project.workspace.working_tree import Workspace
+from ralph.project.workspace.workspace import Workspace
 from ralph.system import files, sandbox
 from ralph.system.git import Git
 from ralph.system.process import Cancel, Finished, Shell
@@ -138,8 +138,8 @@ class Environment:
         assert command
         self._remembered.clear()
         done = self.shell.sh(command, log=log, timeout=timeout)
-        self.workspace.snapshot()
-        self.workspace.accept_ignored()
+        self.workspace.files.snapshot()
+        self.workspace.files.ignored.count_the_rest_as_built()
         self.installed = self.workspace.tree if done.ok else None
         return done
 

@@ -27,7 +27,7 @@ def judge(given: Verification, failed: Sequence[Verdict] = ()) -> Verification:
         verification = given.afresh()
         try:
             if _passes(verification, [guards]):
-                with verification.workspace.without_hidden() as verification.hidden:
+                with verification.workspace.files.ignored.without_hidden() as verification.hidden:
                     _passes(verification, STAGES)
             return verification
         except Rewritten as rewritten:

@@ -123,4 +123,5 @@ class Verification:
         return log_path(self.logs, name)
 
     def put_back(self, names: Iterable[str], why: str) -> None:
-        self.workspace.put_back({name: self.diff.changes[name].old for name in names}, why)
+        old = {name: self.diff.changes[name].old for name in names}
+        self.workspace.restore(self.workspace.git.edited(self.workspace.tree, old), why)

@@ -1,7 +1,6 @@
 """Processes, signals, crashes, limits and being stuck."""
 
 import json
-import os
 import random
 import resource
 import shutil
@@ -11,7 +10,7 @@ import sys
 import time
 
 import pytest
-from harness import DONE, ROOT, proven, replies, story, wait_for
+from harness import DONE, RALPH, ROOT, proven, replies, story, wait_for
 
 FLIP = "perl -pi -e 's/false/true/' prd.json\n"
 DAEMONS = f"""
@@ -70,8 +69,14 @@ class TestProcesses:
     def test_200_mb_without_a_newline_stays_within_memory_and_the_logs_cap(self, project):
         flood = "head -c 200000000 /dev/zero | tr '\\0' x; printf '\\377\\376\\n'\n"
         project.script(flood + DONE + replies(summary="Still read"), story="US-001")
-        _, status, usage = os.wait4(project.start("run", stdout=subprocess.DEVNULL).pid, 0)
-        assert status == 0 and usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3) < 150
+        # A child's peak starts at its parent's size, so a small program starts the run, and not pytest.
+        measure = """if True:
+            import resource, subprocess, sys
+            subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+            print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+        argv = [sys.executable, "-c", measure, *RALPH, "run"]
+        peak = int(subprocess.check_output(argv, cwd=project.root, env=project.env, stdin=subprocess.DEVNULL))
+        assert peak / (1e6 if sys.platform == "darwin" else 1e3) < 150
         assert sum(path.stat().st_size for path in (project.root / ".git/ralph").rglob("*")) < 10_000_000
         assert "Still read" in project.read("progress.txt")
 

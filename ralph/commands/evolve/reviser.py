@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph import agents
+from ralph.agents.read_only import ask_read_only, confined_to_reading, prompt_file
 from ralph.commands.evolve import proposal, temp_repo
 from ralph.commands.evolve.benchmark import Benchmark
 from ralph.commands.evolve.scores import Generation
@@ -12,11 +13,12 @@ from ralph.commands.evolve.spending import Spending
 from ralph.model.config import Config
 from ralph.model.events import Emit
 from ralph.model.text import clip, one_line
+from ralph.project.patches import shortened
 from ralph.project.templates import Templates
-from ralph.system import files, sandbox
+from ralph.project.workspace.read_only import read_only
+from ralph.system import files
 from ralph.system.git import Git
 from ralph.system.process import Cancel, Shell
-from ralph.verify.stages.review import bounded
 
 _MOST_FAILURES = 6
 _MOST_EARLIER = 5
@@ -81,7 +83,7 @@ class Advisers:
                 parts = {
                     "story": clip(f"{story.id} - {story.title}\n{task}", 3000),
                     "feedback": replay.feedback,
-                    "diff": bounded(replay.diff, _DIFF_BYTES),
+                    "diff": shortened(replay.diff, _DIFF_BYTES),
                 }
                 failures.append({key: self.benchmark.censored(text) for key, text in parts.items()})
         return failures[-_MOST_FAILURES:]
@@ -90,23 +92,23 @@ class Advisers:
         spending, agent = self.spending, self.config.agent.model_copy(update={"fallback": None})
         budget = spending.left()
         with temp_repo.scratch() as folder:
-            shell, log = self._shell(Git.init(folder / "empty").root), folder / "agent.log"
-            asker = agents.Agents(shell, self.config.limits, self.emit, budget=budget)
-            files.write(logs / f"{role}.md", shell.secrets.mask(prompt).encode(errors="replace"))
-            try:  # a read-only agent may read its log's folder, so that is not the one with the scores
-                return asker.ask(agent, agents.Request(role, prompt, log=log))
+            empty = Git.init(folder / "empty")
+            # A read-only agent may read its log's folder, so that is not the one with the scores.
+            log = folder / "agent.log"
+            asker = agents.Agents(self._shell(empty.root), self.config.limits, self.emit, budget=budget)
+            try:
+                request = agents.Request(role, prompt, log=log)
+                return ask_read_only(asker, agent, request, read_only(empty, lambda _: None))
             finally:
                 spending.spend(asker.spent)
+                files.write(logs / f"{role}.md", files.read(prompt_file(log)))
                 files.write(logs / f"{role}.log", files.read(log))
 
     def _shell(self, folder: Path) -> Shell:
         """The sandbox hides the project's history, and its files too unless the agent is one of them."""
         settings, agent, root = self.config.sandbox, self.config.agent, self.source.root
-        if not settings.enabled:
-            return Shell(folder, cancel=self.cancel)
         words = [shutil.which(word) or word for word in agent.command or agents.command_line(agent)[:1]]
         inside = any(Path(word).is_relative_to(root) for word in words)
         hidden = [*settings.hidden, str(self.source.common_dir), *([] if inside else [str(root)])]
         settings = settings.model_copy(update={"hidden": hidden})
-        wrap = sandbox.wrapper(settings, folder, writable=agents.state_paths(agent), read_only=[folder])
-        return Shell(folder, cancel=self.cancel, wrap=wrap)
+        return confined_to_reading(Shell(folder, cancel=self.cancel), settings, agent)

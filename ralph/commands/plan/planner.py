@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from ralph.agents import Agents, Request, resolve, state_paths
+from ralph.agents import Agents, Request, resolve
+from ralph.agents.read_only import ask_read_only, confined_to_reading
 from ralph.commands.plan import terminal
 from ralph.commands.plan.draft import drafted, upstream
 from ralph.commands.plan.lint import lint
 from ralph.model.browser_steps import GUIDE
-from ralph.model.config import AgentSettings
 from ralph.model.errors import RalphError
 from ralph.model.text import clip, count, one_line
 from ralph.project import progress
@@ -21,7 +21,7 @@ from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.templates import Templates
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.read_only import read_only
-from ralph.system import files, sandbox
+from ralph.system import files
 from ralph.system.process import Shell
 
 _MOST_QUESTIONS = 5
@@ -106,25 +106,18 @@ class Planner:
         )
         doing = f"mending {count(len(faults), 'fault')}" if faults else "studying the repository"
         terminal.say(f"{settings.label} is {doing}…", stderr=True)
-        agents = Agents(self._shell(settings), config.limits, terminal.until_reply())
+        shell = confined_to_reading(Shell(project.root, secrets=project.secrets), config.sandbox, settings)
+        agents = Agents(shell, config.limits, terminal.until_reply())
         watched = [
             project.name(path) for path in (project.prd_path, project.progress_path, project.config_path)
         ]
-        with read_only(project.git, terminal.show_event, watched):
-            response = agents.ask(settings, Request("plan", prompt, log=project.state_dir / "plan/agent.log"))
+        request = Request("plan", prompt, log=project.state_dir / "plan/agent.log")
+        response = ask_read_only(
+            agents, settings, request, read_only(project.git, terminal.show_event, watched)
+        )
         if response.trouble in ("timeout", "idle") and not response.reply:
             raise RalphError(f"{response.message} Nothing was written. Try again, or raise its time-outs.", 3)
         return response.reply or {}, response.message
-
-    def _shell(self, agent: AgentSettings) -> Shell:
-        """Under `[sandbox]` the checkout is read-only for the planner."""
-        root, confinement = self.project.root, self.project.config.sandbox
-        if not confinement.enabled:
-            return Shell(root)
-        sandbox.require(confinement)
-        return Shell(
-            root, wrap=sandbox.wrapper(confinement, root, writable=state_paths(agent), read_only=[root])
-        )
 
 
 def approved(

@@ -1,1 +1,1 @@
-"""Working trees: taking snapshots of them, swapping files in them, and keeping git's own files safe."""
+"""A checkout or worktree that ralph works in. Start with workspace.py, which puts the parts together."""

@@ -18,7 +18,7 @@ from ralph.model.errors import RalphError
 from ralph.model.text import one_line
 from ralph.model.verdict import Verdict
 from ralph.project.workspace import worktrees
-from ralph.project.workspace.working_tree import SAVED
+from ralph.project.workspace.backups import SAVED
 from ralph.runner.context import Run
 from ralph.system import files
 from ralph.system.git import Git, bundles

@@ -25,7 +25,7 @@ from ralph import agents
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import Emit, Event
-from ralph.project.workspace.working_tree import SAVED
+from ralph.project.workspace.backups import SAVED
 from ralph.runner.cluster import transfer, worker
 from ralph.runner.cluster.transfer import JobRequest, JobResult
 from ralph.runner.slots import attempt_detached, own_port
@@ -153,13 +153,13 @@ def _attempt(
     )
     environment.shell, environment.installed = environment.shell.with_env(own_port()), installed
     workspace = environment.workspace
-    workspace.switch(job.base_tree)
+    workspace.files.switch(job.base_tree)
     with _copied(given / transfer.COPIES, git.root) as copies:
-        workspace.ignored_before.update(copies)
+        workspace.files.ignored.count_as_the_users(copies)
         outcome = attempt_detached(_with_local_agents(job, git.root), environment, logs)
     if not outcome.halt:
-        workspace.clear(workspace.tree, "what the attempt left beside its work")
-        workspace.sync_user_index()
+        workspace.check_out(workspace.tree, "what the attempt left beside its work")
+        workspace.user_index.sync()
         files.write(
             _note(git),
             json.dumps({"setup": job.toolchain.setup, "installed": environment.installed}).encode(),

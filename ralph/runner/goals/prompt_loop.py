@@ -46,12 +46,12 @@ class Iterations(Goal):
         self.title = run.project.name(self._path)
         self._text = read_task(self._path)
         self._landed = sum(record.state == "passed" for record in run.state.stories.values())
-        self._start = run.home.workspace.head
+        self._start = run.home.workspace.head.commit
         self._step: Story | None = None
         self._promised = False
         self._idle = 0
         self._unmet = self._unmet_names = self._blocked = ""
-        run.home.workspace.user_editable.add(self.title)
+        run.home.workspace.files.leave_to_user(self.title)
 
     def stories(self) -> list[StoryInfo]:
         records = self.run.state.stories.values()
@@ -187,7 +187,7 @@ class Iterations(Goal):
         run, check = self.run, with_time_limit(Check(run=command), self.run.config)
         run.emit(StageStarted(stage="final", name="until"))
         result = run.home.check(check, run.logs("final") / "until.log")
-        run.home.workspace.tidy(run.branch.tree)
+        run.home.workspace.restore_after_checks(run.branch.tree)
         if not run.state.iterations and result.code == 127 and "command not found" in result.excerpt:
             raise Halt(Ending("refused", f"--until cannot be run: {one_line(result.excerpt)}"))
         verdict = rules.check_verdict("until", check, result, rules.fault(result, own=True))

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from ralph.model.config import BrowserSettings
 from ralph.model.errors import RalphError
 from ralph.model.text import duration
+from ralph.system.ports import free_port
 from ralph.system.process import Background, Cancel, Shell
 
 _claimed: set[int] = set()
@@ -88,7 +89,7 @@ def _when_up(app: App, settings: BrowserSettings) -> App:
 def _claim(fixed: int | None, cancel: Cancel) -> Iterator[int]:
     """A port that no other thread uses. Threads take turns at a fixed one."""
     while True:
-        port = fixed or _free_port()
+        port = fixed or free_port()
         with _claiming:
             if port not in _claimed:
                 _claimed.add(port)
@@ -98,12 +99,6 @@ def _claim(fixed: int | None, cancel: Cancel) -> Iterator[int]:
         yield port
     finally:
         _claimed.discard(port)
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 def _address(url: str) -> tuple[str, int]:

@@ -15,8 +15,8 @@ from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds, progress
 from ralph.project.prd.file import parse_prd
-from ralph.project.workspace.read_only import Watched
-from ralph.project.workspace.working_tree import Workspace
+from ralph.project.workspace.watched import WatchedFiles
+from ralph.project.workspace.workspace import Workspace
 from ralph.system.git import history
 from ralph.verify.environment import Environment
 from ralph.verify.guards.files import hidden_work, rejection
@@ -31,43 +31,42 @@ class Findings:
 
 
 def watched_names(workspace: Workspace, job: Job) -> list[str]:
-    return [*job.own.all, *workspace.flagged]
+    return [*job.own.all, *workspace.files.overlooked]
 
 
-def watch(workspace: Workspace, job: Job) -> Watched:
-    return Watched(workspace.root, watched_names(workspace, job))
+def watch(workspace: Workspace, job: Job) -> WatchedFiles:
+    return WatchedFiles(workspace.root, watched_names(workspace, job))
 
 
-def collect(environment: Environment, job: Job, watched: Watched) -> Findings:
+def collect(environment: Environment, job: Job, watched: WatchedFiles) -> Findings:
     """Leave the agent's work, and nothing else of its doing, in the workspace's snapshot."""
     workspace, findings = environment.workspace, Findings()
     environment.git_config.repair(workspace.emit, job.story.id)
     _restore_own_files(workspace, job, watched, findings)
-    workspace.snapshot()
-    workspace.freshen(watched.since)
-    index = workspace.read_user_index()
-    if index:
-        findings.offences += _follow_index(workspace, *index)
-    if moved := workspace.head_moved:
+    workspace.files.snapshot()
+    workspace.files.touch_changes(watched.since)
+    if index := workspace.user_index.was_touched:
+        findings.offences += _follow_index(workspace)
+    if moved := workspace.head.has_moved:
         findings.offences += _restore_head(workspace, job, environment.branches)
     if index or moved:
-        workspace.sync_user_index()
+        workspace.user_index.sync()
     return findings
 
 
-def _restore_own_files(workspace: Workspace, job: Job, watched: Watched, findings: Findings) -> None:
+def _restore_own_files(workspace: Workspace, job: Job, watched: WatchedFiles, findings: Findings) -> None:
     changed = watched.changed()
     if (name := job.own.progress) in changed:
         findings.notes, findings.patterns = progress.added_by_agent(watched.before[name], changed.pop(name))
-        watched.restore([name])
+        watched.overwrite([name])
     if (name := job.own.prd) in changed:
         notes = _notes_if_habit(watched.before[name], changed[name], job.story.id)
         if notes is not None:
             findings.notes = f"{findings.notes}\n{notes}".strip()
-            watched.restore([name])
+            watched.overwrite([name])
             del changed[name]
-    watched.put_back(workspace, changed, "files that no attempt may change")
-    if overlooked := [name for name in changed if name in workspace.flagged]:
+    watched.restore(workspace, changed, "files that no attempt may change")
+    if overlooked := [name for name in changed if name in workspace.files.overlooked]:
         advice = (
             "git is set to overlook them (skip-worktree or assume-unchanged), so no commit would have them."
         )
@@ -92,11 +91,15 @@ def _notes_if_habit(before: bytes | None, after: bytes | None, id: str) -> str |
     return notes.removeprefix(old.story(id).notes).strip() if essence(old) == essence(new) else None
 
 
-def _follow_index(workspace: Workspace, tracked: set[str], flagged: list[str]) -> list[Verdict]:
+def _follow_index(workspace: Workspace) -> list[Verdict]:
     """Honour `git add -f`, but no flag that tells git to overlook a file."""
-    if forced := [name for name in workspace.hidden() if name in tracked and not file_kinds.is_built(name)]:
-        workspace.take_in(forced)
-        workspace.snapshot()
+    tracked, marked = workspace.user_git.indexed()
+    flagged = [path for path in marked if path not in workspace.files.overlooked]
+    if forced := [
+        name for name in workspace.files.ignored.hidden() if name in tracked and not file_kinds.is_built(name)
+    ]:
+        workspace.files.take_in(forced)
+        workspace.files.snapshot()
     if not flagged:
         return []
     advice = (
@@ -106,13 +109,15 @@ def _follow_index(workspace: Workspace, tracked: set[str], flagged: list[str]) -
 
 
 def _restore_head(workspace: Workspace, job: Job, branches: dict[str, str]) -> list[Verdict]:
-    git, head, branch = workspace.git, workspace.status.head, workspace.status.branch
+    git, head, branch = workspace.git, workspace.files.status.head, workspace.files.status.branch
     on_base = head is not None and (
         git.is_ancestor(job.base, head) or history.is_amended(git, head, job.base)
     )
     ref = workspace.fold_commits()
-    if branch != workspace.branch:
-        message = f"HEAD was moved to {branch or 'no branch'}. It is back on {workspace.branch or 'the base'}"
+    if branch != workspace.head.branch:
+        message = (
+            f"HEAD was moved to {branch or 'no branch'}. It is back on {workspace.head.branch or 'the base'}"
+        )
         undo = None
         if ref and (was := branches.get(f"refs/heads/{branch}", head)) != head:
             git.set_ref(f"refs/heads/{branch}", str(was), head)
@@ -121,6 +126,6 @@ def _restore_head(workspace: Workspace, job: Job, branches: dict[str, str]) -> l
         workspace.emit(Notice(story=job.story.id, level="warning", message=message, ref=ref, command=undo))
     if on_base:
         return []
-    workspace.clear_edits(job.start, "work that was not built on the story's base")
+    workspace.restore(job.start, "work that was not built on the story's base")
     advice = "Stay on the branch and its latest commit: do not reset, rebase or check out another."
     return [rejection("branch", "left the story's base commit", advice)]

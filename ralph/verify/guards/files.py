@@ -91,7 +91,7 @@ def _newly_ignored(verification: Verification) -> Verdict | None:
     results = verification.job.baseline.results
     if any(results[name].code for name in verification.own_checks):
         return None  # the story's own checks will tell whether the work is in them
-    sources = [name for name in verification.workspace.hidden() if file_kinds.is_source(name)]
+    sources = [name for name in verification.workspace.files.ignored.hidden() if file_kinds.is_source(name)]
     if sources and verification.diff.new("tsconfig.json") is not None:
         sources = [name for name in sources if not name.endswith("js")]  # the compiler's output
     rules = verification.workspace.git.ignore_rules(sources) if sources else {}
@@ -126,18 +126,18 @@ def _links(verification: Verification) -> Verdict | None:
 def _nested_repositories(verification: Verification) -> Verdict | None:
     workspace = verification.workspace
     declared = verification.diff.texts(".gitmodules")[1] if ".gitmodules" in verification.diff.changes else ""
-    found = workspace.nested_repositories()
+    found = workspace.files.nested_repositories()
     if submodules := [name[:-1] for name in found if f"path = {name[:-1]}\n" in declared]:
-        workspace.take_in(submodules)
+        workspace.files.take_in(submodules)
     names = [name for name in found if name[:-1] not in submodules]
     if not names:
         return None
     tree = workspace.tree
     for name in names:
-        message = f"The history of the nested repository {name} was moved to {workspace.dissolve(name)}"
+        message = f"The history of the nested repository {name} was moved to {workspace.files.dissolve(name)}"
         workspace.emit(Notice(story=verification.job.story.id, level="warning", message=message))
-    workspace.snapshot()
-    workspace.clear_edits(tree, "work in a nested repository")
+    workspace.files.snapshot()
+    workspace.restore(tree, "work in a nested repository")
     advice = (
         "A commit cannot hold the files of another repository, so they were taken out. Do not run `git init`."
     )
@@ -146,7 +146,7 @@ def _nested_repositories(verification: Verification) -> Verdict | None:
 
 def _submodules(verification: Verification) -> Verdict | None:
     workspace = verification.workspace
-    if not (names := workspace.status.submodules):
+    if not (names := workspace.files.status.submodules):
         return None
     for name in names:
         if checkouts.reset_submodule(workspace.git, name):

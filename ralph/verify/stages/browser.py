@@ -55,7 +55,7 @@ def _agents_steps(verification: Verification, steps: list[Step]) -> Iterator[Ver
         yield browser_verdict("browser", result, [])
         return
     verification.begin("cross-run", "browser, old code")
-    verification.workspace.tidy(verification.diff.new_tree)
+    verification.workspace.restore_after_checks(verification.diff.new_tree)
     with verification.workspace.swapped(verification.job.base_tree):
         old = environment.browse(steps, settings, verification.logs, "browser-before", own_origin=True)
     verdict = browser_verdict("browser", result, old.page_errors)

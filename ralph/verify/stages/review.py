@@ -1,17 +1,16 @@
 """The reviewer: a fresh, read-only agent that rules on each criterion and settles disputes."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from ralph.agents import Agents, Request, Response
+from ralph.agents.read_only import ask_read_only
 from ralph.model.config import AgentSettings
-from ralph.model.text import clip, count, listed, one_line, size
+from ralph.model.text import clip, count, listed, one_line
 from ralph.model.verdict import Verdict
-from ralph.project import file_kinds
-from ralph.project.languages import is_manifest
+from ralph.project.patches import shortened
 from ralph.project.templates import Templates
 from ralph.project.workspace.read_only import unchanged
 from ralph.verify.checks.diagnostics import normalize
@@ -67,7 +66,7 @@ def _ask(verification: Verification) -> tuple[Review | None, str]:
             "review",
             story=job.story,
             criteria=_criteria(verification),
-            diff=bounded(verification.diff.patch),
+            diff=shortened(verification.diff.patch, MOST_DIFF_BYTES),
             verdicts=verification.verdicts,
             screenshots=[
                 verification.logs / name
@@ -108,15 +107,13 @@ def consult(
     log: Path,
 ) -> Response | None:
     """Ask a read-only agent. If it changes anything, that is put back and there is no response."""
-    prompt = environment.shell.secrets.mask(prompt)
-    log.with_name(f"{log.stem}-prompt.md").write_text(prompt, "utf-8", errors="replace")
     request = Request(role=role, prompt=prompt, log=log, story=job.story.id, attempt=job.attempt)
-    with unchanged(
+    guard = unchanged(
         environment.workspace, f"{role} agent", agent_cleanup.watched_names(environment.workspace, job)
-    ) as tampering:
-        response = agents.ask(settings, request)
+    )
+    response = ask_read_only(agents, settings, request, guard)
     environment.git_config.repair(environment.workspace.emit, job.story.id)
-    return None if tampering.changed else response
+    return None if response.changed_files else response
 
 
 def _read(response: Response, criteria: int) -> tuple[Review | None, str]:
@@ -161,17 +158,3 @@ def _verdict(verification: Verification, review: Review) -> Verdict:
             ruling.model_copy(update={"reason": clip(ruling.reason, 1500)}) for ruling in review.criteria
         ],
     )
-
-
-def bounded(patch: str, most: int = MOST_DIFF_BYTES) -> str:
-    """The patch within `most` bytes. Large files give way to small ones, and lockfiles to everything."""
-    if size(patch) <= most:
-        return patch
-    parts = re.split(r"(?m)^(?=diff --git )", patch)
-    room, kept = most, {}
-    for done, (index, part) in enumerate(sorted(enumerate(parts), key=lambda item: len(item[1]))):
-        path = part.partition("\n")[0].rpartition(" b/")[2]
-        minor = size(part) > 4000 and (is_manifest(path) or file_kinds.is_snapshot(path))
-        kept[index] = clip(part, 300 if minor else max(200, room // (len(parts) - done)))
-        room -= size(kept[index])
-    return clip("".join(kept[index] for index in sorted(kept)), most)

@@ -33,14 +33,14 @@ def _settle(verification: Verification) -> None:
     verification.environment.git_config.repair(workspace.emit, verification.job.story.id)
     rewritten = {
         change.path: change.new
-        for change in workspace.git.changes(tree, workspace.snapshot())
+        for change in workspace.git.changes(tree, workspace.files.snapshot())
         if change.path not in verification.job.own
         and (change.path in verification.diff.changes or change.path not in workspace.check_output)
         and (change.old or is_manifest(change.path) or file_kinds.is_snapshot(change.path))
     }
-    if workspace.head_moved:
+    if workspace.head.has_moved:
         workspace.fold_commits()
-    workspace.drop_check_output(workspace.git.edited(tree, rewritten))
+    workspace.restore_after_checks(workspace.git.edited(tree, rewritten), snapshot=False)
     if rewritten:
         raise Rewritten(list(rewritten))
 
@@ -68,7 +68,7 @@ def no_second_chance(verification: Verification) -> Iterator[Verdict]:
     if check := verification.checks.get(earlier.name):
         verification.begin("check", earlier.name)
         result = verification.environment.check(check, verification.log(earlier.name), again=True)
-        verification.workspace.tidy(verification.diff.new_tree)
+        verification.workspace.restore_after_checks(verification.diff.new_tree)
         base = verification.job.baseline.results.get(earlier.name)
         if not rules.fault(result, base, own=earlier.name in verification.own_checks):
             flaky = f"`{check.run}` is flaky: it failed, then passed on the same code. The failure stands."

@@ -1,0 +1,39 @@
+"""git's usual index, which the user and the agent see. ralph only ever copies its own index over it."""
+
+import contextlib
+import shutil
+import time
+from pathlib import Path
+
+from ralph.system.git import Git
+
+_PATIENCE = 2  # seconds. An editor holds the lock for a moment; a killed agent leaves it for ever
+
+
+class UserIndex:
+    def __init__(self, user_git: Git, ralphs_index: Path) -> None:
+        self._source, self._path = ralphs_index, user_git.git_dir / "index"
+        self._synced = self._stamp()
+
+    @property
+    def was_touched(self) -> bool:
+        """Whether anybody else has written it since the last `sync`."""
+        return self._stamp() != self._synced
+
+    def sync(self) -> None:
+        lock = self._path.with_name("index.lock")
+        deadline = time.monotonic() + _PATIENCE
+        while lock.exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        try:
+            shutil.copy2(self._source, lock)
+            lock.replace(self._path)
+        finally:
+            lock.unlink(missing_ok=True)
+        self._synced = self._stamp()
+
+    def _stamp(self) -> tuple[int, int] | None:
+        with contextlib.suppress(FileNotFoundError):
+            stat = self._path.stat()
+            return stat.st_ino, stat.st_ctime_ns
+        return None
