@@ -18,7 +18,6 @@ from ralph.model.state import AttemptRecord, RunState, StoryRecord
 from ralph.model.verdict import Ruling, Verdict
 from ralph.model.version import VERSION
 from ralph.project.status import Overview, changed_nothing, hand_over, patch_in_git
-from ralph.project.templates import CompiledTemplates
 from ralph.system import files
 from ralph.system.journal import DIFF
 from ralph.system.secrets import Secrets
@@ -100,7 +99,6 @@ def _render(overview: Overview, secrets: Secrets) -> str:
 
     jinja = Environment(
         loader=FileSystemLoader(_HERE),
-        bytecode_cache=CompiledTemplates(),
         autoescape=True,
         finalize=clean,
         undefined=StrictUndefined,
