@@ -4,10 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from rich.text import Text
-
 from ralph.agents import check_budget, login_problem, resolve
-from ralph.commands.plan import saving, terminal
+from ralph.commands.plan import saving
 from ralph.commands.plan.lint import lint
 from ralph.model.config import AgentSettings, Check, Config
 from ralph.model.errors import RalphError
@@ -22,6 +20,9 @@ from ralph.system.git import settings as git_settings
 from ralph.system.process import Shell
 from ralph.verify.browser import find_browser
 from ralph.verify.checks.run import run_check
+from ralph.views.console import say, show
+from ralph.views.rows import beside
+from ralph.views.wrapping import margin
 
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
@@ -38,7 +39,7 @@ def examine(project: Project, agent: str | None) -> bool:
     """Whether nothing failed. One failure does not hide the next."""
     failures = _show("git", lambda: _git(project))
     if _show("settings", lambda: _settings(project)):
-        terminal.say("Mend ralph.toml, then run `ralph doctor` again for the rest.")
+        say("Mend ralph.toml, then run `ralph doctor` again for the rest.")
         return False
     config = overridden(project.config, {"agent.name": agent})
     failures += _show("agent", lambda: _agent(project, config, config.agent))
@@ -49,7 +50,7 @@ def examine(project: Project, agent: str | None) -> bool:
     if config.sandbox.enabled:
         failures += _show("sandbox", lambda: _sandbox(config))
     failures += _show("PRD", lambda: _prd(project))
-    terminal.say(f"\n{count(failures, 'problem')} to mend." if failures else "\nNo problems found.", "bold")
+    say(f"\n{count(failures, 'problem')} to mend." if failures else "\nNo problems found.", "bold")
     return not failures
 
 
@@ -57,7 +58,7 @@ def _show(topic: str, probe: Callable[[], Findings]) -> int:
     """Prints findings as they come, and counts the failures."""
     failures = 0
     for level, text in _caught(probe):
-        terminal.say_labelled(Text.assemble((f"{level:<5}", _STYLES[level]), f"{topic:<9} "), text)
+        show(beside(margin((f"{level:<5}", _STYLES[level]), f"{topic:<9} "), text))
         failures += level == "FAIL"
     return failures
 

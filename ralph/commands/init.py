@@ -3,15 +3,17 @@
 import contextlib
 
 import tomlkit
+from rich.text import Text
 
 from ralph.agents import resolve
-from ralph.commands.plan import saving, terminal
+from ralph.commands.plan import saving
 from ralph.model.config import AgentSettings, Config
 from ralph.model.errors import RalphError
 from ralph.project.config_file import overridden
 from ralph.project.languages import Detected, detect
 from ralph.project.locations import Project
 from ralph.system import files
+from ralph.views.console import cleaned, say, show_unwrapped
 
 _TEXT = """\
 # Settings for ralph. Flags beat this file, and this file beats detection.
@@ -56,10 +58,10 @@ def write_config(project: Project, name: str | None, model: str | None, *, force
             # Out of the working tree, where a stray file would keep a run from starting.
             folder = project.state_dir if project.repository else project.root
             files.write(copy := saving.unused(folder / "ralph.old.toml"), old)
-            terminal.say(f"Kept the previous {path.name} as {project.name(copy)}")
+            say(f"Kept the previous {path.name} as {project.name(copy)}")
         files.write(path, text.encode())
-    terminal.show_file(text)
-    terminal.say(f'Wrote {path.name}. Next: `ralph doctor`, then `ralph prd init "IDEA"`.')
+    show_unwrapped(Text(cleaned(text), "dim"))
+    say(f'Wrote {path.name}. Next: `ralph doctor`, then `ralph prd init "IDEA"`.')
 
 
 def _text(agent: AgentSettings, found: Detected) -> str:

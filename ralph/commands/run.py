@@ -17,7 +17,7 @@ from ralph.runner.context import Decision
 from ralph.runner.options import Options
 from ralph.runner.session import execute
 from ralph.system.signals import Signals
-from ralph.views import ask
+from ralph.views import run_questions
 from ralph.views.console import Output
 from ralph.views.listeners import JsonView, PlainView, View
 from ralph.views.report.page import write_report
@@ -33,11 +33,11 @@ class AtTerminal:
         self, story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
     ) -> tuple[Decision, str]:
         with self.view.paused(), self.signals.asking():
-            return ask.ask_step(story, diff, verdicts, evidence)
+            return run_questions.ask_step(story, diff, verdicts, evidence)
 
     def red_base(self, text: str) -> Literal["allow", "fix", "quit"]:
         with self.view.paused(), self.signals.asking():
-            return ask.ask_red_base(text)
+            return run_questions.ask_red_base(text)
 
 
 def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:

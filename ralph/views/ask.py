@@ -1,82 +1,111 @@
-"""Questions to a person."""
+"""Asking a person: for a line, a list of lines, a choice, a yes or no, or an edit in their editor."""
 
+import os
+import shlex
+import subprocess
 import sys
-from typing import Literal, TypeVar
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
 
 from rich.console import Console
 from rich.text import Text
 
-from ralph.model.story import Story
-from ralph.model.text import one_line, plain
-from ralph.model.verdict import Verdict
-from ralph.views import wording
-from ralph.views.console import Output, console
-from ralph.views.rows import coloured_diff, labelled, marked, verdict_lines
+from ralph.model.errors import RalphError
+from ralph.model.text import plain
+from ralph.system import files
+from ralph.views.console import Output, console, say
 
-Step = Literal["accept", "reject", "skip", "quit"]
-RedBase = Literal["allow", "fix", "quit"]
 Choice = TypeVar("Choice", bound=str)
 
-_DIFF_LINES = 2000
+_YES = ("y", "yes")
 
 
-def ask_step(story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]) -> tuple[Step, str]:
-    """What to do with a story that is ready to land, and the comment that goes with a rejection."""
-    screen, lines = _screen(), diff.splitlines()
-    screen.print(Text("\n") + coloured_diff("\n".join(lines[:_DIFF_LINES]) or "No file changed."))
-    if len(lines) > _DIFF_LINES:
-        screen.print(marked("warn", f"{len(lines) - _DIFF_LINES:,} more lines: see `ralph log ID --diff`"))
-    screen.print(Text("\n") + marked("busy", f"{story.id} is ready to land: {one_line(story.title)}", "bold"))
-    for criterion in story.acceptance_criteria:
-        screen.print(marked("quiet", criterion, indent=2))
-    for verdict in verdicts:
-        screen.print(*verdict_lines(verdict, indent=2), sep="\n")
-    screen.print(labelled("Evidence", wording.evidence(evidence), "green" if evidence else "yellow"))
-    choices: tuple[Step, ...] = ("accept", "reject", "skip", "quit")
-    choice, comment = _choose(screen, choices)
-    while choice == "reject" and not comment:
-        answer = _read(screen, Text("What should the agent do differently? ", "bold"))
-        if answer is None:
-            return "quit", ""
-        comment = answer
-    return choice, comment if choice == "reject" else ""
+class Cancelled(RalphError):
+    """The person gave up, by saying so or by ending the input."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled. Nothing was written.", 1)
 
 
-def ask_red_base(text: str) -> RedBase:
-    screen = _screen()
-    screen.print(Text("\n") + marked("warn", text))
-    screen.print(labelled("allow", "go on: checks may keep these failures, and gain none"))
-    screen.print(labelled("fix", "have the agent make the checks pass"))
-    choices: tuple[RedBase, ...] = ("allow", "fix", "quit")
-    return _choose(screen, choices)[0]
+def has_keyboard() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
-def confirm(question: str) -> bool:
-    return (_read(_screen(), Text(f"{question} [y/N] ", "bold")) or "").lower() in ("y", "yes")
+def is_interactive() -> bool:
+    """Whether a person can type, and also sees what is printed."""
+    return has_keyboard() and Output().isatty()
 
 
-def _screen() -> Console:
-    """Questions stay out of a stdout that is piped: it may be JSON, and nobody would see them there."""
+def screen() -> Console:
+    """Where questions go. They stay out of a piped stdout: it may be JSON, and nobody would see them."""
     return console(sys.stdout if Output().isatty() else sys.stderr)
 
 
-def _choose(screen: Console, choices: tuple[Choice, ...]) -> tuple[Choice, str]:
-    """A choice, by any start of its word, and the rest of the line. The end of input is the last choice."""
-    options = [Text.assemble((f"[{choice[0]}]", "bold cyan"), choice[1:]) for choice in choices]
-    while (answer := _read(screen, Text.assemble("\n", Text(", ").join(options), "? "))) is not None:
-        word, _, rest = answer.partition(" ")
-        for choice in choices:
-            if word and choice.startswith(word.lower()) and (not rest or choice == "reject"):
-                return choice, rest.strip()
-    return choices[-1], ""
-
-
-def _read(screen: Console, prompt: Text) -> str | None:
-    screen.print(prompt, end="")
+def line(question: str | Text, style: str = "") -> str:
+    """The answer, without spaces around it. Raises Cancelled at the end of the input."""
+    screen().print(Text.assemble(question, " ", style=style), end="")
     try:
         return plain(input()).strip()
     except UnicodeDecodeError:
         return ""
     except (EOFError, OSError):
-        screen.print()
-        return None
+        screen().print()
+        raise Cancelled from None
+
+
+def lines(heading: str) -> list[str]:
+    say(f"{heading}, one a line; an empty line ends the list:")
+    answers = []
+    while answer := line("  -"):
+        answers.append(answer)
+    return answers
+
+
+def confirm(question: str) -> bool:
+    try:
+        return line(f"{question} [y/N]", "bold").lower() in _YES
+    except Cancelled:
+        return False
+
+
+def choice(
+    choices: Sequence[Choice],
+    *,
+    key_style: str = "",
+    yes_means: Choice | None = None,
+    takes_comment: Choice | None = None,
+) -> tuple[Choice, str]:
+    """Ask until the answer is the start of a choice. The end of the input picks the last one.
+
+    Returns the choice and the rest of the line, which only the choice `takes_comment` may have.
+    """
+    options = [Text.assemble((f"[{option[0]}]", key_style), option[1:]) for option in choices]
+    menu = Text.assemble("\n", Text(", ").join(options), "?")
+    while True:
+        try:
+            answer = line(menu)
+        except Cancelled:
+            return choices[-1], ""
+        if yes_means and answer.lower() in _YES:
+            return yes_means, ""
+        word, _, comment = answer.partition(" ")
+        for option in choices:
+            is_named = word != "" and option.startswith(word.lower())
+            if is_named and (not comment or option == takes_comment):
+                return option, comment.strip()
+
+
+def in_editor(name: str, data: bytes) -> bytes:
+    """The data after the person has had it in their editor, as a file of that name."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
+        path = Path(folder, name)
+        files.write(path, data)
+        code = subprocess.run(f"{editor} {shlex.quote(str(path))}", shell=True, check=False).returncode
+        if code != 0:
+            raise RalphError(
+                f"The editor `{editor}` failed with exit code {code}. Set $EDITOR to one that works."
+            )
+        return files.read(path) or b""

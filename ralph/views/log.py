@@ -14,8 +14,9 @@ from ralph.project.status import Overview, changed_nothing, patch_in_git
 from ralph.system import files
 from ralph.system.journal import DIFF
 from ralph.views import wording
-from ralph.views.console import Output, console
-from ralph.views.rows import STYLES, coloured_diff, labelled, marked, show, verdict_lines
+from ralph.views.console import Output, console, show
+from ralph.views.rows import STYLES, coloured_diff, labelled, marked, verdict_lines
+from ralph.views.wrapping import margin
 
 _OUTPUT_LINES = 15
 
@@ -143,4 +144,6 @@ def _verdict(verdict: Verdict, most: int = 0) -> Iterator[Text]:
         lines = (most and plain(verdict.detail).strip().splitlines()) or failures
         if most and len(lines) > most:
             lines[most:] = [f"… {count(len(lines) - most, 'more line')}: add --attempt N"]
-        yield from (Text.assemble(("      │ ", "dim"), plain(line).replace("\n", " ")) for line in lines)
+        yield from (
+            Text.assemble(margin(("      │ ", "dim")), plain(line).replace("\n", " ")) for line in lines
+        )

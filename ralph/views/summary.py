@@ -10,8 +10,8 @@ from ralph.model.state import RunState, StoryRecord
 from ralph.model.text import count, duration, listed, one_line, plain
 from ralph.project.status import Overview, changed_nothing, hand_over
 from ralph.views import wording
-from ralph.views.console import Output
-from ralph.views.rows import STYLES, labelled, marked, show, story_rows
+from ralph.views.console import Output, show
+from ralph.views.rows import STYLES, labelled, marked, story_rows
 
 _MOST_ROWS = 15
 _MOST_WARNINGS = 8

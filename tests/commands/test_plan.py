@@ -3,7 +3,7 @@ import json
 import pytest
 from harness import replies, story, wait_for, writes
 
-from ralph.commands.plan.terminal import read_answers
+from ralph.commands.plan.questions import Question, read_answers
 from ralph.project.inbox import Inbox
 
 QUESTIONS = [
@@ -161,7 +161,7 @@ def test_with_no_agent_there_is_a_skeleton_or_a_wizard(repo):
     ],
 )
 def test_answers_are_letters_or_free_text(typed, expected):
-    answers = read_answers(typed, [("One?", ["a", "b"]), ("Two?", ["c", "d"])])
+    answers = read_answers(typed, [Question("One?", ["a", "b"]), Question("Two?", ["c", "d"])])
     assert [answer for _, answer in answers] == expected
 
 

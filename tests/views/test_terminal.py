@@ -24,8 +24,9 @@ from ralph.project.status import Overview
 from ralph.views.board import board
 from ralph.views.lines import describe
 from ralph.views.log import print_files
-from ralph.views.rows import labelled, marked, wrapped
+from ralph.views.rows import labelled, marked
 from ralph.views.summary import print_summary
+from ralph.views.wrapping import wrapped
 
 HOSTILE = "[/a/b] [bold]x \x1b]0;owned\x07\x1b[2J 漢字 :smile:"
 CHECK = "! grep -rh BAD --include='*.txt' --exclude=progress.txt ."
@@ -248,7 +249,7 @@ def test_step_lets_a_person_reject_accept_skip_and_quit(repo):
 
 @pytest.mark.parametrize(("typed", "choice"), [("a\n", "allow"), ("\nFIX\n", "fix"), ("", "quit")])
 def test_the_question_about_a_red_base_takes_any_start_of_a_word(typed, choice):
-    code = "from ralph.views.ask import ask_red_base; print(ask_red_base('test fails'))"
+    code = "from ralph.views.run_questions import ask_red_base; print(ask_red_base('test fails'))"
     done = subprocess.run([sys.executable, "-c", code], input=typed, capture_output=True, text=True)
     assert done.stdout == f"{choice}\n"
 

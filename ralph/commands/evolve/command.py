@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ralph.commands.evolve import output, temp_repo
+from ralph.commands.evolve import display, temp_repo
 from ralph.commands.evolve.benchmark import Benchmark, Case, candidates
 from ralph.commands.evolve.records import Records
 from ralph.commands.evolve.replay import Prompter, Solver, Unfit
@@ -16,6 +16,7 @@ from ralph.project.templates import OVERRIDES, Templates
 from ralph.runner.options import Options
 from ralph.runner.settings import settings
 from ralph.system.signals import Signals
+from ralph.views.console import say
 
 GENERATIONS, TRIALS, STORIES = 3, 2, 12
 
@@ -35,7 +36,7 @@ def evolve(project: Project, asked: EvolveOptions, *, yes: bool, adopt: bool) ->
     if adopt and asked == EvolveOptions() and not project.named_prd:
         last = Records.with_last_winner(project)
         if last and (not yes or last.is_waiting(project)):
-            output.say(last.adopt(project))
+            say(last.adopt(project))
             return 0
         if not yes:
             raise RalphError("No template has won yet, so there is none to adopt. Run `ralph evolve` first.")
@@ -50,11 +51,14 @@ def evolve(project: Project, asked: EvolveOptions, *, yes: bool, adopt: bool) ->
         except (RalphError, OSError) as error:
             ending = Ending("error", str(error))
     code, won = ending.exit_code, tuning.best.outcome == "won"
-    output.show_result(tuning, ending, project.name(tuning.records.home))
+    display.show_result(tuning, ending, project.name(tuning.records.home))
     if won and adopt and code in (0, 1):
-        output.say(tuning.records.adopt(project))
+        say(tuning.records.adopt(project))
     elif won:
-        output.say("Your template is unchanged. To use the winner: ralph evolve --adopt")
+        say(
+            "Your template is unchanged. To use the winner: ralph evolve --adopt",
+            command="ralph evolve --adopt",
+        )
     return code
 
 
@@ -67,33 +71,33 @@ def _prepare(project: Project, asked: EvolveOptions, signals: Signals, *, ask: b
     templates.compile_all()
     ejected = {path.name.split(".")[0] for path in (project.root / OVERRIDES).glob("*")}
     overrides = {name: source for name, source in templates.sources.items() if name in ejected}
-    solver = Solver(git, config, overrides, output.show_event, signals.cancel)
+    solver = Solver(git, config, overrides, display.show_event, signals.cancel)
     temp_repo.sweep()
     cases, prompters = _choose(candidates(project), asked.stories or STORIES, solver)
     plan = Plan(Benchmark.split(cases), prompters, asked.generations or GENERATIONS, asked.trials or TRIALS)
     for prompter in prompters:
         prompter(templates)
-    output.show_plan(plan, config)
+    display.show_plan(plan, config)
     if ask:
         with signals.asking():
-            output.confirm()
+            display.confirm()
     spending = Spending(config.limits)
-    advisers = Advisers(git, config, templates, plan.benchmark, spending, output.show_event, signals.cancel)
-    return Tuning(plan, solver, advisers, spending, Records.new(project), output.show_replay)
+    advisers = Advisers(git, config, templates, plan.benchmark, spending, display.show_event, signals.cancel)
+    return Tuning(plan, solver, advisers, spending, Records.new(project), display.show_replay)
 
 
 def _choose(cases: list[Case], most: int, solver: Solver) -> tuple[list[Case], list[Prompter]]:
     """The latest stories that are fit to judge by, oldest first."""
     chosen, prompters = list[Case](), list[Prompter]()
     if cases:
-        output.say("Checking that each story's own checks fail before any work…", "dim")
+        say("Checking that each story's own checks fail before any work…", "dim")
     for case in reversed(cases):
         if len(chosen) == most:
-            output.say(f"Using the last {most} of {len(cases)} stories. --stories sets how many.", "dim")
+            say(f"Using the last {most} of {len(cases)} stories. --stories sets how many.", "dim")
             break
         try:
             prompters.insert(0, solver.examine(case))
             chosen.insert(0, case)
         except Unfit as unfit:
-            output.warn(f"{case.story.id} is left out: {unfit}")
+            display.warn(f"{case.story.id} is left out: {unfit}")
     return chosen, prompters

@@ -3,7 +3,7 @@
 import contextlib
 import re
 
-from ralph.commands.plan import saving, terminal
+from ralph.commands.plan import saving
 from ralph.commands.plan.lint import lint
 from ralph.model.errors import PrdError, RalphError
 from ralph.model.text import count
@@ -15,20 +15,22 @@ from ralph.project.prd.file import Prd, load_prd
 from ralph.project.prd.merge import with_stories
 from ralph.project.status import coming_prd
 from ralph.system import files
+from ralph.views import ask
+from ralph.views.console import say, warn
 
 
 def ask_story(given: Raw) -> Raw:
-    criteria = given.get("acceptanceCriteria") or terminal.ask_lines("Acceptance criteria")
-    checks = given.get("checks") or terminal.ask_lines("Shell commands that pass once it is done")
+    criteria = given.get("acceptanceCriteria") or ask.lines("Acceptance criteria")
+    checks = given.get("checks") or ask.lines("Shell commands that pass once it is done")
     return given | {"acceptanceCriteria": criteria} | ({"checks": checks} if checks else {})
 
 
 def add_story(project: Project, given: Raw) -> None:
     """`given` is in the upstream spelling; empty fields were not given. A run adds the story itself."""
     raw = {key: value for key, value in given.items() if value not in (None, "", [])}
-    if "title" not in raw and terminal.is_interactive():
+    if "title" not in raw and ask.is_interactive():
         load_prd(project.prd_path)  # before the user types in vain
-        raw = ask_story({"title": terminal.ask("Title:"), **raw})
+        raw = ask_story({"title": ask.line("Title:"), **raw})
     if not raw.get("title", "").strip():
         raise RalphError('A story needs a title: `ralph prd add "TITLE" --criterion "..." --check "..."`.')
     raw.setdefault("acceptanceCriteria", [])
@@ -45,15 +47,15 @@ def add_story(project: Project, given: Raw) -> None:
                 prd = prd.with_story(earlier)
         _with_story(prd, raw)
         inbox.post("story", raw)
-        terminal.say(f'Sent "{raw["title"]}" to the run, which adds it after the attempt in hand.')
+        say(f'Sent "{raw["title"]}" to the run, which adds it after the attempt in hand.')
         return
     with saving.owning(project, "prd add"):
         old = with_stories(load_prd(project.prd_path), coming_prd(project).stories)
         prd = _with_story(old, raw)
         files.write(project.prd_path, prd.data)
-    terminal.say(f"Added {prd.stories[-1].id}: {prd.stories[-1].title}")
+    say(f"Added {prd.stories[-1].id}: {prd.stories[-1].title}")
     if "dependsOn" in raw and len(old.stories) > 1 and all(s.depends_on is None for s in old.stories):
-        terminal.warn("Now that one story has `dependsOn`, those without it no longer wait for earlier ones.")
+        warn("Now that one story has `dependsOn`, those without it no longer wait for earlier ones.")
 
 
 def _with_story(prd: Prd, raw: Raw) -> Prd:
@@ -77,7 +79,7 @@ def reset_stories(project: Project, ids: list[str]) -> None:
             files.write(project.prd_path, prd.data)
     for story in map(old.story, ids):
         done = "Reopened" if story.passes or story.skipped else "Already open:"
-        terminal.say(f"{done} {story.id}: {story.title}")
+        say(f"{done} {story.id}: {story.title}")
 
 
 def lint_prd(project: Project) -> list[str]:
@@ -89,7 +91,7 @@ def lint_prd(project: Project) -> list[str]:
         raise RalphError(str(error), 1 if path.is_file() else 2) from None
     warnings = lint(prd, toolchain)
     for warning in warnings:
-        terminal.say(f"warning: {warning}", "yellow")
+        say(f"warning: {warning}", "yellow")
     stories = count(len(prd.stories), "story", "stories")
-    terminal.say(f"{project.name(path)} is valid: {stories}, {count(len(warnings), 'warning')}.")
+    say(f"{project.name(path)} is valid: {stories}, {count(len(warnings), 'warning')}.")
     return warnings

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ralph.commands.plan import saving, terminal
+from ralph.commands.plan import display, saving
 from ralph.commands.plan.draft import drafted, upstream
 from ralph.commands.plan.markdown.document import read_markdown
 from ralph.commands.plan.planner import AgentFlags, Planner, approved
@@ -14,6 +14,8 @@ from ralph.project.locations import Project
 from ralph.project.prd.features import same_feature, share_a_story
 from ralph.project.prd.file import MAX_BYTES, Prd, parse_prd
 from ralph.project.prd.reading import find_stories
+from ralph.views import ask
+from ralph.views.console import say, warn
 
 _CONFLICT = re.compile(r"^<{7} .*?^={7}$.*?^>{7} ", re.MULTILINE | re.DOTALL)
 
@@ -27,21 +29,21 @@ def import_file(project: Project, source: Path, output: Path | None, agent: Agen
     with saving.owning(project, "prd import"):
         prd = _from_json(source) if is_json else _from_markdown(text, source)
         if prd is None:
-            terminal.say(f"{source} has no stories that ralph can read alone, so it asks the agent.")
+            say(f"{source} has no stories that ralph can read alone, so it asks the agent.")
             planner = Planner(project, agent, "convert", text, source.stem)
-            ask = not yes and terminal.is_interactive()
-            prd = approved(planner.draft(), project.toolchain, planner, ask=ask)
+            may_ask = not yes and ask.is_interactive()
+            prd = approved(planner.draft(), project.toolchain, planner, may_ask=may_ask)
         elif any(story.checks for story in prd.stories):
-            terminal.show_plan(prd)
+            display.show_prd(prd)
         prd = _write(target, saving.with_source(prd, target, source.resolve()), archive=not output)
     report(target, prd, f"Imported {count(len(prd.stories), 'story', 'stories')} into")
 
 
 def report(project: Project, prd: Prd, what: str) -> None:
     if done := [story.id for story in prd.stories if story.passes]:
-        terminal.say(f"Marked as done: {listed(done)}. Reopen one with `ralph prd reset ID`.")
+        say(f"Marked as done: {listed(done)}. Reopen one with `ralph prd reset ID`.")
     steps = f"`ralph prd lint`, then `{saving.run_command(project)}`"
-    terminal.say(f"{what} {project.name(project.prd_path)}. Next: {steps}.")
+    say(f"{what} {project.name(project.prd_path)}. Next: {steps}.")
 
 
 def read_source(path: Path) -> str:
@@ -59,9 +61,7 @@ def read_source(path: Path) -> str:
     except UnicodeError:
         text = data.decode("cp1252", errors="replace")
         if "\0" not in text:
-            terminal.warn(
-                f"{path} is not UTF-8, so it was read as Windows-1252. If that is wrong, save it as UTF-8."
-            )
+            warn(f"{path} is not UTF-8, so it was read as Windows-1252. If that is wrong, save it as UTF-8.")
     if "\0" in text or text.startswith("%PDF"):
         raise RalphError(f"{path} is not a text file. Export it as markdown or plain text.")
     if not text.strip():
@@ -117,5 +117,5 @@ def _updated(old: Prd, new: Prd) -> Prd:
         kept = {key: value for key, value in earlier.get(raw["title"], {}).items() if not raw.get(key)}
         stories.append(raw | {key: kept[key] for key in kept if key not in ("dependsOn", "supersedes")})
     if gone := [raw["id"] for title, raw in earlier.items() if all(s.title != title for s in new.stories)]:
-        terminal.warn(f"The source no longer has {listed(gone)} under the same title.")
+        warn(f"The source no longer has {listed(gone)} under the same title.")
     return drafted(new.document | {"branchName": old.branch_name or new.branch_name, "userStories": stories})

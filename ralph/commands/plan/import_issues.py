@@ -8,7 +8,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from ralph.commands.plan import saving, terminal
+from ralph.commands.plan import saving
 from ralph.commands.plan.draft import branch_for, drafted
 from ralph.commands.plan.import_file import report
 from ralph.commands.plan.markdown.story import criteria_in
@@ -19,6 +19,7 @@ from ralph.project.prd.aliases import PRIORITIES, Raw, fold
 from ralph.project.prd.file import Prd
 from ralph.project.prd.reading import find_stories
 from ralph.system import files
+from ralph.views.console import warn
 
 _ISSUE = r"(?:(?:https?://[^/\s]+/)?([\w.-]+/[\w.-]+))?(?:#|/(?:issues|pull)/)(\d{1,9})\b"
 _DEPENDS = re.compile(
@@ -96,9 +97,7 @@ def _dependencies(issue: Raw, body: str, ids: dict[int, str]) -> list[str]:
         elif int(number) != issue["number"]:
             named.append(ids[int(number)])
     if absent:
-        terminal.warn(
-            f"#{issue['number']} will not wait for {listed(absent)}: closed, or not among these issues."
-        )
+        warn(f"#{issue['number']} will not wait for {listed(absent)}: closed, or not among these issues.")
     return list(dict.fromkeys(named))
 
 
@@ -112,7 +111,7 @@ def _break_circles(stories: list[Raw], kept: dict[str, list[str]]) -> None:
         except CycleError as error:
             id, other = min((b, a) for a, b in pairwise(error.args[1]) if a in fresh.get(b, []))
             fresh[id].remove(other)
-            terminal.warn(f"{id} will not wait for {other}, as that would close a circle.")
+            warn(f"{id} will not wait for {other}, as that would close a circle.")
 
 
 def _priority(label: str) -> int | None:
@@ -137,9 +136,7 @@ def _updated(prd: Prd, stories: list[Raw], known: dict[int, str]) -> Prd:
             continue
         old = prd.story(story["id"])
         if old.passes and old.acceptance_criteria != story["acceptanceCriteria"]:
-            terminal.warn(
-                f"{old.id} has passed, but its criteria changed. Reopen it with `ralph prd reset {old.id}`."
-            )
+            warn(f"{old.id} has passed, but its criteria changed. Reopen it with `ralph prd reset {old.id}`.")
         unranked = {} if old.priority is None else {"priority": None}
         prd = prd.with_fields(old.id, unranked | story | {"dependsOn": kept[old.id]})
     for story in stories:
@@ -147,7 +144,5 @@ def _updated(prd: Prd, stories: list[Raw], known: dict[int, str]) -> Prd:
         prd = prd.with_fields(story["id"], {"dependsOn": depends_on})
     left = [prd.story(id) for id in known.values() if id not in listed_now]
     if gone := [story.id for story in left if not (story.passes or story.skipped)]:
-        terminal.warn(
-            f'{listed(gone)}: no longer among these issues. To skip one, set its `passes` to "cancelled".'
-        )
+        warn(f'{listed(gone)}: no longer among these issues. To skip one, set its `passes` to "cancelled".')
     return prd

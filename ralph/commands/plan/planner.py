@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from ralph.agents import Agents, Request, resolve
 from ralph.agents.read_only import ask_read_only, confined_to_reading
-from ralph.commands.plan import terminal
+from ralph.commands.plan import display
 from ralph.commands.plan.draft import drafted, upstream
 from ralph.commands.plan.lint import lint
+from ralph.commands.plan.questions import Answer, ask_questions, questions_in
 from ralph.model.browser_steps import GUIDE
 from ralph.model.errors import RalphError
 from ralph.model.text import clip, count, one_line
@@ -23,8 +24,9 @@ from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.read_only import read_only
 from ralph.system import files
 from ralph.system.process import Shell
+from ralph.views import ask
+from ralph.views.console import say, warn
 
-_MOST_QUESTIONS = 5
 _MOST_REPAIRS = 3
 _NO_REPLY = 'Your message did not end with one fenced json block that holds valid JSON with the key "prd".'
 _NO_QUESTIONS = 'No more questions can be answered. Decide for yourself, and reply with "prd".'
@@ -47,7 +49,7 @@ class Planner:
     name: str
     """For the branch, if the agent names none."""
     may_ask: bool = False
-    answers: list[tuple[str, str]] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
 
     def draft(self, earlier: Prd | None = None) -> Prd:
@@ -57,8 +59,8 @@ class Planner:
         faults: list[str] = []
         for _ in range(1 + _MOST_REPAIRS):
             reply, trouble = self._reply(toolchain, previous, faults)
-            if "prd" not in reply and self.may_ask and (questions := _questions(reply)):
-                self.answers, self.may_ask = terminal.ask_questions(questions), False
+            if "prd" not in reply and self.may_ask and (questions := questions_in(reply)):
+                self.answers, self.may_ask = ask_questions(questions), False
                 reply, trouble = self._reply(toolchain, previous, [])
             if "prd" not in reply:
                 faults = [_NO_QUESTIONS if "questions" in reply else trouble or _NO_REPLY]
@@ -105,15 +107,15 @@ class Planner:
             steps_guide=GUIDE,
         )
         doing = f"mending {count(len(faults), 'fault')}" if faults else "studying the repository"
-        terminal.say(f"{settings.label} is {doing}…", stderr=True)
+        say(f"{settings.label} is {doing}…", stderr=True)
         shell = confined_to_reading(Shell(project.root, secrets=project.secrets), config.sandbox, settings)
-        agents = Agents(shell, config.limits, terminal.until_reply())
+        agents = Agents(shell, config.limits, display.without_reply(display.show_event))
         watched = [
             project.name(path) for path in (project.prd_path, project.progress_path, project.config_path)
         ]
         request = Request("plan", prompt, log=project.state_dir / "plan/agent.log")
         response = ask_read_only(
-            agents, settings, request, read_only(project.git, terminal.show_event, watched)
+            agents, settings, request, read_only(project.git, display.show_event, watched)
         )
         if response.trouble in ("timeout", "idle") and not response.reply:
             raise RalphError(f"{response.message} Nothing was written. Try again, or raise its time-outs.", 3)
@@ -125,45 +127,29 @@ def approved(
     toolchain: Toolchain,
     planner: Planner | None,
     *,
-    ask: bool,
+    may_ask: bool,
     settle: Callable[[Prd], Prd] = lambda prd: prd,
 ) -> Prd:
     """Show the draft, as `settle` leaves it, until the user accepts it. Raises if they cancel."""
     edited = None
     while True:
         prd = settle(prd)
-        terminal.show_plan(prd)
+        display.show_prd(prd)
         for warning in lint(prd, toolchain):
-            terminal.warn(warning)
+            warn(warning)
         choices = ["accept", *(["revise"] if planner else []), "edit", "cancel"]
-        choice = terminal.choose(*choices) if ask else "accept"
+        choice = ask.choice(choices, yes_means="accept")[0] if may_ask else "accept"
         if choice == "accept":
             return prd
         if choice == "cancel":
-            raise RalphError(terminal.CANCELLED, 1)
+            raise ask.Cancelled
         try:
             if choice == "edit":
-                edited = terminal.edit(edited or prd.data)
+                edited = ask.in_editor("prd.json", edited or prd.data)
                 prd, edited = drafted(upstream(parse_prd(edited, Path("prd.json")), prd.project)), None
-            elif planner and (comment := terminal.ask("What should change?")):
+            elif planner and (comment := ask.line("What should change?")):
                 planner.comments.append(comment)
                 prd, edited = planner.draft(prd), None
         except RalphError as error:
             kept = " Choose edit to go on with your text." if edited else ""
-            terminal.ask(f"{one_line(str(error), 600)}\nThe draft is as it was.{kept} Press Enter.")
-
-
-def _questions(reply: dict[str, Any]) -> list[tuple[str, list[str]]]:
-    questions = []
-    for item in reply["questions"] if isinstance(reply.get("questions"), list) else []:
-        asked = item if isinstance(item, dict) else {"question": item}
-        options = asked["options"][:26] if isinstance(asked.get("options"), list) else []
-        if asked.get("question"):
-            questions.append((one_line(str(asked["question"]), 500), [_option(text) for text in options]))
-    return questions[:_MOST_QUESTIONS]
-
-
-def _option(text: object) -> str:
-    """Without the letter that an agent may have given it."""
-    line = one_line(str(text), 300)
-    return line[3:] if line[:1].isupper() and line[1:3] in (". ", ") ") else line
+            ask.line(f"{one_line(str(error), 600)}\nThe draft is as it was.{kept} Press Enter.")

@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 
 from ralph.commands.plan.draft import drafted
-from ralph.commands.plan.terminal import say
 from ralph.model.errors import RalphError
 from ralph.model.text import numbered
 from ralph.project.archive import archive_feature
@@ -15,6 +14,7 @@ from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.prd.file import Prd, load_prd
 from ralph.system import files
+from ralph.views.console import say
 
 
 def owning(project: Project, command: str) -> contextlib.AbstractContextManager[None]:

@@ -1,7 +1,5 @@
 """What an evolve prints and asks."""
 
-import sys
-
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -13,21 +11,16 @@ from ralph.model import events as ev
 from ralph.model.config import Config
 from ralph.model.ending import Ending
 from ralph.model.errors import RalphError
-from ralph.model.text import count, duration, listed, one_line, plain
-from ralph.system.secrets import Secrets
+from ralph.model.text import count, duration, listed, one_line
 from ralph.views import ask, wording
-from ralph.views.console import console
-from ralph.views.rows import coloured_diff, labelled, marked, show
+from ralph.views.console import console, say, show
+from ralph.views.rows import coloured_diff, labelled, marked
 
 _STYLES = {"won": "green", "refused": "yellow", "invalid": "red"}
 
 
-def say(text: str, style: str = "") -> None:
-    show(Text(plain(text), style))
-
-
 def warn(text: str) -> None:
-    show(marked("warn", Secrets.of(None).mask(text)))
+    show(marked("warn", text))
 
 
 def show_event(event: ev.Event) -> None:
@@ -59,7 +52,7 @@ def show_plan(plan: Plan, config: Config) -> None:
 
 
 def confirm() -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not ask.has_keyboard():
         raise RalphError("Not started, as there is no terminal to ask in. Add --yes to agree to these runs.")
     if not ask.confirm("\nStart?"):
         raise RalphError("Not started. No agent was run.")
