@@ -10,9 +10,9 @@ from typing import Any
 
 from ralph.model.errors import PrdError, RalphError, did_you_mean
 from ralph.model.story import Story
+from ralph.project.jsonc import Fault, Key, Source, UnknownShape
 from ralph.project.prd import aliases, reading
 from ralph.project.prd.aliases import Raw, state_of
-from ralph.project.prd.jsonc import Fault, Key, Source, UnknownShape
 
 MAX_BYTES = 10 * 1024 * 1024
 

@@ -9,9 +9,9 @@ from ralph.model.browser_steps import Step, validate_steps
 from ralph.model.errors import did_you_mean
 from ralph.model.story import Story
 from ralph.model.text import listed, one_line
+from ralph.project.jsonc import Fault, Key, Repeating, UnknownShape
 from ralph.project.prd import aliases
 from ralph.project.prd.aliases import Raw, State, fold, state_of
-from ralph.project.prd.jsonc import Fault, Key, Repeating, UnknownShape
 
 MAX_STORIES = 10_000
 
