@@ -36,7 +36,7 @@ _WORD = re.compile(r"[^\W_]{3,}")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ProgressEntry:
     story_id: str
     title: str
     outcome: str
@@ -56,9 +56,11 @@ class Memory(NamedTuple):
     """Entries, or the learnings of long ones, oldest first."""
 
 
-def append(data: bytes | None, entry: Entry, patterns: list[str], secrets: Secrets = _NO_SECRETS) -> bytes:
+def append(
+    data: bytes | None, entry: ProgressEntry, patterns: list[str], secrets: Secrets = _NO_SECRETS
+) -> bytes:
     """The file with the entry at its end, and with those of the patterns that it lacked on top."""
-    entry, patterns = Entry(**secrets.mask_all(asdict(entry))), secrets.mask_all(patterns)
+    entry, patterns = ProgressEntry(**secrets.mask_all(asdict(entry))), secrets.mask_all(patterns)
     file = _File.of(data)
     known = {_gist(pattern) for pattern in file.patterns()}
     fresh = {_gist(line): line for text in patterns if (line := _as_pattern(text))}
@@ -223,7 +225,7 @@ class _File(NamedTuple):
         return [self.log[start:end] for start, end in pairwise(starts)]
 
 
-def _written(entry: Entry) -> str:
+def _written(entry: ProgressEntry) -> str:
     """Outside text never starts a line, so it cannot pose as a heading or as another entry."""
     unproven = "not verified by ralph" if entry.outcome == "passed" else ""
     fields = [

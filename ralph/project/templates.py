@@ -1,17 +1,14 @@
 """The prompt templates: ralph's own, overridden by those in .ralph/prompts/."""
 
-import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jinja2 import DictLoader, FileSystemBytecodeCache, StrictUndefined, TemplateSyntaxError
-from jinja2.bccache import Bucket
+from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel
 
 from ralph.model.errors import RalphError, did_you_mean
-from ralph.model.version import VERSION
 from ralph.system import files
 
 OVERRIDES = Path(".ralph/prompts")
@@ -32,17 +29,6 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return super().is_safe_attribute(obj, attr, value)
 
 
-class CompiledTemplates(FileSystemBytecodeCache):
-    """Compiling takes longer than all else that a short run does. Jinja checks each against its source."""
-
-    def __init__(self) -> None:
-        super().__init__(str(files.cache_dir()), f"template-{VERSION}-%s")
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        with contextlib.suppress(OSError):
-            super().dump_bytecode(bucket)
-
-
 class Templates:
     """Sources by name, such as "implement". They are read once, so that no agent can change them mid-run."""
 
@@ -50,7 +36,6 @@ class Templates:
         self.sources = dict(sources)
         self._jinja = Sandbox(
             loader=DictLoader(self.sources),
-            bytecode_cache=CompiledTemplates(),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,

@@ -132,7 +132,7 @@ class Stories(Goal):
 
     def _progress(self, story: Story, outcome: Outcome, result: str) -> dict[Path, bytes]:
         run, reply = self.run, outcome.reply
-        entry = progress.Entry(
+        entry = progress.ProgressEntry(
             story_id=story.id,
             title=story.title,
             outcome=result,
