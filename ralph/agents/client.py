@@ -1,13 +1,13 @@
 """Getting an answer from an agent, through outages and within a budget."""
 
-import math
 import random
 import time
 from collections import Counter
 from dataclasses import replace
 
 from ralph.agents import launch
-from ralph.agents.errors import Fault
+from ralph.agents.errors import AgentFault
+from ralph.agents.outages import Outages, identity
 from ralph.agents.process import Call
 from ralph.agents.protocol import Request, Response
 from ralph.model.budget import Budget
@@ -20,14 +20,12 @@ from ralph.system.process import Shell
 
 _LONGEST_BACKOFF = 15 * 60
 _UNLIMITED = Budget()
-_DROPPED = "as a fallback: "
 
 
 class Agents:
     """Starts agents in one workspace.
 
-    `budget` is what they may spend in all. `outages` says until when each agent is out; share it, and other
-    threads wait or fall back too.
+    `budget` is what they may spend in all. Pass `outages` to share what is known of them with other threads.
     """
 
     def __init__(
@@ -37,96 +35,108 @@ class Agents:
         emit: Emit,
         *,
         budget: Budget = _UNLIMITED,
-        outages: dict[str, float] | None = None,
+        outages: Outages | None = None,
     ) -> None:
-        self.shell, self._limits, self._emit, self._budget = shell, limits, emit, budget
-        self._outages = {} if outages is None else outages
-        self._undercounted = False
+        self.shell = shell
+        self._limits = limits
+        self._emit = emit
+        self._budget = budget
+        self._outages = outages or Outages()
+        self._warned_of_low_total = False
         self.spent = Usage()
         self.unaccounted: Ending | None = None
         """Set once an agent has spent an unknown amount under a limit. No other is started after that."""
 
     def ask(self, settings: AgentSettings, request: Request) -> Response:
         """Raises Halt if no agent can answer. An outage is waited out, and never returned."""
-        failures: Counter[str] = Counter()
-        why = ""
+        outages_met: Counter[str] = Counter()
+        why_waiting = f"{settings.label} is unavailable"
         while True:
             self._require_budget()
-            agent = self._next_available(settings, request, why)
-            own = agent is settings  # a fallback cannot take up another CLI's session
-            asked = request if own else replace(request, keep_session=False, session=None)
-            response, fault = self._call(agent, asked)
+            agent = self._next_available(settings, request, why_waiting)
+            is_fallback = agent is not settings
+            if is_fallback:
+                response, fault = self._call_fallback(agent, request)
+            else:
+                response, fault = self._call(agent, request)
+
             if not fault or fault.kind in ("overflow", "other"):
-                return response if own else replace(response, session=request.session)
+                return response
+            if fault.kind == "budget":
+                raise Halt(_limit_reached(self._budget.used_up_by(self.spent) or "cost"))
             if fault.kind == "outage":
-                why = f"{agent.label} is unavailable: {one_line(fault.message)}"
-                self._outages[_key(agent)] = self._retry_time(fault, failures[_key(agent)])
-                failures[_key(agent)] += 1
-            elif fault.kind == "refusal" and asked.session:
+                why_waiting = f"{agent.label} is unavailable: {one_line(fault.message)}"
+                self._outages.record(agent, until=self._retry_time(fault, outages_met[identity(agent)]))
+                outages_met[identity(agent)] += 1
+            elif is_fallback:
+                self._outages.drop_fallback(agent)
+                self._warn(request, f"The fallback is dropped for this run, as {_complaint(agent, fault)}.")
+            elif fault.kind == "refusal" and request.session:
                 self._warn(request, f"{agent.label} could not resume its session, so it starts a new one.")
                 request = replace(request, session=None)
-            elif own or fault.kind == "budget":
-                raise Halt(self._ending(agent, fault))
             else:
-                self._outages[_DROPPED + _key(agent)] = math.inf
-                self._warn(request, f"The fallback is dropped for this run, as {_complaint(agent, fault)}.")
+                raise Halt(Ending("agent", f"{_complaint(agent, fault)}, then run again."))
 
-    def _call(self, agent: AgentSettings, request: Request) -> tuple[Response, Fault | None]:
+    def _call_fallback(self, agent: AgentSettings, request: Request) -> tuple[Response, AgentFault | None]:
+        """A fallback cannot take up another CLI's session, so that is kept for when the first is back."""
+        response, fault = self._call(agent, replace(request, keep_session=False, session=None))
+        return replace(response, session=request.session), fault
+
+    def _call(self, agent: AgentSettings, request: Request) -> tuple[Response, AgentFault | None]:
         call = Call(agent, request, self._emit, self._budget.after(self.spent), self._limits.context_tokens)
         self._emit(StageStarted(story=request.story, stage="agent", name=request.role))
-        began, time_left = time.monotonic(), self._budget.seconds_left()
+        began = time.monotonic()
+        time_left = self._budget.seconds_left()
         try:
             response = call.run(self.shell, min(agent.timeout, max(time_left, 0.001)))
         finally:
             self._record(call, time.monotonic() - began)
         if response.trouble == "timeout" and time_left < agent.timeout:
-            raise Halt(
-                Ending("time", f"The time limit ran out while {agent.label} worked. Run again to go on.")
-            )
+            message = f"The time limit ran out while {agent.label} worked. Run again to go on."
+            raise Halt(Ending("time", message))
         return response, call.stream.fault
 
     def _record(self, call: Call, seconds: float) -> None:
-        name, request, usage, denied = call.agent.label, call.request, call.usage, call.stream.denied
-        self.spent += usage
+        """Count what the call spent, and tell the views that it has ended."""
+        self.spent += call.usage
         self._emit(
             AgentFinished(
-                story=request.story,
-                role=request.role,
-                agent=name,
+                story=call.request.story,
+                role=call.request.role,
+                agent=call.agent.label,
                 seconds=seconds,
-                usage=usage,
-                denied=denied,
+                usage=call.usage,
+                denied=call.stream.denied,
             )
         )
-        if denied:
-            fix = (
-                " (it was read-only)."
-                if request.read_only
-                else ". Allow them in its settings if it needs them."
-            )
-            self._warn(request, f"{name} was denied {listed([f'`{command}`' for command in denied], 5)}{fix}")
-        halt = self._unaccounted(call.agent, request.role, usage) if call.stream.worked else None
-        fault = call.stream.fault
-        if not (fault and fault.kind in ("outage", "credit", "login")):
-            self.unaccounted = halt
-        elif halt and not self._undercounted:
-            self._undercounted = True
-            self._warn(request, f"{name} was cut off before it reported its usage, so the total may be low.")
+        if call.stream.denied:
+            self._warn(call.request, _denials(call))
 
-    def _unaccounted(self, agent: AgentSettings, role: str, usage: Usage) -> Ending | None:
-        reason = self._budget.missing_from(usage)
-        if reason is None:
+        ending = self._ending_if_unreported(call)
+        fault = call.stream.fault
+        was_cut_off = fault is not None and fault.kind in ("outage", "credit", "login")
+        if not was_cut_off:
+            self.unaccounted = ending
+        elif ending and not self._warned_of_low_total:
+            self._warned_of_low_total = True
+            message = f"{call.agent.label} was cut off before it reported its usage, so the total may be low."
+            self._warn(call.request, message)
+
+    def _ending_if_unreported(self, call: Call) -> Ending | None:
+        """How the run ends, if the call spent an unknown amount of something that has a limit."""
+        resource = self._budget.missing_from(call.usage)
+        if resource is None or not call.stream.worked:
             return None
-        fix = "It was cut short before it could. Run again to go on."
-        if usage.tokens is not None:
+        if call.usage.tokens is not None:
             fix = "Set its `prices` in ralph.toml, and its tokens will be counted instead."
-        elif agent.command:
-            key = '"costUsd"' if reason == "cost" else '"inputTokens" and "outputTokens"'
-            fix = f'Add "usage" with {key} to its reply, or run without that limit.'
-        who = f"{agent.label} (role: {role})"
-        return Ending(
-            reason, f"{who} did not report its {reason}, so the limit cannot be kept. {fix}", unreported=True
-        )
+        elif call.agent.command:
+            keys = '"costUsd"' if resource == "cost" else '"inputTokens" and "outputTokens"'
+            fix = f'Add "usage" with {keys} to its reply, or run without that limit.'
+        else:
+            fix = "It was cut short before it could. Run again to go on."
+        who = f"{call.agent.label} (role: {call.request.role})"
+        message = f"{who} did not report its {resource}, so the limit cannot be kept. {fix}"
+        return Ending(resource, message, unreported=True)
 
     def _require_budget(self) -> None:
         if used_up := self._budget.used_up_by(self.spent):
@@ -137,12 +147,12 @@ class Agents:
     def _next_available(self, settings: AgentSettings, request: Request, why: str) -> AgentSettings:
         """The first of the agent and its fallbacks that is not out, once there is one."""
         _, *fallbacks = launch.with_fallbacks(settings)
-        agents = [settings, *(agent for agent in fallbacks if _DROPPED + _key(agent) not in self._outages)]
-        why = why or f"{settings.label} is unavailable"
+        agents = [settings, *(agent for agent in fallbacks if not self._outages.is_dropped(agent))]
         while True:
             now = time.time()
-            agent = min(agents, key=lambda agent: max(now, self._outages.get(_key(agent), 0)))
-            until = self._outages.get(_key(agent), 0)
+            # Of those that are available now, `min` takes the first.
+            agent = min(agents, key=lambda agent: max(now, self._outages.end_of(agent)))
+            until = self._outages.end_of(agent)
             if until <= now:
                 break
             if until - now > self._budget.seconds_left():
@@ -154,23 +164,21 @@ class Agents:
             self._warn(request, f"{why.rstrip('.')}. Falling back to {agent.label}.")
         return agent
 
-    def _retry_time(self, fault: Fault, failures: int) -> float:
-        now, first = time.time(), self._limits.backoff
+    def _retry_time(self, fault: AgentFault, earlier_outages: int) -> float:
+        """The time that the CLI named, or else after a wait that doubles. Jitter keeps threads apart."""
+        now = time.time()
+        first_wait = self._limits.backoff
         if fault.until and fault.until > now:
-            return fault.until + random.uniform(0, min(first, 5))
-        wait = min(first * 2.0 ** min(failures, 30), max(first, _LONGEST_BACKOFF))
-        return now + wait * random.uniform(1, 1.25)
-
-    def _ending(self, agent: AgentSettings, fault: Fault) -> Ending:
-        if fault.kind == "budget":
-            return _limit_reached(self._budget.used_up_by(self.spent) or "cost")
-        return Ending("agent", f"{_complaint(agent, fault)}, then run again.")
+            return fault.until + random.uniform(0, min(first_wait, 5))
+        doubled = first_wait * 2.0 ** min(earlier_outages, 30)
+        longest = max(first_wait, _LONGEST_BACKOFF)
+        return now + min(doubled, longest) * random.uniform(1, 1.25)
 
     def _warn(self, request: Request, message: str) -> None:
         self._emit(Notice(story=request.story, level="warning", message=message))
 
 
-def _complaint(agent: AgentSettings, fault: Fault) -> str:
+def _complaint(agent: AgentSettings, fault: AgentFault) -> str:
     """What only a person can mend, and how."""
     preset = launch.preset_of(agent)
     what, fix = "would not start", "Check its settings in ralph.toml with `ralph run --dry-run`"
@@ -181,8 +189,11 @@ def _complaint(agent: AgentSettings, fault: Fault) -> str:
     return f"{agent.label} {what}: {one_line(fault.message, 600).rstrip('.')}. {fix}"
 
 
-def _key(agent: AgentSettings) -> str:
-    return " ".join([*(agent.command or [agent.label]), agent.model or "", *agent.args])
+def _denials(call: Call) -> str:
+    commands = listed([f"`{command}`" for command in call.stream.denied], 5)
+    if call.request.read_only:
+        return f"{call.agent.label} was denied {commands} (it was read-only)."
+    return f"{call.agent.label} was denied {commands}. Allow them in its settings if it needs them."
 
 
 def _limit_reached(reason: StopReason) -> Ending:

@@ -1,77 +1,141 @@
 """Sorting a CLI's errors by what to do about them. Only errors come here, never what a model wrote."""
 
-import contextlib
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-Kind = Literal["outage", "login", "credit", "refusal", "overflow", "budget", "other"]
-
-# The first that fits wins: a spent account may answer 429, and a wrong key 400.
-_SIGNS: list[tuple[Kind, str, range | tuple[int, ...]]] = [
-    ("refusal", r"(unknown|unexpected|unrecognized) (option|argument|flag)", ()),
-    (
-        "overflow",
-        r"context.?(window|length|overflow|limit)|prompt.{0,12}too.long|token count.*exceeds",
-        (413,),
-    ),
-    (
-        "credit",
-        r"insufficient.(quota|credit|balance|funds)|credit balance|out of credits|billing_error"
-        r"|quota exceeded\. ",
-        (402,),
-    ),
-    ("outage", r"usage limit|rate.?limit|too many requests|resource.{1,10}exhausted", (408, 429)),
-    ("login", r"authenticat|unauthorized|auth method|api.?key|\blog(ged)? ?in\b|\bsign in\b", (401, 403)),
-    (
-        "outage",
-        r"overloaded|high demand|at capacity|server_error"
-        r"|service unavailable|fetch failed|socket hang up|stream disconnected|request timed out"
-        r"|connection (error|failed|refused|reset)|(unable to|cannot) connect|error sending request"
-        r"|network error|waiting for network|ECONN|ENOTFOUND|ETIMEDOUT|EAI_AGAIN",
-        range(500, 600),
-    ),
+FaultKind = Literal[
+    "outage",  # wait, or fall back to another agent
+    "login",  # a person has to log in
+    "credit",  # a person has to pay
+    "refusal",  # the CLI would not start, as with a flag that it does not know
+    "overflow",  # the context is full, so a fresh agent takes over
+    "budget",  # it spent what it was allowed
+    "other",
 ]
-_STATUS = re.compile(r"(?:status|HTTP|API Error):? ([45]\d\d)\b", re.I)
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_SPAN = r"(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d)[a-z]*[ ,]*(?:and )?"
 
 
 @dataclass(frozen=True)
-class Fault:
+class AgentFault:
     """`message` is in the CLI's own words. `until` is when an outage ends, if the CLI says."""
 
-    kind: Kind
+    kind: FaultKind
     message: str
     until: float | None = None
 
 
-def classify(message: str, status: float | None = None, code: str = "", until: float | None = None) -> Fault:
+@dataclass(frozen=True)
+class _Symptoms:
+    """An error is of this kind if it has one of the HTTP statuses, or matches one of the patterns."""
+
+    kind: FaultKind
+    statuses: Collection[int]
+    patterns: list[str]
+
+    def are_named_in(self, text: str) -> bool:
+        return any(re.search(pattern, text, re.IGNORECASE) for pattern in self.patterns)
+
+
+# The first that fits wins: a spent account may answer 429, and a wrong key 400.
+_SYMPTOMS = [
+    _Symptoms("refusal", [], ["(unknown|unexpected|unrecognized) (option|argument|flag)"]),
+    _Symptoms(
+        "overflow",
+        [413],
+        ["context.?(window|length|overflow|limit)", "prompt.{0,12}too.long", "token count.*exceeds"],
+    ),
+    _Symptoms(
+        "credit",
+        [402],
+        [
+            "insufficient.(quota|credit|balance|funds)",
+            "credit balance",
+            "out of credits",
+            "billing_error",
+            r"quota exceeded\. ",
+        ],
+    ),
+    _Symptoms(
+        "outage", [408, 429], ["usage limit", "rate.?limit", "too many requests", "resource.{1,10}exhausted"]
+    ),
+    _Symptoms(
+        "login",
+        [401, 403],
+        ["authenticat", "unauthorized", "auth method", "api.?key", r"\blog(ged)? ?in\b", r"\bsign in\b"],
+    ),
+    _Symptoms(
+        "outage",
+        range(500, 600),
+        [
+            "overloaded|high demand|at capacity|server_error|service unavailable",
+            "fetch failed|socket hang up|stream disconnected|request timed out|error sending request",
+            "connection (error|failed|refused|reset)|(unable to|cannot) connect",
+            "network error|waiting for network",
+            "ECONN|ENOTFOUND|ETIMEDOUT|EAI_AGAIN",
+        ],
+    ),
+]
+_STATUS = re.compile(r"(?:status|HTTP|API Error):? ([45]\d\d)\b", re.IGNORECASE)
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+# One part of a wait, such as "2 hours and " or "30s".
+_AMOUNT_AND_UNIT = r"(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d)[a-z]*[ ,]*(?:and )?"
+_RESET_IN = re.compile(f"(?:try again|retry|resets?) (?:in|after) (?P<wait>(?:{_AMOUNT_AND_UNIT})+)")
+_RESET_AT = re.compile(
+    r"""
+    try\ again\ at\x20
+    (?: (?P<day>\w{3}\ \d+) \w\w,\ (?P<year>\d{4})\x20 )?  # Jan 3rd, 2030
+    (?P<time>\d+:\d\d) \ ? (?P<half>[AP]M)                 # 7:30 AM
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def classify(
+    message: str, status: float | None = None, code: str = "", until: float | None = None
+) -> AgentFault:
     """`status` is the HTTP status, and `code` whatever else the CLI gives that names the error."""
     message = message[:2000]
-    if not status and (stated := _STATUS.search(message)):
-        status = int(stated[1])
-    for kind, words, statuses in _SIGNS:
+    if not status:
+        status = _stated_status(message)
+    text = f"{code[:2000]} {message} "
+    for symptoms in _SYMPTOMS:
         # A proxy's 5xx page may speak of keys or logins, and is an outage all the same.
-        misleading = kind == "login" and (status or 0) >= 500
-        if status in statuses or (not misleading and re.search(words, f"{code[:2000]} {message} ", re.I)):
-            return Fault(kind, message, until or stated_reset(message, datetime.now()))
-    return Fault("other", message)
+        if symptoms.kind == "login" and status >= 500:
+            continue
+        if status in symptoms.statuses or symptoms.are_named_in(text):
+            return AgentFault(symptoms.kind, message, until or stated_reset(message, datetime.now()))
+    return AgentFault("other", message)
+
+
+def _stated_status(message: str) -> int:
+    """The HTTP status that the message names, or 0."""
+    stated = _STATUS.search(message)
+    return int(stated[1]) if stated else 0
 
 
 def stated_reset(message: str, now: datetime) -> float | None:
     """The time in "try again in 2 hours 5 minutes" or "try again at 7:30 AM", which is local."""
-    if spans := re.search(f"(?:try again|retry|resets?) (?:in|after) ((?:{_SPAN})+)", message.lower()):
-        return now.timestamp() + sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_SPAN, spans[1]))
-    at = re.search(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d) ?([AP]M)", message, re.I)
-    if not at:
-        return None
-    with contextlib.suppress(ValueError):
-        day = datetime.strptime(f"{at[1]} {at[2]}", "%b %d %Y") if at[1] else now
-        reset = datetime.combine(day, datetime.strptime(at[3] + at[4], "%I:%M%p").time())
-        # A time that has only just passed means now, not this time tomorrow.
-        if not at[1] and reset < now - timedelta(minutes=10):
-            reset += timedelta(days=1)
-        return reset.timestamp()
+    if stated := _RESET_IN.search(message.lower()):
+        parts = re.findall(_AMOUNT_AND_UNIT, stated["wait"])
+        return now.timestamp() + sum(float(amount) * _SECONDS[unit] for amount, unit in parts)
+    if stated := _RESET_AT.search(message):
+        try:
+            return _moment(stated, now).timestamp()
+        except ValueError:
+            return None
     return None
+
+
+def _moment(stated: re.Match[str], now: datetime) -> datetime:
+    time_of_day = datetime.strptime(stated["time"] + stated["half"], "%I:%M%p").time()
+    if stated["day"]:
+        day = datetime.strptime(f"{stated['day']} {stated['year']}", "%b %d %Y")
+        return datetime.combine(day, time_of_day)
+    today = datetime.combine(now, time_of_day)
+    # A time that has only just passed means now, not this time tomorrow.
+    if today < now - timedelta(minutes=10):
+        return today + timedelta(days=1)
+    return today

@@ -1,26 +1,35 @@
 """From an agent's settings to a program that can be started, and what can be known of it beforehand."""
 
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.agents.presets import PRESETS, Preset
+from ralph.agents.clis import PRESETS
+from ralph.agents.preset import Preset
 from ralph.agents.protocol import Request
+from ralph.model.agent_names import NAMES
 from ralph.model.config import AgentSettings, Limits
 from ralph.model.errors import RalphError
-from ralph.system import files
 from ralph.system.process import Shell
 
-# Joins the checkout to a relative path in a custom command. The whole is a true path, and the part after
-# it can be tried in a worktree first.
-_PIVOT = "/./"
+# In a custom command, a file of the project is written "/path/of/checkout/./relative/path". The whole is a
+# true path, and the part after this marker can be tried in a worktree first.
+_MARKER = "/./"
+_XDG_VARIABLES = {
+    ".cache": "XDG_CACHE_HOME",
+    ".config": "XDG_CONFIG_HOME",
+    ".local/share": "XDG_DATA_HOME",
+    ".local/state": "XDG_STATE_HOME",
+}
 
 
 def preset_of(settings: AgentSettings) -> Preset | None:
-    return None if settings.command else PRESETS[settings.name or "claude"]
+    """None for a custom command."""
+    if settings.command:
+        return None
+    return PRESETS[settings.name or NAMES[0]]
 
 
 def with_fallbacks(settings: AgentSettings) -> Iterator[AgentSettings]:
@@ -31,31 +40,48 @@ def with_fallbacks(settings: AgentSettings) -> Iterator[AgentSettings]:
 
 def resolve(settings: AgentSettings, root: Path, *, installed: bool = True) -> AgentSettings:
     """The settings with a definite program. With `installed`, it must be on this machine."""
-    fallback = settings.fallback and resolve(settings.fallback, root, installed=installed)
+    fallback = None
+    if settings.fallback:
+        fallback = resolve(settings.fallback, root, installed=installed)
     if settings.command:
-        command = _anchored(settings.command, root)
         if installed:
             _require_command(settings.command[0], root)
+        command = _with_project_paths(settings.command, root)
         return settings.model_copy(update={"command": command, "fallback": fallback})
-    found = [
-        name for name, preset in PRESETS.items() if shutil.which(_program(preset, name == settings.name))
-    ]
-    name: str = settings.name or (found[0] if found else "claude")
-    if installed and name not in found:
-        preset = PRESETS[name]
+    name = settings.name or _first_on_path()
+    if installed:
+        _require_cli(name)
+    return settings.model_copy(update={"name": name or NAMES[0], "fallback": fallback})
+
+
+def _first_on_path() -> str | None:
+    """A CLI's `other_program` does not count here, as such a name may belong to anything."""
+    for name, preset in PRESETS.items():
+        if shutil.which(preset.program):
+            return name
+    return None
+
+
+def _program(preset: Preset) -> str:
+    """The name under which the CLI is installed, or else its usual one."""
+    for program in (preset.program, preset.other_program):
+        if program and shutil.which(program):
+            return program
+    return preset.program
+
+
+def _require_cli(name: str | None) -> None:
+    """`name` is None if the user chose no CLI and none was found."""
+    preset = PRESETS[name or NAMES[0]]
+    if name is None:
+        missing = f"No coding agent is on PATH (ralph knows {', '.join(NAMES)}). Install one, say"
+    elif not shutil.which(_program(preset)):
         missing = f"`{preset.program}` is not on PATH. Install it"
-        if not settings.name:
-            missing = f"No coding agent is on PATH (ralph knows {', '.join(PRESETS)}). Install one, say"
-        raise RalphError(
-            f"{missing} with `{preset.install}`, or set `name` or `command` under [agent] in ralph.toml."
-        )
-    return settings.model_copy(update={"name": name, "fallback": fallback})
-
-
-def _program(preset: Preset, chosen: bool = True) -> str:
-    """Cursor's program is also called `agent`, a name too common to trust unless the user chose Cursor."""
-    renamed = chosen and preset is PRESETS["cursor"] and not shutil.which(preset.program)
-    return "agent" if renamed and shutil.which("agent") else preset.program
+    else:
+        return
+    raise RalphError(
+        f"{missing} with `{preset.install}`, or set `name` or `command` under [agent] in ralph.toml."
+    )
 
 
 def _require_command(program: str, root: Path) -> None:
@@ -70,22 +96,29 @@ def _require_command(program: str, root: Path) -> None:
     raise RalphError(f"The agent's command `{program}` {problem}. {fix}.")
 
 
-def _anchored(command: list[str], root: Path) -> list[str]:
+def _with_project_paths(command: list[str], root: Path) -> list[str]:
     """Words that name a file of the project, such as an ignored script, get the checkout's path."""
-    anchored = []
+    words = []
     for place, word in enumerate(command):
-        on_path = place == 0 and "/" not in word
+        is_on_path = place == 0 and "/" not in word
+        is_relative = not is_on_path and not word.startswith("/")
         if word.startswith("~/"):
-            word = str(Path(word).expanduser())
-        elif not (on_path or word.startswith("/")) and os.path.isfile(root / word):  # noqa: PTH113 (any word)
-            word = f"{root}{_PIVOT}{word}"
-        anchored.append(word)
-    return anchored
+            words.append(str(Path(word).expanduser()))
+        elif is_relative and os.path.isfile(root / word):  # noqa: PTH113 (Path.is_file fails on a long word)
+            words.append(f"{root}{_MARKER}{word}")
+        else:
+            words.append(word)
+    return words
 
 
-def _located(word: str, workspace: Path | None) -> str:
-    relative = word.partition(_PIVOT)[2] if word.startswith("/") else ""
-    return relative if relative and (workspace is None or (workspace / relative).exists()) else word
+def _in_workspace(word: str, workspace: Path | None) -> str:
+    """Makes a path from `_with_project_paths` relative again, unless the workspace lacks that file."""
+    relative = word.partition(_MARKER)[2]
+    if not word.startswith("/") or not relative:
+        return word
+    if workspace is None or (workspace / relative).exists():
+        return relative
+    return word
 
 
 def command_line(settings: AgentSettings, read_only: bool = False) -> list[str]:
@@ -102,45 +135,74 @@ def arguments(
     usage_file: Path | None = None,
     readable: Path | None = None,
 ) -> list[str]:
+    """The whole command line. `readable` is a folder that a read-only agent must be let into."""
     preset = preset_of(settings)
     if not preset:
-        return [*(_located(word, workspace) for word in settings.command or []), *settings.args]
-    mode = preset.read_only if request.read_only else preset.bypass if settings.bypass else preset.working
-    return [
-        _program(preset),
-        *shlex.split(f"{preset.base} {'' if request.keep_session else preset.no_session} {mode}")[1:],
-        *_flag(preset.read_folder, readable),
-        *_flag(preset.model, settings.model),
-        *_flag(preset.budget, None if dollars is None else f"{max(dollars, 1e-6):f}".rstrip("0").rstrip(".")),
-        *_flag(preset.usage_file, usage_file),
-        *settings.args,
-        *_flag(preset.resume, request.session and request.session.split()[0]),
-        *preset.last.split(),
-    ]
+        command = [_in_workspace(word, workspace) for word in settings.command or []]
+        return command + settings.args
+
+    argv = [_program(preset), *shlex.split(preset.flags)]
+    if not request.keep_session:
+        argv += shlex.split(preset.no_session)
+    argv += shlex.split(_permissions(preset, settings, request))
+    argv += _flag(preset.read_folder, readable)
+    argv += _flag(preset.model, settings.model)
+    if dollars is not None:
+        argv += _flag(preset.budget, _as_decimal(dollars))
+    argv += _flag(preset.usage_file, usage_file)
+    argv += settings.args
+    if request.session:
+        session_id = request.session.split()[0]
+        argv += _flag(preset.resume, session_id)
+    return argv + shlex.split(preset.last_flags)
+
+
+def _permissions(preset: Preset, settings: AgentSettings, request: Request) -> str:
+    if request.read_only:
+        return preset.read_only
+    if settings.bypass:
+        return preset.bypass
+    return preset.working
 
 
 def _flag(template: str, value: str | Path | None) -> list[str]:
-    return [word.format(value) for word in template.split()] if value else []
+    if not value:
+        return []
+    return [word.format(value) for word in template.split()]
+
+
+def _as_decimal(dollars: float) -> str:
+    """Above zero, with no exponent and no zeros at the end."""
+    return f"{max(dollars, 1e-6):f}".rstrip("0").rstrip(".")
 
 
 def variables(settings: AgentSettings, request: Request) -> dict[str, str]:
-    env = {"RALPH_ROLE": request.role, "RALPH_STORY_ID": request.story or ""}
-    env["RALPH_ATTEMPT"] = str(request.attempt)
-    if preset := preset_of(settings):
-        return env | (preset.read_only_env if request.read_only else {})
-    return env | ({"RALPH_MODEL": settings.model} if settings.model else {})
+    """What is added to the agent's environment."""
+    env = {
+        "RALPH_ROLE": request.role,
+        "RALPH_STORY_ID": request.story or "",
+        "RALPH_ATTEMPT": str(request.attempt),
+    }
+    preset = preset_of(settings)
+    if preset and request.read_only:
+        env |= preset.read_only_env
+    if not preset and settings.model:
+        env["RALPH_MODEL"] = settings.model
+    return env
 
 
 def check_budget(settings: AgentSettings, limits: Limits) -> None:
     """Refuse a limit that could not be kept. Of a custom command, only its first reply will tell."""
     for agent in with_fallbacks(settings):
         preset = preset_of(agent)
-        if preset and not preset.tokens and (limits.cost or limits.tokens):
+        if not preset:
+            continue
+        if (limits.cost or limits.tokens) and not preset.reports_tokens:
             raise RalphError(
                 f"{agent.label} reports neither tokens nor cost, so a limit on them cannot be kept. "
                 "Use --max-time or --max-iterations instead."
             )
-        if preset and limits.cost and not (preset.dollars or agent.prices):
+        if limits.cost and not preset.reports_dollars and not agent.prices:
             raise RalphError(
                 f"{agent.label} reports no dollars, so the cost limit cannot be kept. Give it "
                 "`prices = { input = ..., output = ... }` in ralph.toml (dollars for a million tokens), "
@@ -156,23 +218,24 @@ def can_resume(settings: AgentSettings) -> bool:
 def login_problem(settings: AgentSettings, shell: Shell) -> str | None:
     """None if the agent is logged in, or if only a call to its model could tell."""
     preset = preset_of(settings)
-    if not (preset and preset.login_status) or (preset is PRESETS["codex"] and _codex_has_a_key(shell)):
+    if not preset or not preset.login_status:
+        return None
+    if preset.needs_no_login and preset.needs_no_login(shell.env):
         return None
     done = shell.run([preset.program, *preset.login_status.split()], timeout=20)
-    logged_out = done.code == 1 and re.search(r'not logged in|"loggedIn": false', done.output, re.I)
-    return f"{settings.label} is not logged in. {preset.login}." if logged_out else None
-
-
-def _codex_has_a_key(shell: Shell) -> bool:
-    """`codex login status` overlooks a key in the environment, and other providers."""
-    home = Path(shell.env.get("CODEX_HOME") or Path(shell.env.get("HOME", "/")) / ".codex")
-    return "CODEX_API_KEY" in shell.env or b"model_provider" in (files.read(home / "config.toml") or b"")
+    says_so = any(words.lower() in done.output.lower() for words in preset.logged_out)
+    if done.code == 1 and says_so:
+        return f"{settings.label} is not logged in. {preset.login}."
+    return None
 
 
 def state_paths(settings: AgentSettings) -> list[Path]:
     """Where the agent and its fallbacks keep logins, sessions and caches. Some may not exist yet."""
     paths = []
-    for preset in filter(None, map(preset_of, with_fallbacks(settings))):
+    for agent in with_fallbacks(settings):
+        preset = preset_of(agent)
+        if not preset:
+            continue
         paths += [_in_home(name) for name in preset.state]
         if moved := os.environ.get(preset.state_variable):
             paths.append(Path(moved))
@@ -180,6 +243,9 @@ def state_paths(settings: AgentSettings) -> list[Path]:
 
 
 def _in_home(name: str) -> Path:
+    """The path under the home folder, or wherever an XDG variable has moved it."""
     folder, _, leaf = name.rpartition("/")
-    kinds = {".cache": "CACHE", ".config": "CONFIG", ".local/share": "DATA", ".local/state": "STATE"}
-    return Path(os.environ.get(f"XDG_{kinds.get(folder)}_HOME") or Path.home() / folder) / leaf
+    variable = _XDG_VARIABLES.get(folder)
+    if variable and os.environ.get(variable):
+        return Path(os.environ[variable]) / leaf
+    return Path.home() / name

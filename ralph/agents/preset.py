@@ -1,143 +1,93 @@
-"""The CLIs that ralph knows, in the order in which it looks for them on PATH."""
+"""Everything that ralph has to know about one agent CLI. Each module in clis/ fills in one `Preset`."""
 
 import shlex
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ralph.agents import parsers
-
-_HERE = shlex.quote(str(Path(__file__).parent))
+from ralph.agents.json_stream import JsonStream
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
-    """Flags are written as in a shell. In one that takes a value, `{}` stands for it."""
+    """Flags are written as in a shell. In one that takes a value, `{}` stands for the value.
 
-    base: str
+    An empty string means that the CLI has no such flag, or needs none.
+    """
+
+    # Starting it
+
+    program: str
+    """The executable that is looked for on PATH."""
+    other_program: str = ""
+    """A second name of the executable. It is tried only if the user chose this CLI by name."""
+    flags: str
+    """Always given. They must make it work without questions, and print JSON lines."""
+    last_flags: str = ""
+    """Given after all others, even after the user's `args`."""
+    prompt_as_argument: bool = False
+    """The prompt goes at the end of the command line, if it fits there, instead of to stdin."""
+    model: str = "--model {}"
+    """Chooses the model."""
+
+    # What it may do. Each start gets one of `working`, `bypass` and `read_only`.
+
     working: str = ""
+    """Lets an implementer edit files and run commands in the workspace."""
     bypass: str
+    """Turns all permission checks off, for `bypass = true` in ralph.toml."""
     read_only: str
+    """Keeps a reviewer, an analyst or a planner from changing anything."""
     read_only_env: dict[str, str] = field(default_factory=dict)
+    """Environment variables that do the same, for a CLI that has no flag for it."""
     read_folder: str = ""
     """Lets the read-only mode see a folder outside the workspace."""
     needs_copies: bool = False
     """It reads nothing under .git, where the logs are, so it is shown copies of screenshots."""
-    model: str = "--model {}"
-    budget: str = ""
-    usage_file: str = ""
+
+    # Sessions
+
     no_session: str = ""
+    """Keeps it from saving a conversation that ralph will not resume."""
     resume: str = ""
-    last: str = ""
-    prompt_as_argument: bool = False
-    parser: type[parsers.JsonStream]
-    dollars: bool = False
-    tokens: bool = True
+    """Resumes the conversation with this id. `--keep-session` needs it."""
+
+    # Its output, and what it spends
+
+    parser: type[JsonStream]
+    """Reads its output."""
+    reports_tokens: bool = True
+    """Without tokens, neither --max-tokens nor --max-cost can be kept."""
+    reports_dollars: bool = False
+    """Without dollars, --max-cost needs `prices` in ralph.toml."""
+    reports_on_sigint: bool = False
+    """It prints its cost on SIGINT but not on SIGTERM, so it gets SIGINT first when it has to be ended."""
+    budget: str = ""
+    """Tells it how many dollars it may spend."""
+    usage_file: str = ""
+    """Makes it write its usage to this file, which is handed to the parser's `take_usage_file`."""
+
+    # Installing it and logging in
+
     install: str
+    """The shell command that installs it, for error messages."""
     login: str
+    """A sentence without its full stop that says how to log in, for error messages."""
     login_status: str = ""
+    """Arguments that make it exit with 1 if it is not logged in, without calling a model."""
+    logged_out: tuple[str, ...] = ("not logged in",)
+    """It then prints one of these, in upper or lower case."""
+    needs_no_login: Callable[[Mapping[str, str]], bool] | None = None
+    """Says whether these environment variables give it credentials that `login_status` would overlook."""
+
+    # The sandbox
+
     state: tuple[str, ...]
-    """What it writes under the home folder."""
+    """The files and folders that it writes under the home folder. The sandbox keeps them writable."""
     state_variable: str = ""
-
-    @property
-    def program(self) -> str:
-        return self.base.split()[0]
+    """The environment variable with which a user moves that state elsewhere."""
 
 
-PRESETS = {
-    "claude": Preset(
-        base="claude -p --output-format stream-json --verbose",
-        working="--permission-mode acceptEdits --allowedTools Bash",
-        bypass="--dangerously-skip-permissions",
-        read_only="--permission-mode dontAsk --tools Read,Grep,Glob",
-        read_folder="--add-dir {}",
-        budget="--max-budget-usd {}",
-        no_session="--no-session-persistence",
-        resume="--resume {}",
-        parser=parsers.Claude,
-        dollars=True,
-        install="npm install -g @anthropic-ai/claude-code",
-        login="Run `claude auth login`, or set ANTHROPIC_API_KEY",
-        login_status="auth status",
-        state=(".claude", ".claude.json", ".cache/claude-cli-nodejs", ".local/state/claude"),
-        state_variable="CLAUDE_CONFIG_DIR",
-    ),
-    "codex": Preset(
-        base="""codex exec --json --skip-git-repo-check -c 'approval_policy="never"'""",
-        working="--sandbox workspace-write",
-        bypass="--dangerously-bypass-approvals-and-sandbox",
-        read_only="--sandbox read-only",
-        model="-m {}",
-        no_session="--ephemeral",
-        resume="resume {}",
-        last="-",
-        parser=parsers.Codex,
-        install="npm install -g @openai/codex",
-        login="Run `codex login`, or set CODEX_API_KEY",
-        login_status="login status",
-        state=(".codex",),
-        state_variable="CODEX_HOME",
-    ),
-    "gemini": Preset(
-        base="gemini --output-format stream-json --skip-trust",
-        working="--approval-mode auto_edit --allowed-tools run_shell_command",
-        bypass="--approval-mode yolo",
-        read_only=f"--policy {_HERE}/gemini-read-only.toml",
-        read_folder="--include-directories {}",
-        needs_copies=True,
-        model="-m {}",
-        parser=parsers.Gemini,
-        install="npm install -g @google/gemini-cli",
-        login="Run `gemini` and sign in, or set GEMINI_API_KEY",
-        state=(".gemini",),
-        state_variable="GEMINI_CLI_HOME",
-    ),
-    "opencode": Preset(
-        base="opencode run --format json --title ralph",
-        bypass="--auto",
-        read_only="",
-        read_only_env={"OPENCODE_PERMISSION": '{"edit":"deny","bash":"deny","external_directory":"allow"}'},
-        model="-m {}",
-        parser=parsers.OpenCode,
-        dollars=True,
-        install="npm install -g opencode-ai",
-        login="Run `opencode auth login`",
-        state=(".local/share/opencode", ".local/state/opencode", ".cache/opencode", ".config/opencode"),
-    ),
-    "copilot": Preset(
-        base="copilot --output-format json --no-ask-user --no-auto-update",
-        working="--allow-tool=write --allow-tool=shell",
-        bypass="--allow-all",
-        read_only="--deny-tool=write --deny-tool=shell",
-        read_folder="--add-dir {}",
-        usage_file="--usage-output-file {}",
-        parser=parsers.Copilot,
-        install="npm install -g @github/copilot",
-        login="Run `copilot login`, or set COPILOT_GITHUB_TOKEN",
-        state=(".copilot", ".cache/copilot"),
-        state_variable="COPILOT_HOME",
-    ),
-    "amp": Preset(
-        base="amp --stream-json",
-        bypass="--dangerously-allow-all",
-        read_only=f"--settings-file {_HERE}/amp-read-only.json",
-        model="-m {}",
-        last="-x",
-        parser=parsers.Claude,
-        install="npm install -g @ampcode/cli",
-        login="Run `amp login`, or set AMP_API_KEY",
-        state=(".amp", ".local/share/amp", ".cache/amp", ".config/amp"),
-    ),
-    "cursor": Preset(
-        base="cursor-agent -p --trust --output-format stream-json",
-        working="--force",
-        bypass="--force",
-        read_only="--mode ask",
-        prompt_as_argument=True,
-        parser=parsers.Cursor,
-        tokens=False,
-        install="curl https://cursor.com/install -fsS | bash",
-        login="Run `cursor-agent login`, or set CURSOR_API_KEY",
-        state=(".cursor", ".config/cursor", ".local/share/cursor-agent"),
-    ),
-}
+def data_file(name: str) -> str:
+    """The path of a file in clis/, quoted for use among a preset's flags."""
+    return shlex.quote(str(Path(__file__).parent / "clis" / name))

@@ -5,10 +5,11 @@ import time
 from pathlib import Path
 
 from ralph.agents import launch
-from ralph.agents.errors import Fault
-from ralph.agents.parsers import JsonStream
+from ralph.agents.errors import AgentFault
+from ralph.agents.json_stream import JsonStream
+from ralph.agents.loose_json import Json
 from ralph.agents.protocol import Request, Response, Trouble, as_prose, find_reply
-from ralph.agents.stream import Json, Stream, last_words
+from ralph.agents.stream import Stream, last_words
 from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings
 from ralph.model.events import Activity, Emit
@@ -34,8 +35,10 @@ class Call:
         self._preset = launch.preset_of(agent)
         parser = self._preset.parser if self._preset else Stream
         self.stream = parser(self._show, request.session or "")
-        self._outgrown: Fault | None = None
-        self._second, self._shown = 0, 0
+        self._outgrown: AgentFault | None = None
+        """Set once its context is larger than `limits.context_tokens`."""
+        self._this_second = 0
+        self._shown_this_second = 0
 
     @property
     def usage(self) -> Usage:
@@ -49,18 +52,22 @@ class Call:
         if self._outgrown:
             self.stream.fault = self._outgrown
         elif done.ending == "asked" and not self.stream.fault and self._overspent():
-            self.stream.fault = Fault("budget", "ended in mid-attempt")
+            self.stream.fault = AgentFault("budget", "ended in mid-attempt")
         trouble, message = self._trouble(done)
-        resumable = self.request.keep_session and launch.can_resume(self.agent) and trouble != "overflow"
         return Response(
             text=self.stream.text,
             reply=find_reply(self.stream.text, prompt),
             usage=self.usage,
             denied=self.stream.denied,
-            session=self.stream.session if resumable and self.stream.session else None,
+            session=self._session_to_resume(trouble),
             trouble=trouble,
             message=message,
         )
+
+    def _session_to_resume(self, trouble: Trouble | None) -> str | None:
+        if self.request.keep_session and launch.can_resume(self.agent) and trouble != "overflow":
+            return self.stream.session or None
+        return None
 
     def _with_files(self, prompt: str, scratch: Path) -> tuple[str, Path | None]:
         """The prompt, and the folder that a read-only agent must be let into for the files that it names."""
@@ -69,6 +76,7 @@ class Call:
         folder = self.request.log.parent
         if not self._preset.needs_copies:
             return prompt, folder
+        # In reverse, so that a path is replaced before any other that is the start of it.
         for path in sorted(folder.rglob("*"), reverse=True):
             if str(path) in prompt and path.is_file():
                 copy = scratch / path.relative_to(folder)
@@ -77,14 +85,14 @@ class Call:
         return prompt, scratch
 
     def _start(
-        self, shell: Shell, prompt: str, timeout: float, readable: Path | None, usage: Path
+        self, shell: Shell, prompt: str, timeout: float, readable: Path | None, usage_file: Path
     ) -> Finished:
         argv = launch.arguments(
             self.agent,
             self.request,
             workspace=shell.cwd,
             dollars=self._left.dollars,
-            usage_file=usage,
+            usage_file=usage_file,
             readable=readable,
         )
         if self._preset and self._preset.prompt_as_argument and size(prompt) < _LONGEST_ARGUMENT:
@@ -97,25 +105,30 @@ class Call:
                 timeout=timeout,
                 idle_timeout=self.agent.idle_timeout,
                 on_line=self._read,
-                last_words=self.agent.name == "claude",  # it reports its cost on SIGINT, but not on SIGTERM
+                interrupt_first=self._preset is not None and self._preset.reports_on_sigint,
             )
         except (FileNotFoundError, PermissionError) as error:
             return Finished(127, "exit", 0, str(error), "", str(error))
         finally:
-            if isinstance(self.stream, JsonStream) and (data := files.read(usage)):
-                self.stream.take_usage_file(Json.parse(data.decode(errors="replace")))
+            usage = files.read(usage_file)
+            if usage and isinstance(self.stream, JsonStream):
+                self.stream.take_usage_file(Json.parse(usage.decode(errors="replace")))
 
     def _read(self, line: str) -> bool:
         """Take in a line, and say whether to end the process."""
-        stream, tools = self.stream, self.stream.tools
+        stream = self.stream
+        calls_before = stream.tool_calls
         stream.feed(line)
         if self._context_limit and stream.context > self._context_limit and not self._outgrown:
             grown = f"{stream.context:,} tokens, and limits.context_tokens is {self._context_limit:,}"
-            self._outgrown = Fault("overflow", grown)
-        # A CLI that has given up exits by itself, and says more if it is left to.
-        hopeless = stream.fault is not None and stream.fault is stream.retrying
+            self._outgrown = AgentFault("overflow", grown)
+        if self._outgrown:
+            return True
+        # End a CLI that retries in vain. One that has given up exits by itself, and says more if left to.
+        if stream.fault is not None and stream.fault is stream.retrying:
+            return True
         # Only a tool call is sure to spend more: an agent at its final message may finish.
-        return bool(self._outgrown) or hopeless or (stream.tools > tools and self._overspent())
+        return stream.tool_calls > calls_before and self._overspent()
 
     def _overspent(self) -> bool:
         return self._left.used_up_by(self.usage) is not None
@@ -131,14 +144,27 @@ class Call:
             return "idle", f"{name} was idle: it printed nothing for {silence} (agent.idle_timeout)."
         if done.ok and not fault:
             return None, ""
-        words = one_line(fault.message, 600) if fault else last_words(done.stderr or self.stream.text)
-        ending = f"was killed by signal {-done.code}" if done.code < 0 else f"exited with code {done.code}"
-        return "crash", f"{name} {ending}: {words}" if words else f"{name} {ending}."
+        return "crash", self._crash_message(done)
+
+    def _crash_message(self, done: Finished) -> str:
+        if done.code < 0:
+            what = f"{self.agent.label} was killed by signal {-done.code}"
+        else:
+            what = f"{self.agent.label} exited with code {done.code}"
+        if self.stream.fault:
+            words = one_line(self.stream.fault.message, 600)
+        else:
+            words = last_words(done.stderr or self.stream.text)
+        return f"{what}: {words}" if words else f"{what}."
 
     def _show(self, text: str) -> None:
         """Pass a line on to the views, unless they come faster than anyone could read."""
-        if (second := int(time.monotonic())) != self._second:
-            self._second, self._shown = second, 0
-        if self._shown < _LINES_A_SECOND and (line := one_line(text[:2000])):
-            self._shown += 1
+        second = int(time.monotonic())
+        if second != self._this_second:
+            self._this_second = second
+            self._shown_this_second = 0
+        if self._shown_this_second >= _LINES_A_SECOND:
+            return
+        if line := one_line(text[:2000]):
+            self._shown_this_second += 1
             self._emit(Activity(story=self.request.story, text=line))

@@ -9,9 +9,14 @@ from typing import Any, Literal
 from ralph.model.verdict import Usage
 
 Trouble = Literal["timeout", "idle", "overflow", "crash"]
-# A fence that ends its line, or one that starts a line with the object right after it.
-# Neither can lie inside a JSON string, where newlines are escaped.
-_OPENING = re.compile(r"```[ \t]*json[ \t]*$|^[ \t]*```+json[ \t]*(?=\{)", re.I | re.M)
+# The opening of a fenced json block. Neither form can lie inside a JSON string, where newlines are escaped.
+_OPENING = re.compile(
+    r"""
+      ``` [ \t]* json [ \t]* $                # at the end of a line
+    | ^ [ \t]* ```+ json [ \t]* (?=\{)        # at the start of one, with the object right after it
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -48,37 +53,54 @@ class Response:
 
 def as_prose(prompt: str) -> str:
     """A CLI takes a prompt that begins with "/" for one of its own commands, and "-" for a flag."""
-    return f"Your task:\n\n{prompt}" if prompt.lstrip("\ufeff \t\r\n").startswith(("/", "-")) else prompt
+    if prompt.lstrip("\ufeff \t\r\n").startswith(("/", "-")):
+        return f"Your task:\n\n{prompt}"
+    return prompt
 
 
 def without_echo(text: str, prompt: str) -> str:
     """The message less any copy of the prompt that stands on lines of its own."""
-    text, prompt = (part.replace("\r\n", "\n").strip() for part in (text, prompt))
+    text = text.replace("\r\n", "\n").strip()
+    prompt = prompt.replace("\r\n", "\n").strip()
+    if not prompt:
+        return text
     if "\n" in prompt:
         return text.replace(prompt, "").strip()
-    return "\n".join(line for line in text.split("\n") if not prompt or line.strip() != prompt).strip()
+    return "\n".join(line for line in text.split("\n") if line.strip() != prompt).strip()
 
 
 def find_reply(text: str, prompt: str) -> dict[str, Any] | None:
-    """The last fenced json block. If it is broken, an earlier one does not stand in: that may be a draft."""
-    starts = [opening.end() for opening in _OPENING.finditer(text)]
-    reply = _block(text[starts[-1] :]) if starts else None
-    examples = (_block(prompt[opening.end() :]) for opening in _OPENING.finditer(prompt))
-    return None if reply is None or reply in examples else reply
+    """The last fenced json block, unless it is a copy of an example in the prompt.
+
+    If it is broken, an earlier one does not stand in: that may be a draft.
+    """
+    openings = list(_OPENING.finditer(text))
+    if not openings:
+        return None
+    reply = _object_after(openings[-1])
+    examples = (_object_after(opening) for opening in _OPENING.finditer(prompt))
+    if reply is None or reply in examples:
+        return None
+    return reply
 
 
-def _block(text: str) -> dict[str, Any] | None:
-    text = text.lstrip()
+def _object_after(opening: re.Match[str]) -> dict[str, Any] | None:
+    """The object in the block that opens here. None if the block is not closed, or holds anything else."""
+    text = opening.string[opening.end() :].lstrip()
     try:
         value, end = json.JSONDecoder(object_pairs_hook=_without_repeats).raw_decode(text)
         # The round trip refuses NaN and infinities, and replaces what UTF-8 cannot hold.
         value = json.loads(json.dumps(value, allow_nan=False, ensure_ascii=False).encode(errors="replace"))
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) and text[end:].lstrip().startswith("```") else None
+    is_closed = text[end:].lstrip().startswith("```")
+    if is_closed and isinstance(value, dict):
+        return value
+    return None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
+    members = dict(pairs)
+    if len(members) < len(pairs):
         raise ValueError("a key has two values")
-    return found
+    return members

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ralph.cli import options as shared
+from ralph.model import agent_names
 
 
 def loop(
@@ -19,7 +20,7 @@ def loop(
         str | None, Option(metavar="TEXT", help="End when the agent's last line is <promise>TEXT</promise>.")
     ] = None,
     keep_session: Annotated[
-        bool, Option("--keep-session", help="Resume one conversation (claude and codex).")
+        bool, Option("--keep-session", help=f"Resume one conversation ({agent_names.THOSE_THAT_RESUME}).")
     ] = False,
     agent: shared.AgentOption = None,
     model: shared.ModelOption = None,

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ralph.model import agent_names
+
 PrdOption = Annotated[
     Path | None, Option("--prd", metavar="FILE", help="The PRD. Default: the prd.json that is found.")
 ]
 AgentOption = Annotated[
     str | None,
-    Option(
-        "--agent", "--tool", metavar="NAME", help="claude, codex, gemini, opencode, copilot, amp or cursor."
-    ),
+    Option("--agent", "--tool", metavar="NAME", help=f"{agent_names.ANY_OF_THEM}."),
 ]
 ModelOption = Annotated[str | None, Option("--model", metavar="NAME", help="The agent's model.")]
 YesOption = Annotated[bool, Option("--yes", "-y", help="Ask nothing.")]

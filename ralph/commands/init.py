@@ -7,6 +7,7 @@ from rich.text import Text
 
 from ralph.agents import resolve
 from ralph.commands.plan import saving
+from ralph.model import agent_names
 from ralph.model.config import AgentSettings, Config
 from ralph.model.errors import RalphError
 from ralph.project.config_file import overridden
@@ -21,7 +22,7 @@ _TEXT = """\
 # protect = ["migrations/**"]  # paths that no attempt may change
 
 [agent]
-{name}  # claude, codex, gemini, opencode, copilot, amp or cursor
+{name}  # {known_names}
 {model}
 
 {checks}
@@ -69,6 +70,7 @@ def _text(agent: AgentSettings, found: Detected) -> str:
     table = "\n".join(["[checks]  # run in this order; each must exit 0 for a story to pass", *checks])
     return _TEXT.format(
         name=_setting("name", agent.name, "claude"),
+        known_names=agent_names.ANY_OF_THEM,
         model=_setting("model", agent.model, "..."),
         checks=table if checks else _NO_CHECKS,
         start=_setting("start", found.dev_server, "npm run dev -- --port {port}"),

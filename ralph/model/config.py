@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from ralph.model.agent_names import AgentName
 from ralph.model.browser_steps import Steps
 from ralph.model.text import parse_duration
-
-AgentName = Literal["claude", "codex", "gemini", "opencode", "copilot", "amp", "cursor"]
 
 
 def _from_text(convert: Any) -> BeforeValidator:

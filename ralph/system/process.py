@@ -125,13 +125,13 @@ class Shell:
         idle_timeout: float | None = None,
         on_line: Callable[[str], bool | None] | None = None,
         capture: Capture | None = None,
-        last_words: bool = False,
+        interrupt_first: bool = False,
         inside_out: bool = False,
     ) -> Finished:
         """Run a program, then end all that it started. Raises Halt if cancelled.
 
         `on_line` gets each line of stdout; by returning True it ends the program (the ending "asked").
-        With `last_words`, a program that has to be ended first gets SIGINT and a moment to answer.
+        With `interrupt_first`, a program that has to be ended first gets SIGINT and a moment to answer.
         With `inside_out`, its processes are ended one by one, so that each can clean up.
         """
         self.cancel.check()
@@ -143,7 +143,7 @@ class Shell:
                 ending = self._watch(child, output, timeout, idle_timeout)
             finally:
                 with contextlib.suppress(OSError):
-                    if last_words and child.poll() is None:
+                    if interrupt_first and child.poll() is None:
                         output.hear_out(child)
                 if inside_out and child.poll() is None:
                     reaper.end_inside_out(child.pid)

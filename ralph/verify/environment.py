@@ -56,7 +56,7 @@ class Environment:
     hooks: Hooks | None = None
     hook_shell: Shell | None = None
     verifiers: Sequence[Verifier] = ()
-    outages: dict[str, float] = field(default_factory=dict)
+    outages: agents.Outages = field(default_factory=agents.Outages)
     branches: dict[str, str] = field(default_factory=dict)
     """Where the other branches were when the run began, should an agent commit on one."""
     _remembered: dict[str, dict[str, Any]] = field(default_factory=dict)

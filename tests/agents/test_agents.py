@@ -7,9 +7,6 @@ import time
 import pytest
 from harness import ROOT, replies, story, wait_for
 
-from ralph.agents import command_line
-from ralph.model.config import AgentSettings
-
 TRANSCRIPTS = ROOT / "tests/fixtures/transcripts"
 WORK = 'touch "$RALPH_STORY_ID.txt"\n'
 HANG = "sleep 600\n"
@@ -224,10 +221,3 @@ def test_an_agent_that_cannot_be_run_is_refused_with_the_fix(repo, agent, words)
     plan(repo, WORK)
     repo.configure(agent=agent, checks={"test": "true"})
     assert words in repo.ralph("run", expect=2).text
-
-
-@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode", "copilot", "amp"])
-def test_bypass_is_only_for_an_implementer_that_was_given_it(name):
-    careful, bold = AgentSettings(name=name), AgentSettings(name=name, bypass=True)
-    bypass = set(command_line(bold)) - set(command_line(careful))
-    assert bypass and not bypass & set(command_line(bold, read_only=True))

@@ -8,8 +8,8 @@ from harness import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ralph.agents.clis import PRESETS
 from ralph.agents.errors import classify, stated_reset
-from ralph.agents.presets import PRESETS
 from ralph.agents.protocol import find_reply, without_echo
 from ralph.agents.stream import Stream
 from ralph.model.config import Prices
