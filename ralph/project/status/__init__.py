@@ -1,0 +1,22 @@
+"""Where a feature stands: the journal, lined up with the PRD and with git. Reading it changes nothing.
+
+Start at `load` in lining_up.py, which makes the Overview that the views show.
+"""
+
+from ralph.project.status.changes import changed_nothing, patch_in_git
+from ralph.project.status.hand_overs import HandOver, hand_over
+from ralph.project.status.json_format import as_json
+from ralph.project.status.lining_up import coming_prd, load, state_of
+from ralph.project.status.overview import Overview
+
+__all__ = [
+    "HandOver",
+    "Overview",
+    "as_json",
+    "changed_nothing",
+    "coming_prd",
+    "hand_over",
+    "load",
+    "patch_in_git",
+    "state_of",
+]

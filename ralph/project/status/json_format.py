@@ -1,0 +1,52 @@
+"""What `ralph status --json` prints and the `notify` command gets. Scripts read it, so rename nothing."""
+
+from typing import Any
+
+from ralph.model.findings import Findings
+from ralph.model.state import RunState, StoryRecord
+from ralph.project.status.hand_overs import HandOver, hand_over
+from ralph.project.status.overview import Overview
+
+
+def as_json(overview: Overview) -> dict[str, Any]:
+    state = overview.state
+    stop = None
+    if state.finished:
+        stop = {"reason": state.finished.reason, "detail": state.finished.detail}
+    return {
+        "version": 1,
+        "running": overview.running,
+        "next": overview.next,
+        "stop": stop,
+        "usage": state.usage.model_dump(),
+        "stories": [_story_json(state, record) for record in state.stories.values()],
+    }
+
+
+def _story_json(state: RunState, record: StoryRecord) -> dict[str, Any]:
+    findings = record.landed or Findings()
+    return {
+        "id": record.info.id,
+        "title": record.info.title,
+        "passes": record.state == "passed",
+        "state": record.state,
+        "attempts": record.attempts_made,
+        "evidence": record.evidence,
+        "commit": record.landed.commit if record.landed else None,
+        "flags": findings.flags,
+        "changedTests": findings.changed_tests,
+        "browserUnverified": findings.browser_unverified,
+        "parked": record.parked.ref if record.parked else None,
+        "handOver": _hand_over_json(hand_over(state, record)),
+    }
+
+
+def _hand_over_json(handover: HandOver | None) -> dict[str, Any] | None:
+    if handover is None:
+        return None
+    return {
+        "reason": handover.reason,
+        "lastFailure": handover.last_failure,
+        "ref": handover.ref,
+        "commands": handover.commands,
+    }
