@@ -32,20 +32,25 @@ __all__ = [
     "load_prd",
     "run",
 ]
-_HOMES = (
-    "model.errors",
-    "model.verdict",
-    "model.events",
-    "model.story",
-    "project.prd.file",
-    "verify.environment",
-    "commands.api",
-)
+
+# Importing all of these takes most of a second, which `ralph --help`, completion and the browser's driver
+# would pay too, as they import this package. So each name is imported when it is first used.
+_MODULE_OF = {
+    "Candidate": "ralph.verify.environment",
+    "Event": "ralph.model.events",
+    "Prd": "ralph.project.prd.file",
+    "RalphError": "ralph.model.errors",
+    "RunResult": "ralph.commands.api",
+    "Story": "ralph.model.story",
+    "StoryResult": "ralph.commands.api",
+    "Usage": "ralph.model.verdict",
+    "Verdict": "ralph.model.verdict",
+    "load_prd": "ralph.project.prd.file",
+    "run": "ralph.commands.api",
+}
 
 
 def __getattr__(name: str) -> object:
-    """Each name is imported when it is first used, so that the command line starts quickly."""
-    for home in _HOMES if name in __all__ else ():
-        if value := getattr(import_module(f"ralph.{home}"), name, None):
-            return value
-    raise AttributeError(f"module 'ralph' has no attribute {name!r}")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'ralph' has no attribute {name!r}")
+    return getattr(import_module(_MODULE_OF[name]), name)

@@ -174,6 +174,7 @@ class Repo:
     def finish(self, process, expect=None):
         out, err = process.communicate(timeout=200)
         assert "Traceback (most recent call last)" not in (err or ""), err
+        assert "ralph hit a bug" not in (err or ""), err  # a test that expects one reads stderr itself
         assert expect in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
         return Result(process.returncode, out or "", err or "")
 

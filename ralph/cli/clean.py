@@ -1,11 +1,11 @@
 """`ralph clean`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from ralph.cli.options import YesOption
+from ralph.cli.parsed import find_project
 
 
 def clean(
@@ -18,7 +18,6 @@ def clean(
     yes: YesOption = False,
 ) -> None:
     """Remove the logs of past runs, and parked and saved work. Lists them and asks first."""
-    from ralph.commands.clean import approve, clean, print_result
-    from ralph.project.locations import Project
+    from ralph.commands.clean import clean
 
-    print_result(clean(Project.find(Path.cwd()), older_than, lambda found: approve(found, yes=yes)))
+    clean(find_project(), older_than, yes=yes)

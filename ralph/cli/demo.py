@@ -19,12 +19,6 @@ def demo(
 
     A scripted agent replays prepared edits, mistakes included. With --agent, a real one does the work.
     """
-    from ralph.commands.demo import prepared
-    from ralph.commands.run import run_in_terminal
-    from ralph.runner.options import Options
+    from ralph.commands.demo import run_demo
 
-    with prepared(folder, agent, model) as made:
-        print(made.introduction(), flush=True)
-        code = run_in_terminal(made.project, Options(agent=agent, model=model), json=False)
-    print(made.next_steps())
-    raise typer.Exit(code)
+    raise typer.Exit(run_demo(folder, agent, model))

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from ralph.cli import options as shared
+from ralph.cli.parsed import find_project, run_options
 
 
 def evolve(
+    context: Context,
     prd: Annotated[
         Path | None,
         Option(
@@ -21,8 +23,9 @@ def evolve(
     trials: Annotated[
         int | None, Option(metavar="N", min=1, help="Replays of each story for each template. Default: 2.")
     ] = None,
-    stories: Annotated[
-        int | None, Option(metavar="N", min=4, help="Use at most the last N stories. Default: 12.")
+    most_stories: Annotated[
+        int | None,
+        Option("--stories", metavar="N", min=4, help="Use at most the last N stories. Default: 12."),
     ] = None,
     adopt: Annotated[
         bool, Option("--adopt", help="Use the winner. By itself: the last winner, running nothing.")
@@ -43,11 +46,6 @@ def evolve(
     Exit codes: 0 finished (winner or not), 1 a limit was reached, 2 did not start, 3 needs a person.
     """
     from ralph.commands.evolve import command
-    from ralph.project.locations import Project
-    from ralph.runner.options import Options
 
-    options = Options(
-        agent=agent, model=model, max_time=max_time, max_cost=max_cost, max_tokens=max_tokens, sandbox=sandbox
-    )
-    asked = command.EvolveOptions(generations, trials, stories, options)
-    raise Exit(command.evolve(Project.find(Path.cwd(), prd), asked, yes=yes, adopt=adopt))
+    options = command.EvolveOptions(generations, trials, most_stories, run_options(context))
+    raise Exit(command.evolve(find_project(prd), options, yes=yes, adopt=adopt))

@@ -1,4 +1,4 @@
-"""`--help` in the user's terms: Typer's own shows Python's types, and brackets the brackets."""
+"""`--help` in the user's terms. Typer's own shows Python's types, and puts brackets around "[ID]" again."""
 
 from typing import Any
 
@@ -6,17 +6,15 @@ from typer.core import TyperCommand
 
 
 class Command(TyperCommand):
-    """An argument is shown as its `metavar` spells it, and defaults are left to the help text."""
+    """Shows an argument as its `metavar` spells it, and leaves defaults to the help text."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return ["[OPTIONS]", *(argument.metavar for argument in self._of_kind("argument", ctx))]
+        names = [argument.metavar for argument in self._of_kind("argument", ctx)]
+        return ["[OPTIONS]", *names]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         arguments = [(argument.metavar, argument.help) for argument in self._of_kind("argument", ctx)]
-        options = [
-            (option.get_help_record(ctx)[0], option.help + " May be repeated." * option.multiple)
-            for option in self._of_kind("option", ctx)
-        ]
+        options = [_option_row(option, ctx) for option in self._of_kind("option", ctx)]
         for title, rows in (("Arguments", arguments), ("Options", options)):
             if rows:
                 with formatter.section(title):
@@ -24,3 +22,10 @@ class Command(TyperCommand):
 
     def _of_kind(self, kind: str, ctx: Any) -> list[Any]:
         return [param for param in self.get_params(ctx) if param.param_type_name == kind]
+
+
+def _option_row(option: Any, ctx: Any) -> tuple[str, str]:
+    spellings, _ = option.get_help_record(ctx)
+    if option.multiple:
+        return spellings, f"{option.help} May be repeated."
+    return spellings, option.help

@@ -1,11 +1,11 @@
 """`ralph init`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ralph.cli.options import AgentOption, ModelOption
+from ralph.cli.parsed import find_project
 
 
 def init(
@@ -15,6 +15,5 @@ def init(
 ) -> None:
     """Write ralph.toml from what is detected."""
     from ralph.commands.init import write_config
-    from ralph.project.locations import Project
 
-    write_config(Project.find(Path.cwd()), agent, model, force=force)
+    write_config(find_project(), agent, model, force=force)

@@ -1,11 +1,11 @@
 """`ralph log`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from ralph.cli.options import PrdOption
+from ralph.cli.parsed import find_project
 
 
 def log(
@@ -20,13 +20,6 @@ def log(
     prd: PrdOption = None,
 ) -> None:
     """Show each attempt, with its verdicts and why it failed."""
-    from ralph.project.locations import Project
-    from ralph.project.status import load
-    from ralph.system.journal import DIFF, OUTPUT, PROMPT
-    from ralph.views.log import print_files, print_log
+    from ralph.commands.log import show_log
 
-    overview = load(Project.find(Path.cwd(), prd))
-    if names := [name for name, wanted in ((PROMPT, prompt), (OUTPUT, output), (DIFF, diff)) if wanted]:
-        print_files(overview, id, attempt, names)
-    else:
-        print_log(overview, id, attempt)
+    show_log(find_project(prd), id, attempt, prompt=prompt, output=output, diff=diff)

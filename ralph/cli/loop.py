@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from ralph.cli import options as shared
+from ralph.cli.parsed import find_project, run_options
 from ralph.model import agent_names
 
 
 def loop(
+    context: Context,
     file: Annotated[Path, Argument(metavar="FILE", help="The prompt. It is read again for each iteration.")],
     iterations: shared.IterationsArgument = None,
     until: Annotated[str | None, Option(metavar="COMMAND", help="End when this succeeds.")] = None,
@@ -42,20 +44,8 @@ def loop(
     Exit codes: 0 done and verified, 1 a limit was reached, 2 did not start, 3 needs a person.
     """
     from ralph.commands.run import run_in_terminal
-    from ralph.project.locations import Project
-    from ralph.runner.options import Options, Task
+    from ralph.runner.options import Task
 
-    options = Options(
-        task=Task(str(file.resolve()), until, judge, promise, keep_session),
-        agent=agent,
-        model=model,
-        max_iterations=iterations or max_iterations,
-        max_time=max_time,
-        max_cost=max_cost,
-        max_tokens=max_tokens,
-        allow_known_failures=allow_known_failures,
-        fix_base=fix_base,
-        step=step,
-        sandbox=sandbox,
-    )
-    raise Exit(run_in_terminal(Project.find(Path.cwd()), options, json=json))
+    task = Task(str(file.resolve()), until, judge, promise, keep_session)
+    options = run_options(context, task=task, max_iterations=iterations or max_iterations)
+    raise Exit(run_in_terminal(find_project(), options, json=json))

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""The flags and arguments that several commands share. Each is declared here once."""
 
 from pathlib import Path
 from typing import Annotated

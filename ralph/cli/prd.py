@@ -2,24 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from ralph.cli.help import Command
 from ralph.cli.options import AgentOption, ModelOption, PrdOption, YesOption
-
-if TYPE_CHECKING:
-    from ralph.project.locations import Project
+from ralph.cli.parsed import find_project
 
 app = typer.Typer(help="Plan, import, check and change the PRD.", no_args_is_help=True, rich_markup_mode=None)
-
-
-def _project(prd: Path | None) -> "Project":
-    from ralph.project.locations import Project
-
-    return Project.find(Path.cwd(), prd)
 
 
 @app.command(cls=Command)
@@ -38,7 +30,8 @@ def init(
     from ralph.commands.plan.new import plan_feature
     from ralph.commands.plan.planner import AgentFlags
 
-    plan_feature(_project(prd), idea, source, None if no_agent else AgentFlags(agent, model), yes)
+    planner = None if no_agent else AgentFlags(agent, model)
+    plan_feature(find_project(prd), idea, source, planner, yes)
 
 
 @app.command("import", cls=Command)
@@ -60,13 +53,16 @@ def import_(
     from ralph.commands.plan.planner import AgentFlags
     from ralph.runner.github import open_issues
 
-    if bool(source) == github or (label and not github):
+    labels = label or []
+    is_file_alone = source is not None and not github and not labels
+    is_github_alone = source is None and github
+    if not is_file_alone and not is_github_alone:
         raise typer.BadParameter("give either a file, or --github with or without --label.")
-    project = _project(prd)
+    project = find_project(prd)
     if source:
         import_file(project, source, output, AgentFlags(agent, model), yes)
     else:
-        import_issues(project, open_issues(project, label or []), label or [], output)
+        import_issues(project, open_issues(project, labels), labels, output)
 
 
 @app.command(cls=Command)
@@ -77,7 +73,8 @@ def lint(
     """Check the PRD, and warn of weak stories."""
     from ralph.commands.plan.edit import lint_prd
 
-    if lint_prd(_project(prd)) and strict:
+    warnings = lint_prd(find_project(prd))
+    if warnings and strict:
         raise typer.Exit(1)
 
 
@@ -102,8 +99,16 @@ def add(
     """Add a story, also during a run."""
     from ralph.commands.plan.edit import add_story
 
-    story = {"id": id, "title": title, "description": description, "acceptanceCriteria": criteria}
-    add_story(_project(prd), story | {"priority": priority, "dependsOn": depends_on, "checks": check})
+    story = {
+        "id": id,
+        "title": title,
+        "description": description,
+        "acceptanceCriteria": criteria,
+        "priority": priority,
+        "dependsOn": depends_on,
+        "checks": check,
+    }
+    add_story(find_project(prd), story)
 
 
 @app.command(cls=Command)
@@ -113,7 +118,7 @@ def reset(
     """Reopen stories that passed or were skipped."""
     from ralph.commands.plan.edit import reset_stories
 
-    reset_stories(_project(prd), ids)
+    reset_stories(find_project(prd), ids)
 
 
 @app.command(cls=Command)

@@ -1,11 +1,12 @@
 """`ralph prompt`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from ralph.cli.options import PrdOption
+from ralph.cli.parsed import find_project
+from ralph.model.text import plain
 
 
 def prompt(
@@ -17,8 +18,9 @@ def prompt(
 ) -> None:
     """Print the prompt that the agent would get."""
     from ralph.commands import prompt as command
-    from ralph.model.text import plain
-    from ralph.project.locations import Project
 
-    project = Project.find(Path.cwd(), prd)
-    print("\n".join(command.eject(project)) if eject else plain(command.prompt(project, id)).rstrip())
+    project = find_project(prd)
+    if eject:
+        print("\n".join(command.eject(project)))
+    else:
+        print(plain(command.prompt(project, id)).rstrip())

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ralph.cli.options import PrdOption
+from ralph.cli.parsed import find_project
 
 
 def report(
@@ -16,9 +17,6 @@ def report(
     prd: PrdOption = None,
 ) -> None:
     """Write the report to read before merging: one HTML file. Prints its path."""
-    from ralph.project.locations import Project
-    from ralph.project.status import load
-    from ralph.views.report.page import write_report
+    from ralph.commands.report import make_report
 
-    project = Project.find(Path.cwd(), prd)
-    print(write_report(load(project), project.secrets, output))
+    print(make_report(find_project(prd), output))

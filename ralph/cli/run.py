@@ -2,12 +2,15 @@
 
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from ralph.cli import options as shared
+from ralph.cli.parsed import find_project, run_options
+from ralph.model.errors import RalphError
 
 
 def run(
+    context: Context,
     iterations: shared.IterationsArgument = None,
     prd: shared.PrdOption = None,
     agent: shared.AgentOption = None,
@@ -45,39 +48,13 @@ def run(
 
     Exit codes: 0 done and verified, 1 a limit was reached, 2 did not start, 3 needs a person.
     """
-    from pathlib import Path
-
-    from ralph.model.errors import RalphError
-    from ralph.project.locations import Project
-    from ralph.runner.options import Options
+    from ralph.commands.run import run_in_terminal, show_dry_run
 
     if iterations and max_iterations and iterations != max_iterations:
         raise RalphError(f"N is {iterations}, but --max-iterations is {max_iterations}. Give one of them.")
-    project = Project.find(Path.cwd(), prd)
-    options = Options(
-        agent=agent,
-        model=model,
-        stories=story or (),
-        max_iterations=iterations or max_iterations,
-        max_time=max_time,
-        max_cost=max_cost,
-        max_tokens=max_tokens,
-        keep_going=keep_going,
-        allow_known_failures=allow_known_failures,
-        fix_base=fix_base,
-        step=step,
-        jobs=jobs,
-        worktree=worktree,
-        scheduler=scheduler,
-        sandbox=sandbox,
-        pr=pr,
-    )
+    project = find_project(prd)
+    options = run_options(context, stories=story or (), max_iterations=iterations or max_iterations)
     if dry_run:
-        from ralph.commands.dry_run import plan
-        from ralph.views.dry_run import print_plan
-
-        print_plan(plan(project, options), json=json)
+        show_dry_run(project, options, json=json)
     else:
-        from ralph.commands.run import run_in_terminal
-
         raise Exit(run_in_terminal(project, options, json=json))

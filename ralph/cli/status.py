@@ -1,11 +1,11 @@
 """`ralph status`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from ralph.cli.options import PrdOption
+from ralph.cli.parsed import find_project
 
 
 def status(
@@ -14,21 +14,6 @@ def status(
     prd: PrdOption = None,
 ) -> None:
     """Show each story's state and evidence, and what needs a person."""
-    from ralph.project.locations import Project
-    from ralph.project.status import as_json, load
+    from ralph.commands.status import show_status
 
-    project = Project.find(Path.cwd(), prd)
-    if watch:
-        from ralph.views.follow import follow
-
-        follow(lambda: load(project), as_lines_of_json=json)
-    elif json:
-        from json import dumps
-
-        from ralph.views.console import Output
-
-        Output().write(dumps(as_json(load(project)), indent=2) + "\n")
-    else:
-        from ralph.views.summary import print_status
-
-        print_status(load(project))
+    show_status(find_project(prd), as_json=json, watch=watch)

@@ -1,11 +1,11 @@
 """`ralph verify`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from ralph.cli.options import PrdOption
+from ralph.cli.parsed import find_project
 
 
 def verify(
@@ -18,13 +18,12 @@ def verify(
 ) -> None:
     """Run the checks on the current commit. It needs no agent, and changes nothing."""
     from ralph.commands import verify as command
-    from ralph.project.locations import Project
     from ralph.system.signals import Signals
     from ralph.views.dry_run import print_conclusion, print_event
 
     with Signals().handled() as cancel:
         passed = command.verify(
-            Project.find(Path.cwd(), prd), ids or [], print_event, cancel, clean=clean, sandbox=sandbox
+            find_project(prd), ids or [], print_event, cancel, clean=clean, sandbox=sandbox
         )
     print_conclusion(passed)
     raise Exit(0 if passed else 1)

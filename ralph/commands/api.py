@@ -1,13 +1,13 @@
-"""`ralph.run`: the command of that name, for programs."""
+"""`ralph.run`: what the command `ralph run` does, as a function for programs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph.commands.run import leave_report
+from ralph.commands.report import leave_report
 from ralph.model.ending import Ending
 from ralph.model.events import Event
-from ralph.model.state import RunState, StoryState
+from ralph.model.state import RunState, StoryRecord, StoryState
 from ralph.model.verdict import Evidence, Usage
 from ralph.project.locations import Project
 from ralph.runner.options import Options
@@ -68,10 +68,12 @@ def run(
     exception comes out of this call. Each of `verifiers` judges every candidate that has passed the checks.
     """
     project = Project.find(Path(cwd), Path(prd) if prd else None)
+    if isinstance(stories, str):  # one id, which would otherwise be taken letter by letter
+        stories = [stories]
     options = Options(
         agent=agent,
         model=model,
-        stories=[stories] if isinstance(stories, str) else stories,
+        stories=stories,
         max_iterations=max_iterations,
         max_time=max_time,
         max_cost=max_cost,
@@ -84,32 +86,48 @@ def run(
         sandbox=sandbox,
         verifiers=verifiers,
     )
-    state, cancel, raised = RunState(), Cancel(), list[Exception]()
-
-    def listen(event: Event) -> None:
-        try:
-            if on_event and not raised:
-                on_event(event)
-        except Exception as error:
-            raised.append(error)
-            cancel.set(Ending("stopped", f"The event callback raised {type(error).__name__}."))
-
-    execute(project, options, state, [listen], cancel)
+    state = RunState()
+    cancel = Cancel()
+    listener = _CallersListener(on_event, cancel)
+    execute(project, options, state, [listener], cancel)
     leave_report(project)
-    if raised:
-        raise raised[0]
+    if listener.error is not None:
+        raise listener.error
+    return _run_result(state)
+
+
+@dataclass
+class _CallersListener:
+    """Passes events on to `on_event`. If that raises, it keeps the exception and ends the run in order."""
+
+    on_event: Callable[[Event], object] | None
+    cancel: Cancel
+    error: Exception | None = None
+
+    def __call__(self, event: Event) -> None:
+        if not self.on_event or self.error is not None:
+            return
+        try:
+            self.on_event(event)
+        except Exception as error:
+            self.error = error
+            self.cancel.set(Ending("stopped", f"The event callback raised {type(error).__name__}."))
+
+
+def _run_result(state: RunState) -> RunResult:
     finished = state.finished  # as recorded, and so with secrets masked
     assert finished
-    results = [
-        StoryResult(
-            id=id,
-            title=record.info.title,
-            passes=record.state == "passed",
-            state=record.state,
-            attempts=record.attempts_made,
-            evidence=record.landed.evidence if record.landed else [],
-            commit=record.landed.commit if record.landed else None,
-        )
-        for id, record in state.stories.items()
-    ]
-    return RunResult(finished.exit_code, finished.reason, finished.detail, results, state.run_usage)
+    stories = [_story_result(record) for record in state.stories.values()]
+    return RunResult(finished.exit_code, finished.reason, finished.detail, stories, state.run_usage)
+
+
+def _story_result(record: StoryRecord) -> StoryResult:
+    return StoryResult(
+        id=record.info.id,
+        title=record.info.title,
+        passes=record.state == "passed",
+        state=record.state,
+        attempts=record.attempts_made,
+        evidence=record.evidence,
+        commit=record.landed.commit if record.landed else None,
+    )

@@ -1,9 +1,13 @@
-"""Pruning what runs leave behind: logs, and work under refs/ralph/. The journal itself always stays."""
+"""`ralph clean`: removes what runs leave behind, which is logs and work under refs/ralph/.
+
+The journal itself always stays.
+"""
 
 import contextlib
+import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,15 +16,15 @@ from ralph.model.text import count, parse_duration, plain
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.system import files
-from ralph.system.git import history
+from ralph.system.git import Git, history
 from ralph.system.git.history import DatedRef
 from ralph.views import wording
 from ralph.views.ask import confirm
 from ralph.views.console import Output
 
 
-class Logs(NamedTuple):
-    """One run's folder."""
+class RunLogs(NamedTuple):
+    """The folder that holds one run's logs."""
 
     path: Path
     size: int
@@ -28,77 +32,99 @@ class Logs(NamedTuple):
 
 
 class Leftovers(NamedTuple):
-    logs: list[Logs]
-    work: list[DatedRef]
+    logs: list[RunLogs]
+    refs: list[DatedRef]
 
 
-def clean(project: Project, older_than: str | None, approve: Callable[[Leftovers], bool]) -> Leftovers | None:
-    """Remove what is old enough, if `approve` agrees. Returns what was removed, or None if it did not."""
+def clean(project: Project, older_than: str | None, *, yes: bool) -> None:
+    """List what is old enough, and remove it if the user agrees."""
     git = project.git
+    cutoff = _cutoff(older_than)
+    with _all_checkouts_locked(project):
+        found = _find_leftovers(git, project.journal.home, cutoff)
+        if not found.logs and not found.refs:
+            print("There is nothing to clean.")
+            return
+        _print_list(found)
+        if not yes and not _is_confirmed(found):
+            print("Nothing was removed.")
+            return
+        for logs in found.logs:
+            files.remove(logs.path)
+        for work in found.refs:
+            git.delete_ref(work.ref)
+    print(f"Removed {_amounts(found)}.")
+
+
+def _cutoff(older_than: str | None) -> float:
+    """The time before which things count as old."""
+    if not older_than:
+        return math.inf
     try:
-        cutoff = time.time() - parse_duration(older_than) if older_than else float("inf")
+        return time.time() - parse_duration(older_than)
     except ValueError:
         raise RalphError(
             f'--older-than takes a duration such as "12h" or "7d", not "{older_than}".'
         ) from None
+
+
+@contextlib.contextmanager
+def _all_checkouts_locked(project: Project) -> Iterator[None]:
+    """All of a repository's checkouts share the logs and the refs, so none of them may have a run."""
+    of_worktrees = project.git.common_dir.glob("worktrees/*/ralph")
+    state_dirs = dict.fromkeys([project.state_dir, project.journal.home, *of_worktrees])
     with contextlib.ExitStack() as locks:
-        # All of a repository's checkouts share the logs and the refs.
-        others = [path for path in git.common_dir.glob("worktrees/*/ralph") if path != project.state_dir]
-        for state_dir in dict.fromkeys([project.state_dir, project.journal.home, *others]):
+        for state_dir in state_dirs:
             locks.enter_context(CheckoutLock(state_dir).held("clean"))
-        found = Leftovers(
-            [logs for logs in _logs(project.journal.home) if logs.changed < cutoff],
-            [
-                work
-                for work in history.dated_refs(git, "refs/ralph/parked", "refs/ralph/saved")
-                if work.time < cutoff
-            ],
-        )
-        if any(found) and not approve(found):
-            return None
-        for logs in found.logs:
-            files.remove(logs.path)
-        for work in found.work:
-            git.delete_ref(work.ref)
-    return found
+        yield
 
 
-def _logs(home: Path) -> list[Logs]:
-    found = []
-    for folder in sorted(home.glob("runs/*")):
-        stats = [path.lstat() for path in (folder, *folder.rglob("*"))]
-        found.append(Logs(folder, sum(stat.st_size for stat in stats), max(stat.st_mtime for stat in stats)))
-    return found
+def _find_leftovers(git: Git, home: Path, cutoff: float) -> Leftovers:
+    all_logs = [_measure(folder) for folder in sorted(home.glob("runs/*"))]
+    all_refs = history.dated_refs(git, "refs/ralph/parked", "refs/ralph/saved")
+    return Leftovers(
+        logs=[logs for logs in all_logs if logs.changed < cutoff],
+        refs=[work for work in all_refs if work.time < cutoff],
+    )
 
 
-def approve(found: Leftovers, *, yes: bool) -> bool:
+def _measure(folder: Path) -> RunLogs:
+    stats = [path.lstat() for path in (folder, *folder.rglob("*"))]
+    size = sum(stat.st_size for stat in stats)
+    changed = max(stat.st_mtime for stat in stats)
+    return RunLogs(folder, size, changed)
+
+
+def _print_list(found: Leftovers) -> None:
     """Each ref is listed with its commit, by which git can still find the work for a while."""
-    lines = [
-        f"{wording.date(logs.changed)}  logs of run {logs.path.name} ({_size(logs.size)})"
-        for logs in found.logs
-    ]
-    lines += [f"{wording.date(work.time)}  {work.ref} ({work.commit[:10]})" for work in found.work]
-    if found.work:
+    lines = []
+    for logs in found.logs:
+        lines.append(f"{wording.date(logs.changed)}  logs of run {logs.path.name} ({_size(logs.size)})")
+    for work in found.refs:
+        lines.append(f"{wording.date(work.time)}  {work.ref} ({work.commit[:10]})")
+    if found.refs:
         lines.append("The refs hold work that never landed. Without a parked one, its story starts afresh.")
     Output().write(plain("\n".join(lines)) + "\n")
-    if yes:
-        return True
-    if not (sys.stdin and sys.stdin.isatty()):
+
+
+def _is_confirmed(found: Leftovers) -> bool:
+    if sys.stdin is None or not sys.stdin.isatty():
         raise RalphError("Nothing was removed, as there is no terminal to ask in. Add --yes to remove these.")
     return confirm(f"Remove {_amounts(found)}?")
 
 
-def print_result(removed: Leftovers | None) -> None:
-    if removed is None:
-        print("Nothing was removed.")
-    else:
-        print(f"Removed {_amounts(removed)}." if any(removed) else "There is nothing to clean.")
-
-
 def _amounts(found: Leftovers) -> str:
-    logs = f"the logs of {count(len(found.logs), 'run')} ({_size(sum(logs.size for logs in found.logs))})"
-    return " and ".join([logs] * bool(found.logs) + [count(len(found.work), "ref")] * bool(found.work))
+    """Such as "the logs of 2 runs (40 KB) and 1 ref"."""
+    parts = []
+    if found.logs:
+        size = sum(logs.size for logs in found.logs)
+        parts.append(f"the logs of {count(len(found.logs), 'run')} ({_size(size)})")
+    if found.refs:
+        parts.append(count(len(found.refs), "ref"))
+    return " and ".join(parts)
 
 
 def _size(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1000:.0f} KB"
+    if size >= 1e6:
+        return f"{size / 1e6:,.1f} MB"
+    return f"{size / 1000:.0f} KB"

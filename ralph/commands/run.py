@@ -1,17 +1,16 @@
-"""A run with the terminal attached: its views, its questions, its signals and its closing summary."""
+"""`ralph run` and `ralph loop` in a terminal: the view, the questions, the signals and the summary."""
 
 import contextlib
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
-from ralph.model.errors import RalphError
+from ralph.commands import dry_run
+from ralph.commands.report import leave_report
 from ralph.model.state import RunState
 from ralph.model.story import Story
 from ralph.model.verdict import Verdict
-from ralph.project import status
 from ralph.project.locations import Project
 from ralph.runner.context import Decision
 from ralph.runner.options import Options
@@ -19,13 +18,16 @@ from ralph.runner.session import execute
 from ralph.system.signals import Signals
 from ralph.views import run_questions
 from ralph.views.console import Output
+from ralph.views.dry_run import print_plan
 from ralph.views.listeners import JsonView, PlainView, View
-from ralph.views.report.page import write_report
+from ralph.views.live import LiveView
 from ralph.views.summary import print_summary
 
 
 @dataclass
-class AtTerminal:
+class PersonAtTerminal:
+    """Puts the runner's questions to the user. The view is paused meanwhile."""
+
     view: View
     signals: Signals
 
@@ -41,35 +43,38 @@ class AtTerminal:
 
 
 def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
-    state, signals = RunState(), Signals()
-    can_ask = sys.stdin is not None and sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
+    """Carry out the run, show it as it goes, and return its exit code."""
+    state = RunState()
+    signals = Signals()
     with signals.handled() as cancel:
-        with watching(state, json=json) as view:
-            finished = execute(
-                project, options, state, [view], cancel, AtTerminal(view, signals) if can_ask else None
-            )
+        with open_view(state, json=json) as view:
+            person = PersonAtTerminal(view, signals) if _can_ask() else None
+            ending = execute(project, options, state, [view], cancel, person)
         report = leave_report(project)
         if not json:
             print_summary(state, report)
-    return finished.exit_code
+    return ending.exit_code
 
 
-def leave_report(project: Project) -> Path | None:
-    """A run's result does not depend on its report: the disk may be full."""
-    with contextlib.suppress(RalphError, OSError):
-        return write_report(status.load(project), project.secrets)
-    return None
+def show_dry_run(project: Project, options: Options, *, json: bool) -> None:
+    print_plan(dry_run.plan(project, options), json=json)
 
 
 @contextlib.contextmanager
-def watching(state: RunState, *, json: bool) -> Iterator[View]:
+def open_view(state: RunState, *, json: bool) -> Iterator[View]:
+    """The view that suits the output. However the block ends, the terminal is left as it was found."""
     if json:
         yield JsonView()
-    elif not Output().can_redraw:
-        yield PlainView(state)
-    else:
-        from ralph.views.live import LiveView
-
+    elif Output().can_redraw:
         view = LiveView(state)
         with view.shown():
             yield view
+    else:
+        yield PlainView(state)
+
+
+def _can_ask() -> bool:
+    """Whether a person could both see a question and answer it."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        return False
+    return sys.stdout.isatty() or sys.stderr.isatty()

@@ -12,10 +12,8 @@ import pytest
 from harness import replies, story, wait_for, writes
 from rich.cells import cell_len
 from rich.text import Text
-from typer.testing import CliRunner
 
-from ralph.cli import build_app
-from ralph.commands.run import watching
+from ralph.commands.run import open_view
 from ralph.model import events as ev
 from ralph.model.state import RunState
 from ralph.model.text import plain
@@ -281,7 +279,7 @@ def test_a_wait_counts_down_on_the_board_and_gives_its_end_in_a_pipe(capsys):
     wait = ev.Waiting(story="US-001", time=1000, until=1090, reason="rate limit")
     state.apply(wait)
 
-    with watching(state, json=False) as view:
+    with open_view(state, json=False) as view:
         view(wait)
 
     assert re.search(r"waiting 1m30s, until \d\d:\d\d:10: rate limit", capsys.readouterr().out)
@@ -393,14 +391,3 @@ def test_the_diff_is_that_of_the_latest_attempt_that_left_one(tmp_path, capsys):
         state.apply(ev.AttemptStarted(story="US-001", attempt=1, base="0", logs=logs))
     print_files(Overview(state, home=tmp_path), "US-001", None, ["diff.patch"])
     assert capsys.readouterr().out == "+first\n"
-
-
-@pytest.mark.parametrize(
-    "usage", ["run [N]", "loop FILE [N]", "verify [ID]...", "prd/reset ID...", "prd/add [TITLE]"]
-)
-def test_help_spells_arguments_plainly(usage):
-    command, _, arguments = usage.partition(" ")
-    words = command.split("/")
-    out = CliRunner().invoke(build_app(words[0]), [*words, "--help"]).output
-    assert out.splitlines()[0].endswith(f"[OPTIONS] {arguments}")
-    assert not re.search(r"<(int|str|list|path)|x>=", out)

@@ -1,0 +1,21 @@
+"""`ralph report`, and the report that every run leaves."""
+
+from pathlib import Path
+
+from ralph.model.errors import RalphError
+from ralph.project import status
+from ralph.project.locations import Project
+from ralph.views.report.page import write_report
+
+
+def make_report(project: Project, output: Path | None = None) -> Path:
+    """Write the report, by default beside the journal, and return its path."""
+    return write_report(status.load(project), project.secrets, output)
+
+
+def leave_report(project: Project) -> Path | None:
+    """Write the report at the end of a run. If that fails, as on a full disk, the run's result stands."""
+    try:
+        return make_report(project)
+    except (RalphError, OSError):
+        return None
