@@ -11,6 +11,7 @@ from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.toolchain import Toolchain
 from ralph.runner import branch_setup, checkpoint, preflight
+from ralph.runner.goals.prd_checks import check_choice
 from ralph.runner.options import Options
 from ralph.runner.settings import settings
 from ralph.verify.stages.browser import NO_SERVER
@@ -19,7 +20,7 @@ from ralph.verify.stages.browser import NO_SERVER
 def plan(project: Project, options: Options) -> dict[str, object]:
     """What a run would do."""
     config, prd = settings(project, options, installed=False), status.coming_prd(project)
-    preflight.check_choice(prd, options.stories)
+    check_choice(prd, options.stories)
     toolchain, own = Toolchain.of(config, project.root), runner_files.for_prd(project, prd)
     stories = [
         s for s in schedule.serial_order(prd.stories) if not options.stories or s.id in options.stories

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ralph.model import schedule
 from ralph.model.errors import RalphError
+from ralph.model.policy import Policy
 from ralph.model.state import RunState
 from ralph.model.story import Story
 from ralph.project import runner_files, status
@@ -11,7 +12,6 @@ from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd
 from ralph.project.templates import OVERRIDES, Templates
-from ralph.project.toolchain import Toolchain
 from ralph.runner import parking
 from ralph.runner.prompt import Briefing, story_prompt
 from ralph.system import files
@@ -31,7 +31,8 @@ def render(project: Project, prd: Prd, story: Story) -> str:
     briefing = Briefing(
         story=story,
         config=project.config,
-        toolchain=Toolchain.of(project.config, project.root),
+        toolchain=project.toolchain,
+        policy=Policy(review=project.config.review.when),
         own=runner_files.for_prd(project, prd),
         feedback=state.stories[story.id].feedback,
         continues=bool(git and git.resolve(parking.ref(project.feature(prd.branch_name), story.id))),
@@ -44,9 +45,11 @@ def render(project: Project, prd: Prd, story: Story) -> str:
 
 
 def notes(project: Project, state: RunState) -> list[str]:
+    """Those of earlier runs, and those that still wait in the inbox."""
     kept = list(state.notes)
-    for _, text in Inbox(project.state_dir).pending("note") if project.repository else ():
-        kept = [*kept, text] if text else []
+    if project.repository:
+        for _, text in Inbox(project.state_dir).pending("note"):
+            kept = [*kept, text] if text else []  # an empty note clears the others
     return kept
 
 

@@ -12,7 +12,7 @@ from ralph.model.state import RunState
 from ralph.model.story import Story
 from ralph.model.verdict import Verdict
 from ralph.project.locations import Project
-from ralph.runner.context import Decision
+from ralph.runner.context import Answer
 from ralph.runner.options import Options
 from ralph.runner.session import execute
 from ralph.system.signals import Signals
@@ -33,7 +33,7 @@ class PersonAtTerminal:
 
     def step(
         self, story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
-    ) -> tuple[Decision, str]:
+    ) -> tuple[Answer, str]:
         with self.view.paused(), self.signals.asking():
             return run_questions.ask_step(story, diff, verdicts, evidence)
 

@@ -20,7 +20,8 @@ from ralph.runner.options import Options
 from ralph.system import files
 from ralph.system.git import Git
 from ralph.system.process import Cancel
-from ralph.verify.environment import open_environment
+from ralph.verify.check_runner import CheckRunner
+from ralph.verify.environment import Environments
 
 
 def verify(
@@ -28,14 +29,11 @@ def verify(
 ) -> bool:
     """Whether the current commit passes the project's checks, and those of these or of all passed stories."""
     git, config = project.git, Options(sandbox=sandbox).over(project.config)
-    prd = load_prd(project.prd_path) if ids or project.named_prd or project.prd_path.exists() else None
-    stories = (
-        final_checks.stories_to_recheck(
-            prd, status.state_of(project, prd), files.read(project.steps_path), ids
-        )
-        if prd
-        else []
-    )
+    prd, stories = None, []
+    if ids or project.named_prd or project.prd_path.exists():
+        prd = load_prd(project.prd_path)
+        state = status.state_of(project, prd)
+        stories = final_checks.stories_to_recheck(prd, state, files.read(project.steps_path), ids)
     own = runner_files.for_prd(project, prd)
     if prd and prd.branch_name and merge.is_apart(git, prd.branch_name):
         emit(Notice(level="warning", message=f"This commit lacks the work that is on {prd.branch_name}"))
@@ -49,23 +47,22 @@ def verify(
             worktrees.copy_files(project.git, git.root, config.workspace.copies)
         else:
             stack.enter_context(CheckoutLock(project.state_dir).held("verify"))
-        environment = open_environment(
-            git, config, own, emit, cancel, project.secrets, fresh=clean, folder=logs / "index"
-        )
+        environments = Environments(git, config, own, project.secrets, emit, cancel)
+        environment = environments.open(git, fresh=clean, folder=logs / "index")
         environment.workspace.files.snapshot()
         toolchain = Toolchain.of(config, git.root)
         if not toolchain.checks and not stories:
             raise RalphError(
                 "There is nothing to verify: no check is configured or detected. Add [checks] to ralph.toml."
             )
-        failing, broken = final_checks.verify(environment, config, toolchain, stories, logs, {})
-    return not failing and not broken
+        failures = final_checks.verify(CheckRunner(environment, config, toolchain, logs), stories, {})
+    return not failures.of_project and not failures.of_stories
 
 
 def _why_not_here(project: Project, own: runner_files.RunnerFiles) -> str | None:
     if who := CheckoutLock(project.state_dir).owner():
         return f"this checkout is in use by {who}"
-    names = [name for name in branch_setup.dirty(project.git) if not own.is_committed_at_start(name)]
+    names = [name for name in branch_setup.uncommitted(project.git) if not own.is_committed_at_start(name)]
     return f"there are uncommitted changes to {listed(names)}" if names else None
 
 

@@ -1,7 +1,7 @@
 """Where things are: the repository, its settings, the PRD and the files beside it."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -32,6 +32,10 @@ class Project:
         named = (cwd / prd).resolve() if prd else None
         git = Git.find(cwd) or (Git.find(named.parent) if named and named.parent.is_dir() else None)
         return Project(git.root if git else cwd, git, named, cwd)
+
+    def read_again(self) -> "Project":
+        """A copy that has forgotten the settings and paths that this one has read."""
+        return replace(self)
 
     @property
     def git(self) -> Git:

@@ -1,4 +1,4 @@
-"""The only hand that moves the branch, or writes the PRD and the other files of the runner's."""
+"""The feature's branch. Nothing else moves it, or writes the PRD and the runner's other files."""
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,14 +7,13 @@ from pathlib import Path
 from ralph.model.config import Config
 from ralph.model.errors import RalphError
 from ralph.model.events import Event, Notice
-from ralph.model.story import Story
 from ralph.project import file_kinds
-from ralph.project.locations import Project
-from ralph.project.runner_files import RunnerFiles
 from ralph.runner import checkpoint
 from ralph.runner.checkpoint import Checkpoint, Position
 from ralph.runner.commit_message import Messages
-from ralph.system import files, reaper
+from ralph.runner.goal_spec import GoalSpec
+from ralph.runner.trusted_files import TrustedFiles
+from ralph.system import reaper
 from ralph.system.git import settings
 from ralph.system.journal import Recorder
 from ralph.verify.environment import Environment
@@ -24,97 +23,36 @@ EventsOf = Callable[[str], Sequence[Event]]
 
 
 class Branch:
-    """Files are named by their path in the user's checkout, even where the run works in a worktree."""
+    """`tree` is the tip's. Until the run's first commit, it holds the files as they were found."""
 
-    def __init__(
-        self,
-        project: Project,
-        environment: Environment,
-        config: Config,
-        own: RunnerFiles,
-        feature: str,
-        name: str,
-        emit: Recorder,
-    ) -> None:
-        self._project, self._environment, self._workspace = project, environment, environment.workspace
-        self._protect, self._own, self._feature, self._emit = config.protect, own, feature, emit
-        self._sign = settings.signs_commits(project.git)
-        self._trusted: dict[Path, bytes | None] = {}
-        self._tracked: dict[Path, bool] = {}
-        self.name = name
-        self.messages = Messages(config.commit.message, environment)
-        self.tree = self._workspace.files.snapshot()
+    def __init__(self, spec: GoalSpec, home: Environment, config: Config, emit: Recorder) -> None:
+        self._spec, self._project, self._protect, self._emit = spec, spec.project, config.protect, emit
+        self._home, self._workspace = home, home.workspace
+        self._sign = settings.signs_commits(spec.project.git)
+        self.name = spec.branch
+        self.files = TrustedFiles(spec.project, home.workspace)
+        self.messages = Messages(config.commit.message, home)
+        self.tree = home.workspace.files.snapshot()
 
     @property
     def tip(self) -> str:
         assert self._workspace.head.commit
         return self._workspace.head.commit
 
-    # The runner's files
-
-    def read(self, path: Path) -> bytes | None:
-        """As the runner last wrote or first saw it, whatever has been done to it since."""
-        if path not in self._trusted:
-            self._trusted[path] = files.read(self.place(path))
-        return self._trusted[path]
-
-    def accept(self, path: Path, data: bytes) -> None:
-        """This edit of the file was a person's to make."""
-        self._trusted[path] = data
-
     def trust(self, own_files: Iterable[Path]) -> None:
         """Take these files, and the whole workspace, as they are now."""
-        self._trusted = {path: files.read(self.place(path)) for path in own_files}
+        self.files.read_afresh(own_files)
         before, self.tree = self.tree, self._workspace.files.snapshot()
-        self._environment.same_code(self.tree, before)
+        self._home.same_code(self.tree, before)
         self._workspace.files.ignored.count_the_rest_as_built()
         self._workspace.files.ignored.begin_next_story()
 
-    def place(self, path: Path) -> Path:
-        """Where the file lies: what git holds is in the home workspace, and the rest stays put."""
-        return self._workspace.root / self._project.name(path) if self._is_tracked(path) else path
-
-    def ignore_like(self, known: Path, new: Path) -> None:
-        """If git ignores `known`, have it ignore the new file too."""
-        if not self._is_tracked(known) and self._is_tracked(new):
-            self._tracked[new] = False
-            rules = new.with_name(".gitignore")
-            files.write(rules, (files.read(rules) or b"/.gitignore\n") + f"/{new.name}\n".encode())
-            self._workspace.files.ignored.count_as_the_users(map(self._project.name, (new, rules)))
-
-    def _is_tracked(self, path: Path) -> bool:
-        if path not in self._tracked:
-            inside = path.is_relative_to(self._project.root)
-            self._tracked[path] = inside and not self._workspace.git.ignored([self._project.name(path)])
-        return self._tracked[path]
-
-    def _write(self, path: Path, data: bytes | None) -> None:
-        place, name = self.place(path), self._project.name(path)
-        found = files.read(place)
-        if found is not None and found not in (self.read(path), data):
-            ref = self._workspace.backups.save(self.tree, f"An edit of {name}", {name: found})
-            self._workspace.backups.announce("an edit made during the run", [name], ref)
-        if found != data:
-            files.write(place, data)
-        if not self._is_tracked(path):
-            self._workspace.files.ignored.count_as_the_users([name])
-        self._trusted[path] = data
-
     # Commits
 
-    def try_committing(self, story: Story | None) -> None:
-        """Find out now whether a commit would be refused."""
-        git = self._workspace.git
-        if settings.author(git) is None:
-            raise RalphError(
-                'git does not know who you are. Run `git config --global user.name "Your Name"` and '
-                "`git config --global user.email you@example.com`."
-            )
-        if story:
-            self.messages.for_story(story, ["checked"])
+    def try_signing(self) -> None:
         try:
             if self._sign:
-                git.commit(self.tree, None, "A test of signing", sign=True)
+                self._workspace.git.commit(self.tree, None, "A test of signing", sign=True)
         except RalphError as error:
             raise RalphError(f"commit.gpgsign is on, but signing fails. Unlock the key.\n{error}") from None
 
@@ -128,34 +66,34 @@ class Branch:
     ) -> None:
         """Commit the workspace's last snapshot with these files, and record the events: all, or nothing."""
         workspace, git = self._workspace, self._workspace.git
-        work, before = workspace.tree, self._position(workspace.head.commit, self.tree)
-        old = {path: self.read(path) for path in written}
+        work, parent = workspace.tree, workspace.head.commit
+        before = self._position(parent, self.tree)
+        old_contents = {path: self.files.read(path) for path in written}
         try:
-            for path, data in written.items():
-                self._write(path, data)
-            if names := [self._project.name(path) for path in written if self._is_tracked(path)]:
+            self._write(written)
+            if names := [self._project.name(path) for path in written if self.files.is_in_git(path)]:
                 workspace.files.take_in(names)
-            if if_changed and workspace.head.commit and workspace.tree == git.tree_of(self.tip):
-                commit = self.tip
+            if if_changed and parent and workspace.tree == git.tree_of(parent):
+                commit = parent
             else:
-                commit = git.commit(workspace.tree, workspace.head.commit, message, sign=self._sign)
+                commit = git.commit(workspace.tree, parent, message, sign=self._sign)
             events = events_of(commit)
-            self._hold(before, self._position(commit, workspace.tree, events))
+            self._write_checkpoint(before, self._position(commit, workspace.tree, events))
             workspace.move_head(commit)
         except (OSError, RalphError):
-            if workspace.head.commit == before.commit:
-                self._roll_back(old)
+            if workspace.head.commit == parent:
+                with contextlib.suppress(OSError, RalphError):
+                    self._write(old_contents)
+                    workspace.files.snapshot()
             raise
         self.tree = workspace.tree
-        self._environment.same_code(self.tree, work)
+        self._home.same_code(self.tree, work)
         for event in events:
             self._emit(event)
 
-    def _roll_back(self, old: Mapping[Path, bytes | None]) -> None:
-        with contextlib.suppress(OSError, RalphError):
-            for path, data in old.items():
-                self._write(path, data)
-            self._workspace.files.snapshot()
+    def _write(self, contents: Mapping[Path, bytes | None]) -> None:
+        for path, data in contents.items():
+            self.files.write(path, data, self.tree)
 
     # The home workspace
 
@@ -166,56 +104,53 @@ class Branch:
 
     def follow(self) -> None:
         """Build on commits that a person has made while no attempt ran here."""
-        workspace, ref = self._workspace, f"refs/heads/{self.name}"
-        if (tip := workspace.git.resolve(ref)) and tip != self.tip:
-            workspace.head.expect(tip, workspace.head.branch)
-            self.tree = workspace.git.tree_of(tip)
-            self.check_out()
-            workspace.user_index.sync()
-            self.hold()
-            self._emit(Notice(message=f"{self.name} has moved to {tip[:7]}. Going on from there."))
+        workspace = self._workspace
+        tip = workspace.git.resolve(f"refs/heads/{self.name}")
+        if tip is None or tip == self.tip:
+            return
+        workspace.head.expect(tip, workspace.head.branch)
+        self.tree = workspace.git.tree_of(tip)
+        self.check_out()
+        workspace.user_index.sync()
+        self.checkpoint()
+        self._emit(Notice(message=f"{self.name} has moved to {tip[:7]}. Going on from there."))
 
     def leave(self) -> None:
         """Leave the workspace clean, and the PRD as the runner wrote it even if git ignores it."""
-        workspace = self._workspace
-        if has_entered := workspace.head.commit is not None and workspace.head.branch == self.name:
+        workspace, prd = self._workspace, self._spec.prd_path
+        is_on_it = workspace.head.commit is not None and workspace.head.branch == self.name
+        if is_on_it:
             self.follow()
         self.check_out()
-        if has_entered and self.tree == workspace.git.tree_of(self.tip):
+        if is_on_it and self.tree == workspace.git.tree_of(self.tip):
             workspace.user_index.sync()
-        if not self._feature.startswith("loop:") and self._project.prd_path in self._trusted:
-            self._write(self._project.prd_path, self.read(self._project.prd_path))
+        if prd and prd in self.files:
+            self._write({prd: self.files.read(prd)})
 
-    # For recovery
+    # For recovery after a crash
 
-    def hold(self) -> None:
-        self._hold(self._position(self._workspace.head.commit, self.tree), None)
+    def checkpoint(self) -> None:
+        self._write_checkpoint(self._position(self._workspace.head.commit, self.tree), None)
 
     def _position(self, commit: str | None, tree: str, events: Sequence[Event] = ()) -> Position:
-        untracked = {
-            str(path): None if data is None else data.decode("latin-1")
-            for path, data in self._trusted.items()
-            if not self._is_tracked(path)
-        }
-        return Position(
-            commit=commit, tree=tree, untracked=untracked, events=list(map(self._emit.line, events))
-        )
+        untracked = {str(path): checkpoint.as_text(data) for path, data in self.files.outside_git().items()}
+        lines = [self._emit.line(event) for event in events]
+        return Position(commit=commit, tree=tree, untracked=untracked, events=lines)
 
-    def _hold(self, at: Position, next: Position | None) -> None:
-        workspace, project = self._workspace, self._project
-        held = Checkpoint(
+    def _write_checkpoint(self, at: Position, next: Position | None) -> None:
+        workspace, spec = self._workspace, self._spec
+        ignored = workspace.files.ignored.before
+        state = Checkpoint(
             runner=reaper.RUNNER,
-            feature=self._feature,
+            feature=spec.feature,
             branch=workspace.head.branch,
-            in_checkout=workspace.root == project.root,
-            own=self._own,
-            prd_path=None if self._feature.startswith("loop:") else str(project.prd_path),
+            in_checkout=workspace.root == spec.project.root,
+            own=spec.own,
+            prd_path=str(spec.prd_path) if spec.prd_path else None,
             protect=self._protect,
-            fence=self._environment.git_config.frozen,
-            private=[
-                name for name in workspace.files.ignored.before if not file_kinds.is_never_committed(name)
-            ],
+            git_files=self._home.git_config.frozen,
+            ignored_before=[name for name in ignored if not file_kinds.is_never_committed(name)],
             at=at,
             next=next,
         )
-        checkpoint.write(project.state_dir, held)
+        checkpoint.write(spec.project.state_dir, state)

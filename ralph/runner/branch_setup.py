@@ -15,17 +15,17 @@ from ralph.system import files
 from ralph.system.git import Git, branches, history
 
 
-def dirty(git: Git) -> list[str]:
+def uncommitted(git: Git) -> list[str]:
     status = git.status()
     untracked = [path for path in status.untracked if not file_kinds.is_never_committed(path)]
     return sorted({*status.staged, *status.changed, *status.submodules, *untracked})
 
 
 def refuse_dirty(git: Git, own: RunnerFiles) -> None:
-    for name, what in branches.UNFINISHED.items():
+    for name, command in branches.UNFINISHED.items():
         if (git.git_dir / name).exists():
-            raise RalphError(f"A {what} is under way. Finish it, or run `git {what} --abort`.")
-    if names := [path for path in dirty(git) if not own.is_committed_at_start(path)]:
+            raise RalphError(f"A {command} is under way. Finish it, or run `git {command} --abort`.")
+    if names := [path for path in uncommitted(git) if not own.is_committed_at_start(path)]:
         raise RalphError(
             f"The working tree has uncommitted changes: {listed(names, 20)}. Commit or stash them "
             "(`git stash -u`), or leave them alone with --worktree."
@@ -37,24 +37,31 @@ def branch_for(project: Project, prd: Prd | None, words: str) -> str:
     git = project.git
     if prd and prd.branch_name:
         return prd.branch_name
-    if (current := git.branch()) and current.startswith("ralph/"):
+    current = git.branch()
+    if current and current.startswith("ralph/"):
         return current
+    names = numbered(f"ralph/{slug(words) or 'stories'}")
+    return next(name for name in names if not branches.exists(git, name) or _holds(project, name, prd))
 
-    def is_free(name: str) -> bool:
-        if not git.resolve(f"refs/heads/{name}"):
-            return True
-        theirs = merge.prd_at(project, f"refs/heads/{name}") if prd else None
-        last = project.journal.state(project.feature(None)).started if prd else None
-        return bool(prd and (same_feature(theirs, prd) if theirs else last and last.branch == name))
 
-    return next(filter(is_free, numbered(f"ralph/{slug(words) or 'stories'}")))
+def _holds(project: Project, branch: str, prd: Prd | None) -> bool:
+    """Whether earlier runs of this PRD worked on the branch."""
+    if prd is None:
+        return False
+    if theirs := merge.prd_at(project, f"refs/heads/{branch}"):
+        return same_feature(theirs, prd)
+    last_run = project.journal.state(project.feature(None)).started  # git ignores the PRD
+    return last_run is not None and last_run.branch == branch
 
 
 def catch_up(project: Project, branch: str, emit: Emit) -> None:
     """A branch that was merged into HEAD goes on from there. Of any other, say what it lacks."""
     git, ref = project.git, f"refs/heads/{branch}"
     here = git.branch() or "HEAD"
-    if here == branch or not (behind := history.count(git, f"{ref}..HEAD")):
+    if here == branch:
+        return
+    behind = history.count(git, f"{ref}..HEAD")
+    if not behind:
         return
     if git.is_ancestor(ref, "HEAD"):
         branches.set_to_head(git, branch)
@@ -71,14 +78,16 @@ def catch_up(project: Project, branch: str, emit: Emit) -> None:
 def switch_if_it_exists(project: Project, branch: str, own: RunnerFiles, emit: Emit) -> bool:
     """Whether it switched. The runner's files come along where they are newer than the branch's."""
     git = project.git
-    if git.branch() == branch or not git.resolve(f"refs/heads/{branch}"):
+    if git.branch() == branch or not branches.exists(git, branch):
         return False
-    carried = _carried(project, branch, own, emit)
+    carried = _files_to_carry(project, branch, own, emit)
     workspace = Workspace(git, emit)
-    clean = git.tree_of(workspace.head.commit)
-    found = workspace.files.snapshot()
-    ref = workspace.backups.save(found, f"Before switching to {branch}") if found != clean else None
-    workspace.files.switch(clean)
+    committed, found = git.tree_of(workspace.head.commit), workspace.files.snapshot()
+    message, saved = f"Switched to the existing branch {branch}.", None
+    if found != committed:
+        saved = workspace.backups.save(found, f"Before switching to {branch}")
+        message += f" The runner's files as they were before are under {saved}"
+    workspace.files.switch(committed)
     workspace.user_index.sync()
     try:
         branches.switch(git, branch)
@@ -87,8 +96,7 @@ def switch_if_it_exists(project: Project, branch: str, own: RunnerFiles, emit: E
         raise
     for name, data in carried.items():
         files.write(project.root / name, data)
-    kept = f" The runner's files as they were before are under {ref}" if ref else ""
-    emit(Notice(message=f"Switched to the existing branch {branch}.{kept}", ref=ref))
+    emit(Notice(message=message, ref=saved))
     return True
 
 
@@ -100,26 +108,32 @@ def open_worktree(project: Project, branch: str, own: RunnerFiles, emit: Emit) -
             f"--worktree would move {branch}, which is checked out here. Switch this checkout to another "
             "branch first, or leave out --worktree."
         )
-    if not git.resolve(f"refs/heads/{branch}"):
+    if not branches.exists(git, branch):
         if not git.resolve("HEAD"):
             raise RalphError("--worktree needs a first commit. Make one, or leave out --worktree.")
         branches.set_to_head(git, branch)
-    carried = _carried(project, branch, own, emit)
+    carried = _files_to_carry(project, branch, own, emit)
     worktree = worktrees.add(git, "home", branch, branch)
     for name, data in carried.items():
         files.write(worktree.root / name, data)
     return worktree
 
 
-def _carried(project: Project, branch: str, own: RunnerFiles, emit: Emit) -> dict[str, bytes]:
+def _files_to_carry(project: Project, branch: str, own: RunnerFiles, emit: Emit) -> dict[str, bytes]:
     """The runner's files that the branch has never seen in this form."""
     git, ref = project.git, f"refs/heads/{branch}"
-    differing = [change.path for change in git.changes(ref, "HEAD")] if git.resolve("HEAD") else []
-    of_runs = set(map(project.name, (project.progress_path, project.steps_path, project.guardrails_path)))
+    differing = set(uncommitted(git))
+    if git.resolve("HEAD"):
+        differing.update(git.changed_paths(ref, "HEAD"))
+    logs = (project.progress_path, project.steps_path, project.guardrails_path)
+    written_by_runs = {project.name(path) for path in logs}
     carried = {}
-    for name in filter(own.is_committed_at_start, {*dirty(git), *differing}):
-        data, is_there = files.read(project.root / name), git.read(ref, name) is not None
-        if data is None or (is_there and (name in of_runs or merge.has_seen(git, branch, name))):
+    for name in filter(own.is_committed_at_start, differing):
+        data = files.read(project.root / name)
+        if data is None:
+            continue
+        is_on_the_branch = git.read(ref, name) is not None
+        if is_on_the_branch and (name in written_by_runs or merge.has_seen(git, branch, name)):
             continue
         if name == own.prd:
             data = _joined_prd(project, parse_prd(data, project.prd_path), branch, emit).data

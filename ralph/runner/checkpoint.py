@@ -1,4 +1,7 @@
-"""What a run keeps on disk while it lasts, so that the next one can tell what to trust after a crash."""
+"""What a run keeps on disk while it lasts, so that the next one can tell what to trust after a crash.
+
+It is stored as hold.json, and a later release must read it: add fields with defaults, and rename no key.
+"""
 
 import contextlib
 import json
@@ -6,63 +9,85 @@ import math
 from pathlib import Path
 
 import psutil
+from pydantic import Field
 
+from ralph.model import feature_key
 from ralph.model.base import Model
 from ralph.project.runner_files import RunnerFiles
-from ralph.project.workspace.git_config_guard import Frozen
+from ralph.project.workspace.git_config_guard import GitFile
 from ralph.system import files, reaper
+
+_FILE = "hold.json"
 
 
 class Position(Model):
-    """A state that the runner vouches for."""
+    """A state of the branch that the runner vouches for."""
 
     commit: str | None
     tree: str
     untracked: dict[str, str | None] = {}
-    """The runner's files that git does not hold, by absolute path. Latin-1 keeps any bytes."""
+    """The runner's files that git does not hold, by absolute path, as `as_text` gives them."""
     events: list[str] = []
     """The journal's lines that go with arriving here."""
 
 
 class Checkpoint(Model):
     runner: int
+    """The number that marks the run's processes."""
     feature: str
     branch: str | None
     in_checkout: bool
+    """False with --worktree."""
     own: RunnerFiles
     prd_path: str | None
     protect: list[str]
-    fence: Frozen
-    private: list[str]
+    git_files: dict[str, GitFile] = Field(validation_alias="fence", serialization_alias="fence")
+    ignored_before: list[str] = Field(validation_alias="private", serialization_alias="private")
     at: Position
     next: Position | None = None
     """Where the branch is about to move. If it did, this is where the run was."""
 
+    @property
+    def prompt_file(self) -> str | None:
+        """If the run was a loop."""
+        return None if self.prd_path else feature_key.prompt_file(self.feature)
 
-def write(state_dir: Path, hold: Checkpoint) -> None:
-    files.write(state_dir / "hold.json", json.dumps(hold.model_dump()).encode())
-    reaper.tell_watcher(_stamp(state_dir, hold.runner))
+
+def as_text(data: bytes | None) -> str | None:
+    """Latin-1 keeps any bytes in JSON."""
+    return None if data is None else data.decode("latin-1")
+
+
+def as_bytes(text: str | None) -> bytes | None:
+    return None if text is None else text.encode("latin-1")
+
+
+def write(state_dir: Path, checkpoint: Checkpoint) -> None:
+    files.write(state_dir / _FILE, json.dumps(checkpoint.model_dump()).encode())
+    reaper.tell_watcher(_stamp(state_dir, checkpoint.runner))
 
 
 def read(state_dir: Path) -> Checkpoint | None:
     with contextlib.suppress(ValueError):
-        return Checkpoint.model_validate(json.loads(files.read(state_dir / "hold.json") or b""))
+        return Checkpoint.model_validate(json.loads(files.read(state_dir / _FILE) or b""))
     return None
 
 
-def release(state_dir: Path) -> None:
-    for path in (state_dir / "hold.json", *state_dir.glob("died-*")):
+def remove(state_dir: Path) -> None:
+    for path in (state_dir / _FILE, *state_dir.glob("died-*")):
         files.remove(path)
 
 
-def time_of_death(state_dir: Path, hold: Checkpoint) -> float:
+def time_of_death(state_dir: Path, checkpoint: Checkpoint) -> float:
     """When the last of the crashed run's processes was gone. Whatever changed later, a person changed."""
     with contextlib.suppress(FileNotFoundError):
-        return _stamp(state_dir, hold.runner).stat().st_ctime
-    return (
-        math.inf if files.changed_since(state_dir / "hold.json", psutil.boot_time()) else psutil.boot_time()
-    )
+        return _stamp(state_dir, checkpoint.runner).stat().st_ctime
+    booted = psutil.boot_time()
+    if files.changed_since(state_dir / _FILE, booted):
+        return math.inf  # the watcher was killed too, so the agent may have lived on until now
+    return booted
 
 
 def _stamp(state_dir: Path, runner: int) -> Path:
+    """The file that the watcher touches once it has ended a dead runner's processes."""
     return state_dir / f"died-{runner}"

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 
 from jinja2 import StrictUndefined
 
@@ -10,32 +11,41 @@ from ralph.model.errors import RalphError
 from ralph.model.story import Story
 from ralph.model.text import one_line, plain
 from ralph.project.templates import Sandbox
+from ralph.system.process import Cancel
 from ralph.verify.environment import Environment
 
 # On GitHub, a commit that says "fixes #9" closes that issue.
-_CLOSING = re.compile(r"(?i)\b(clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?)(:? +)(?=\S*(#|/issues/|GH-)\d)")
+_CLOSING = re.compile(
+    r"""\b(clos(?:e[sd]?) | fix(?:e[sd])? | resolve[sd]?)
+        (:?[ ]+)
+        (?=\S*(\#|/issues/|GH-)\d)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class Messages:
     """No text from outside can start a line, and so pose as a trailer."""
 
-    def __init__(self, template: str, environment: Environment) -> None:
-        self._environment = environment
+    def __init__(self, template: str, home: Environment) -> None:
+        self._home = home
         try:
             self._template = Sandbox(undefined=StrictUndefined).from_string(template)
         except Exception as error:
             raise _unusable(error) from None
 
     def for_story(self, story: Story, evidence: Sequence[str], summary: str = "", id: str = "") -> str:
-        """With the agent's summary as its body, if the hooks accept that."""
+        """With the agent's summary as its body, if the hooks accept that. `id` is for the trailer."""
         subject = self._subject(story)
         trailers = f"Ralph-Story: {one_line(id or story.id)}\nRalph-Evidence: {', '.join(evidence) or 'none'}"
-        body = textwrap.fill(f"Summary by the agent: {_harmless(summary, 600)}", 72)
-        with_body = [f"{subject}\n\n{body.replace('Ralph-', 'Ralph ')}\n\n{trailers}\n"] if summary else []
-        return self._approved(*with_body, f"{subject}\n\n{trailers}\n")
+        choices = [f"{subject}\n\n{trailers}\n"]
+        if summary:
+            body = textwrap.fill(f"Summary by the agent: {_harmless(summary, 600)}", 72)
+            choices.insert(0, f"{subject}\n\n{body.replace('Ralph-', 'Ralph ')}\n\n{trailers}\n")
+        return self._first_accepted(choices)
 
     def for_chore(self, what: str) -> str:
-        return self._approved(f"chore: {what}\n", self._subject(Story(id="PRD", title=what)) + "\n")
+        """If the hooks refuse "chore:", the user's own template is tried."""
+        return self._first_accepted([f"chore: {what}\n", self._subject(Story(id="PRD", title=what)) + "\n"])
 
     def _subject(self, story: Story) -> str:
         story = story.model_copy(update={"id": one_line(story.id), "title": _harmless(story.title, 120)})
@@ -47,18 +57,20 @@ class Messages:
             raise _unusable("it gives an empty message")
         return subject
 
-    def _approved(self, *messages: str) -> str:
+    def _first_accepted(self, choices: list[str]) -> str:
         """The first that the hooks accept, as they leave it."""
-        environment, said = self._environment, ""
-        for message in map(environment.shell.secrets.mask, messages):
-            if not environment.hooks:
+        hooks, said = self._home.hooks, ""
+        shell = replace(self._home.hook_shell, cancel=Cancel())  # a run that is stopping still commits
+        for choice in choices:
+            message = shell.secrets.mask(choice)
+            if hooks is None:
                 return message
-            message, refusal = environment.hooks.message(environment.uncancelled_hook_shell, message)
+            message, refusal = hooks.message(shell, message)
             if refusal is None:
                 return message
             said = refusal.output.strip()[-1500:]
         raise RalphError(
-            f'The commit-msg hook refuses "{messages[-1].splitlines()[0]}", and no agent can mend that. '
+            f'The commit-msg hook refuses "{choices[-1].splitlines()[0]}", and no agent can mend that. '
             f"Set `message` under [commit] in ralph.toml. The hook said:\n{said}"
         )
 

@@ -8,24 +8,25 @@ from typing import Literal, Protocol
 
 from ralph.model.budget import Budget
 from ralph.model.config import Config
+from ralph.model.policy import Tolerance
 from ralph.model.state import RunState
 from ralph.model.story import Story
 from ralph.model.text import safe_name
 from ralph.model.verdict import Verdict
 from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
-from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
 from ralph.project.toolchain import Toolchain
 from ralph.runner.branch import Branch
+from ralph.runner.goal_spec import GoalSpec
 from ralph.runner.options import Options
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
 from ralph.system.secrets import Secrets
-from ralph.verify.environment import Environment
-from ralph.verify.job import Tolerance
+from ralph.verify.check_runner import CheckRunner
+from ralph.verify.environment import Environment, Environments
 
-Decision = Literal["accept", "reject", "skip", "quit"]
+Answer = Literal["accept", "reject", "skip", "quit"]
 
 
 class Person(Protocol):
@@ -33,35 +34,41 @@ class Person(Protocol):
 
     def step(
         self, story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
-    ) -> tuple[Decision, str]: ...
+    ) -> tuple[Answer, str]:
+        """Whether a story that has passed may land, and the comment that goes with a rejection."""
 
-    def red_base(self, text: str) -> Literal["allow", "fix", "quit"]: ...
+    def red_base(self, text: str) -> Literal["allow", "fix", "quit"]:
+        """What to do about checks that fail before any work."""
 
 
 @dataclass
 class Run:
+    # Fixed when the run opens
     project: Project
+    spec: GoalSpec
     options: Options
     config: Config
     templates: Templates
-    own: RunnerFiles
-    feature: str
-    state: RunState
+    budget: Budget
+    person: Person | None
     emit: Recorder
     cancel: Cancel
-    person: Person | None
+    environments: Environments
     home: Environment
     """Where the branch is checked out: the user's checkout, or with --worktree one of ralph's."""
     branch: Branch
+
+    # These change as it goes
+    state: RunState
     toolchain: Toolchain
     tolerance: Tolerance
     blank: bool
-    budget: Budget
-    _attempts: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    """The project has no source yet."""
+    _attempt_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
     @property
     def secrets(self) -> Secrets:
-        return self.home.shell.secrets
+        return self.environments.secrets
 
     @property
     def inbox(self) -> Inbox:
@@ -74,8 +81,12 @@ class Run:
             return None
         return self.state.last_landed.known_failures if self.state.last_landed else {}
 
+    def checks(self, logs: Path) -> CheckRunner:
+        """For the home workspace."""
+        return CheckRunner(self.home, self.config, self.toolchain, logs)
+
     def logs(self, name: str) -> Path:
         return self.project.journal.home / "runs" / self.emit.run / name
 
     def next_logs(self, story: Story) -> Path:
-        return self.logs(f"{next(self._attempts):03}-{safe_name(story.id)}")
+        return self.logs(f"{next(self._attempt_numbers):03}-{safe_name(story.id)}")

@@ -1,8 +1,8 @@
-"""Landing: put a candidate on the tip, verify it there if that is new, and make it one commit."""
+"""Landing: put work on the tip, verify it there if that is new, and make it one commit."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
-from ralph.model.ending import RUN_AGAIN, Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import AttemptFinished, Event, Judged, StageStarted, StoryLanded
 from ralph.model.text import listed
@@ -10,28 +10,31 @@ from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
 from ralph.runner import notify
 from ralph.runner.attempt import verify_again
+from ralph.runner.context import Answer, Run
 from ralph.runner.story_attempts import StoryAttempts
 from ralph.system.git import history
 from ralph.verify.job import Job, Outcome
 
 
-class Conflict(Exception):
+@dataclass(frozen=True)
+class Conflict:
     """The work no longer fits on the branch."""
 
-
-class Skipped(Exception):
-    """A person has set the story aside for this run."""
+    paths: list[str]
 
 
-def verify_on_tip(attempts: StoryAttempts, job: Job, outcome: Outcome, logs: Path) -> tuple[Job, Outcome]:
+def verify_on_tip(
+    attempts: StoryAttempts, job: Job, outcome: Outcome, logs: Path
+) -> tuple[Job, Outcome] | Conflict:
     """Work from another workspace counts only once it has passed here, on the present tip."""
     run, branch, git = attempts.run, attempts.run.branch, attempts.run.project.git
     run.emit(StageStarted(story=job.story.id, stage="landing"))
     branch.follow()
     tree, conflicts = git.rebase_tree(job.base_tree, outcome.tree, branch.tree)
     if tree is None:
-        attempts.start_over(conflicts)
-        raise Conflict(f"another story changed {listed(conflicts)} first")
+        attempts.parked.set_aside(conflicts)
+        return Conflict(conflicts)
+
     meanwhile = [landed.story for landed in history.story_commits(git, f"{job.base}..{branch.tip}")]
     attempts.must_keep.update(meanwhile)
     on_the_tip = {
@@ -46,50 +49,50 @@ def verify_on_tip(attempts: StoryAttempts, job: Job, outcome: Outcome, logs: Pat
     outcome = verify_again(job, run.home, logs, outcome)
     if outcome.passed:
         return job, outcome
-    attempts.keep(job, outcome)
-    where = (
-        f"together with {listed(meanwhile)}, which landed meanwhile" if meanwhile else "in the main checkout"
-    )
-    news = f"it passed in its own workspace, but fails {where}"
-    verdicts = [
-        v if v.ok else v.model_copy(update={"summary": f"{news}: {v.summary}"}) for v in outcome.verdicts
-    ]
+    attempts.parked.keep(job, outcome)
+    verdicts = [_as_failed_on_the_tip(verdict, meanwhile) for verdict in outcome.verdicts]
     return job, outcome.model_copy(update={"verdicts": verdicts})
 
 
-def ask_person(attempts: StoryAttempts, job: Job, outcome: Outcome) -> Outcome:
+def _as_failed_on_the_tip(verdict: Verdict, meanwhile: list[str]) -> Verdict:
+    if verdict.ok:
+        return verdict
+    where = "in the main checkout"
+    if meanwhile:
+        where = f"together with {listed(meanwhile)}, which landed meanwhile"
+    summary = f"it passed in its own workspace, but fails {where}: {verdict.summary}"
+    return verdict.model_copy(update={"summary": summary})
+
+
+def ask_person(run: Run, job: Job, outcome: Outcome) -> tuple[Answer, Outcome]:
     """--step. A rejection is a failed verdict like any other."""
-    run, story, workspace = attempts.run, job.story, attempts.run.home.workspace
+    story, workspace = job.story, run.home.workspace
     assert run.person
     run.emit(StageStarted(story=story.id, stage="person"))
     notify.send(run, "step")
     diff = run.secrets.mask(workspace.git.patch(job.base_tree, outcome.tree))
-    decision, comment = run.person.step(story, diff, outcome.verdicts, list(outcome.evidence))
+    answer, comment = run.person.step(story, diff, outcome.verdicts, list(outcome.evidence))
+
     workspace.files.snapshot()
     if workspace.head.has_moved:
         workspace.fold_commits()
     workspace.restore(outcome.tree, "edits made after the checks")
-    if decision == "quit":
-        raise Halt(Ending("stopped", "Stopped at your request.", RUN_AGAIN))
-    if decision == "skip":
-        raise Skipped
-    if decision == "accept":
-        return outcome
-    long_comment = comment if len(comment) > 300 else ""
-    verdict = Verdict(
-        name="person", stage="person", ok=False, summary=f"rejected: {comment}", detail=long_comment
-    )
+    if answer != "reject":
+        return answer, outcome
+
+    detail = comment if len(comment) > 300 else ""  # a summary is cut short in the feedback
+    verdict = Verdict(name="person", stage="person", ok=False, summary=f"rejected: {comment}", detail=detail)
     run.emit(Judged(story=story.id, verdict=verdict))
-    return outcome.model_copy(update={"verdicts": [*outcome.verdicts, verdict], "evidence": []})
+    rejected = {"passed": False, "verdicts": [*outcome.verdicts, verdict], "evidence": []}
+    return answer, outcome.model_copy(update=rejected)
 
 
 def land(attempts: StoryAttempts, job: Job, outcome: Outcome) -> None:
     run, id, workspace = attempts.run, job.story.id, attempts.run.home.workspace
 
     def events_of(commit: str) -> list[Event]:
-        summary = outcome.reply.summary
         finished = AttemptFinished(
-            story=id, attempt=job.attempt, result="passed", summary=summary, files=outcome.files
+            story=id, attempt=job.attempt, result="passed", summary=outcome.reply.summary, files=outcome.files
         )
         landed = StoryLanded(story=id, commit=commit, evidence=outcome.evidence, **dict(outcome.findings))
         return [finished, landed]
@@ -98,11 +101,12 @@ def land(attempts: StoryAttempts, job: Job, outcome: Outcome) -> None:
     try:
         attempts.goal.land(job.story, outcome, events_of)
     except (RalphError, OSError):
-        attempts.keep(job, outcome)
+        attempts.parked.keep(job, outcome)
         raise
     workspace.claim.set(None)
-    attempts.drop()
-    if run.home.hooks and run.home.hooks.see_messages:
+    attempts.parked.drop()
+    if run.home.hooks and run.home.hooks.see_messages:  # they may have written files
         workspace.restore_after_checks(run.branch.tree)
     run.toolchain = outcome.toolchain or run.toolchain
-    run.blank = run.blank and not any(map(file_kinds.is_source, outcome.files))
+    if any(file_kinds.is_source(path) for path in outcome.files):
+        run.blank = False

@@ -2,27 +2,18 @@
 
 import contextlib
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from ralph.model.budget import limit_reached
 from ralph.model.ending import RUN_AGAIN, Ending, Halt
-from ralph.model.errors import RalphError
-from ralph.model.events import (
-    AttemptFinished,
-    AttemptStarted,
-    NoteAdded,
-    Notice,
-    Result,
-    StoryBlocked,
-    StorySkipped,
-)
+from ralph.model.events import AttemptFinished, AttemptStarted, NoteAdded, Result, StoryBlocked, StorySkipped
 from ralph.model.story import Story
-from ralph.model.text import count, one_line
+from ralph.model.text import count, listed, one_line
 from ralph.runner import landing, notify, parking
 from ralph.runner.context import Run
-from ralph.runner.goal import Goal
+from ralph.runner.goals import Goal
 from ralph.runner.prompt import feedback
 from ralph.runner.slots import Slot, SlotLost
 from ralph.runner.story_attempts import StoryAttempts
@@ -34,7 +25,9 @@ _LOOK_AT_INBOX_EVERY = 0.5
 
 @dataclass
 class Attempt:
-    attempts: StoryAttempts
+    """An attempt that is under way."""
+
+    series: StoryAttempts
     job: Job
     slot: Slot
     logs: Path
@@ -45,170 +38,190 @@ class Attempt:
 
 class Loop:
     def __init__(self, run: Run, goal: Goal, slots: list[Slot]) -> None:
-        self.run, self.goal, self.free = run, goal, list(slots)
-        self.running: dict[Future[Outcome], Attempt] = {}
-        self.attempts_by_story: dict[str, StoryAttempts] = {}
-        self.parked = run.project.git.refs(parking.folder(run.feature))
-        self.stop: Ending | None = None
-        self.session: str | None = None
+        self._run, self._goal, self._free = run, goal, list(slots)
+        self._running: dict[Future[Outcome], Attempt] = {}
+        self._series: dict[str, StoryAttempts] = {}
+        self._parked_earlier = run.project.git.refs(parking.folder(run.spec.feature))
+        self._stop: Ending | None = None
+        """Set once no further attempt may start."""
+        self._session: str | None = None
 
-    def work(self) -> NoReturn:
-        """Ends by raising Halt, with the reason "done" if all went well."""
-        with ThreadPoolExecutor(len(self.free)) as threads:
+    def work(self) -> Ending:
+        """Returns how the run ends. Raises Halt if it is cancelled between attempts."""
+        with ThreadPoolExecutor(len(self._free)) as threads:
             try:
                 while True:
-                    self.run.cancel.check()
-                    self._take_requests()
-                    self._free_slots_of_the_queue()
-                    limit = self._fill_slots(threads)
-                    if self.running:
-                        self._settle_next()
-                    elif limit:
-                        raise Halt(replace(limit, message=f"{self.goal.outstanding} {limit.message}"))
-                    else:
-                        self.goal.conclude()
+                    if ending := self._turn(threads):
+                        return ending
             finally:
                 self._wind_down()
 
+    def _turn(self, threads: ThreadPoolExecutor) -> Ending | None:
+        self._run.cancel.check()
+        self._take_requests()
+        self._free_slots_that_wait_to_land()
+        limit = self._fill_slots(threads)
+        if self._running:
+            return self._settle_next()
+        if limit:
+            return self._goal.at_the_limit(limit)
+        return self._goal.conclude()
+
     # Pick and submit
+
+    def _take_requests(self) -> None:
+        inbox = self._run.inbox
+        if inbox.pending("stop"):
+            self._stop = STOPPED
+        for path, text in inbox.pending("note"):
+            self._run.emit(NoteAdded(text=str(text)))
+            path.unlink()
+        if not any(attempt.slot.is_home for attempt in self._running.values()):
+            self._goal.take_added_stories()
+
+    def _free_slots_that_wait_to_land(self) -> None:
+        """Work that has passed waits for its turn as a commit, so its slot can go on to another story."""
+        for future, attempt in self._running.items():
+            has_passed = future.done() and not future.exception() and future.result().passed
+            if has_passed and not attempt.slot.is_home:
+                self._free_slot(attempt)
+
+    def _free_slot(self, attempt: Attempt) -> None:
+        if attempt.holds_slot:
+            attempt.holds_slot = False
+            self._free.append(attempt.slot)
 
     def _fill_slots(self, threads: ThreadPoolExecutor) -> Ending | None:
         """Start every story that can start. Returns the limit that held one back, if any."""
-        busy = {attempt.job.story.id for attempt in self.running.values()}
-        starting, limit = list[Story](), None
-        while len(starting) < len(self.free) and (story := self.goal.next(busy)):
-            if limit := self.stop or self._limit(len(busy)):
+        busy = {attempt.job.story.id for attempt in self._running.values()}
+        starting: list[Story] = []
+        limit = None
+        while len(starting) < len(self._free):
+            story = self._goal.next(busy)
+            if story is None:
+                break
+            limit = self._limit(under_way=len(busy))
+            if limit:
                 break
             starting.append(story)
             busy.add(story.id)
         for story in starting:
             attempt = self._prepare(story, shares=len(busy))
-            self.running[threads.submit(attempt.slot.run, attempt.job, attempt.logs)] = attempt
+            self._running[threads.submit(attempt.slot.run, attempt.job, attempt.logs)] = attempt
         return limit
 
-    def _free_slots_of_the_queue(self) -> None:
-        """A candidate waits for its turn to land as a commit, so its slot can go on to another story."""
-        for future, attempt in self.running.items():
-            if (
-                future.done()
-                and not future.exception()
-                and future.result().passed
-                and not attempt.slot.is_home
-            ):
-                self._free(attempt)
-
-    def _free(self, attempt: Attempt) -> None:
-        if attempt.holds_slot:
-            attempt.holds_slot = False
-            self.free.append(attempt.slot)
-
     def _limit(self, under_way: int) -> Ending | None:
-        if self.run.state.iterations + under_way >= self.goal.iterations:
-            return limit_reached("iterations", count(self.goal.iterations, "iteration"))
-        return self.run.budget.ending_after(self.run.state.run_usage)
+        state, most = self._run.state, self._goal.iterations
+        if self._stop:
+            return self._stop
+        if state.iterations + under_way >= most:
+            return limit_reached("iterations", count(most, "iteration"))
+        return self._run.budget.ending_after(state.run_usage)
 
     def _prepare(self, story: Story, shares: int) -> Attempt:
-        run, logs = self.run, self.run.next_logs(story)
+        run, logs = self._run, self._run.next_logs(story)
         run.branch.follow()
-        if story.id not in self.attempts_by_story:
-            self.attempts_by_story[story.id] = StoryAttempts(run, self.goal, story)
-            self.attempts_by_story[story.id].take_up(
-                self.parked.pop(parking.ref(run.feature, story.id), None)
-            )
-        job = self.attempts_by_story[story.id].job(logs, shares, self.session)
+        series = self._series_of(story)
+        job = series.job(logs, shares, self._session)
         where = str(logs.relative_to(run.project.journal.home))
         run.emit(AttemptStarted(story=story.id, attempt=job.attempt, base=job.base, logs=where))
-        return Attempt(self.attempts_by_story[story.id], job, self.free.pop(0), logs, shares)
+        return Attempt(series, job, self._free.pop(0), logs, shares)
 
-    def _take_requests(self) -> None:
-        run, inbox = self.run, self.run.inbox
-        if inbox.pending("stop"):
-            self.stop = STOPPED
-        for path, text in inbox.pending("note"):
-            run.emit(NoteAdded(text=str(text)))
-            path.unlink()
-        home_is_busy = any(attempt.slot.is_home for attempt in self.running.values())
-        for path, story in inbox.pending("story") if self.goal.mode == "run" and not home_is_busy else ():
-            try:
-                self.goal.add(story)
-            except RalphError as error:
-                run.emit(
-                    Notice(
-                        level="warning", message=f'The story "{story.get("title")}" was not added: {error}'
-                    )
-                )
-            path.unlink()
+    def _series_of(self, story: Story) -> StoryAttempts:
+        if story.id not in self._series:
+            series = self._series[story.id] = StoryAttempts(self._run, self._goal, story)
+            if commit := self._parked_earlier.pop(parking.ref(self._run.spec.feature, story.id), None):
+                was_attempted = bool(self._run.state.stories[story.id].attempts)
+                series.parked.take_up(commit, is_this_storys=was_attempted)
+        return self._series[story.id]
 
     # Wait, then land or learn from the failure
 
-    def _settle_next(self) -> None:
+    def _settle_next(self) -> Ending | None:
         """Settle the oldest attempt that has ended, or else wait for one to end."""
-        if not (future := next((future for future in self.running if future.done()), None)):
-            wait(self.running, _LOOK_AT_INBOX_EVERY if self.free else None, FIRST_COMPLETED)
-            return
-        self._free(attempt := self.running.pop(future))
+        ended = [future for future in self._running if future.done()]
+        if not ended:
+            wait(self._running, _LOOK_AT_INBOX_EVERY if self._free else None, FIRST_COMPLETED)
+            return None
+        attempt = self._running.pop(ended[0])
+        self._free_slot(attempt)
         try:
-            self._settle(attempt, attempt.attempts.absorb(future.result()))
+            return self._settle(attempt, attempt.series.with_earlier_notes(ended[0].result()))
         except SlotLost as lost:
             self._finish(attempt, "lost", str(lost))
-        except landing.Conflict as conflict:
-            self._finish(attempt, "conflict", str(conflict))
-        except landing.Skipped:
-            self._finish(attempt, "interrupted", "skipped by a person")
-            self.run.emit(StorySkipped(story=attempt.job.story.id))
-            self.goal.skip(attempt.job.story)
+            return None
         except Halt as halt:
-            self._finish(attempt, "interrupted", halt.ending.detail)
-            used_only_its_share = attempt.shares > 1 and halt.ending.reason in ("cost", "tokens")
-            if not used_only_its_share:
-                raise
+            return self._cut_short(attempt, halt.ending)
 
-    def _settle(self, attempt: Attempt, outcome: Outcome) -> None:
-        attempts = attempt.attempts
-        self.session = outcome.session or self.session
-        self.stop = outcome.unaccounted or self.stop
-        if not (outcome.passed and attempt.slot.is_home) or self.run.options.step:
-            attempts.keep(attempt.job, outcome)
+    def _settle(self, attempt: Attempt, outcome: Outcome) -> Ending | None:
+        series, asks_person = attempt.series, self._run.options.step
+        self._session = outcome.session or self._session
+        self._stop = outcome.unaccounted or self._stop
+        lands_at_once = outcome.passed and attempt.slot.is_home and not asks_person
+        if not lands_at_once:
+            series.parked.keep(attempt.job, outcome)
         if outcome.halt:
-            raise Halt(outcome.halt)
+            return self._cut_short(attempt, outcome.halt)
+
         if outcome.passed and not attempt.slot.is_home:
-            attempt.job, outcome = landing.verify_on_tip(attempts, attempt.job, outcome, attempt.logs)
-        if outcome.passed and self.run.options.step:
-            outcome = landing.ask_person(attempts, attempt.job, outcome)
+            on_tip = landing.verify_on_tip(series, attempt.job, outcome, attempt.logs)
+            if isinstance(on_tip, landing.Conflict):
+                self._finish(attempt, "conflict", f"another story changed {listed(on_tip.paths)} first")
+                return None
+            attempt.job, outcome = on_tip
+
+        if outcome.passed and asks_person:
+            answer, outcome = landing.ask_person(self._run, attempt.job, outcome)
+            if answer == "quit":
+                return self._cut_short(attempt, Ending("stopped", "Stopped at your request.", RUN_AGAIN))
+            if answer == "skip":
+                return self._skip(attempt)
+
         if outcome.passed:
-            landing.land(attempts, attempt.job, outcome)
-            del self.attempts_by_story[attempt.job.story.id]
+            landing.land(series, attempt.job, outcome)
+            del self._series[series.story.id]
         else:
             self._fail(attempt, outcome)
+        return None
 
     def _fail(self, attempt: Attempt, outcome: Outcome) -> None:
-        run, story, first = self.run, attempt.job.story, outcome.failed[0]
+        run, story, first = self._run, attempt.job.story, outcome.failed[0]
         told = feedback(outcome.failed, run.state.stories[story.id].attempts[-1].denied)
         why = first.summary if first.stage in ("guard", "agent") else f"{first.name}: {first.summary}"
         self._finish(
             attempt, "failed", why, feedback=told, summary=outcome.reply.summary, files=outcome.files
         )
-        if reason := attempt.attempts.failed(attempt.job, outcome, told):
-            self.attempts_by_story.pop(story.id).announce_parked()
+        if reason := attempt.series.failed(attempt.job, outcome, told):
+            self._series.pop(story.id).parked.announce()
             run.emit(StoryBlocked(story=story.id, reason=reason))
-            self.goal.abandon(story, outcome, reason)
-            if self.running or self.goal.next(()):  # otherwise the end of the run says it
+            self._goal.abandon(story, outcome, reason)
+            if self._running or self._goal.next(()):  # otherwise the end of the run says it
                 notify.send(run, "blocked")
+
+    def _skip(self, attempt: Attempt) -> Ending | None:
+        self._finish(attempt, "interrupted", "skipped by a person")
+        self._run.emit(StorySkipped(story=attempt.job.story.id))
+        return self._goal.skip(attempt.job.story)
+
+    def _cut_short(self, attempt: Attempt, ending: Ending) -> Ending | None:
+        self._finish(attempt, "interrupted", ending.detail)
+        used_only_its_share = attempt.shares > 1 and ending.reason in ("cost", "tokens")
+        return None if used_only_its_share else ending
 
     def _finish(self, attempt: Attempt, result: Result, why: str, **more: Any) -> None:
         id, number = attempt.job.story.id, attempt.job.attempt
-        self.run.emit(
+        self._run.emit(
             AttemptFinished(story=id, attempt=number, result=result, reason=one_line(why, 400), **more)
         )
 
     def _wind_down(self) -> None:
         """End the attempts in hand, and park all unfinished work."""
-        self.run.cancel.set(Ending("stopped", "The run is ending."))
-        for future, attempt in self.running.items():
+        self._run.cancel.set(Ending("stopped", "The run is ending."))
+        for future, attempt in self._running.items():
             if future.exception() is None:
-                attempt.attempts.keep(attempt.job, future.result())
+                attempt.series.parked.keep(attempt.job, future.result())
             self._finish(attempt, "interrupted", "the run ended")
-        for attempts in self.attempts_by_story.values():
-            attempts.announce_parked()
+        for series in self._series.values():
+            series.parked.announce()
         with contextlib.suppress(OSError):  # it must not hide why the run ends
-            self.goal.end()
+            self._goal.end()

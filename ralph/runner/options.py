@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ralph.model.config import Config
 from ralph.model.errors import RalphError
+from ralph.model.policy import Tolerance
 from ralph.project.config_file import overridden
-
-if TYPE_CHECKING:
-    from ralph.verify.environment import Verifier
-    from ralph.verify.job import Tolerance
+from ralph.verify.environment import Verifier
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Options:
     scheduler: str | None = None
     sandbox: bool = False
     pr: bool = False
-    verifiers: "Sequence[Verifier]" = ()
+    verifiers: Sequence[Verifier] = ()
     task: Task | None = None
 
     def __post_init__(self) -> None:
@@ -57,8 +54,16 @@ class Options:
             raise RalphError(f"--jobs is {self.jobs}, but must be at least 1.")
 
     @property
-    def tolerance(self) -> "Tolerance":
-        return "always" if self.allow_known_failures else "never" if self.fix_base else "if-proven"
+    def command(self) -> str:
+        return "loop" if self.task else "run"
+
+    @property
+    def tolerance(self) -> Tolerance:
+        if self.allow_known_failures:
+            return "always"
+        if self.fix_base:
+            return "never"
+        return "if-proven"
 
     def over(self, config: Config) -> Config:
         """Flags beat ralph.toml."""

@@ -1,21 +1,18 @@
 """What an agent is told. Each part that could grow has a bound, so story 200 costs what story 20 costs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from ralph.model.browser_steps import GUIDE, describe
-from ralph.model.config import Config
+from ralph.model.policy import Tolerance
 from ralph.model.story import Story
 from ralph.model.text import clip, clip_together, listed, one_line, plain, size
 from ralph.model.verdict import Verdict
 from ralph.project import guardrails, progress
 from ralph.project.prd.file import Prd
-from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
-from ralph.project.toolchain import Toolchain
 from ralph.verify.checks import rules
-from ralph.verify.job import Baseline, Lesson, PassedStory, Tolerance
+from ralph.verify.job import Assignment, Lesson
 
 MEMORY_BYTES = 11_000  # with its headings, within 12 KB
 FEEDBACK_BYTES = 5_600  # with its heading, within 6 KB
@@ -28,22 +25,15 @@ _RED_RULES: dict[Tolerance, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Briefing:
-    """The facts that a prompt is made from, other than the task itself and the memory."""
+class Briefing(Assignment):
+    """The assignment, and what the agent is told of the attempts before it."""
 
-    story: Story
-    config: Config
-    toolchain: Toolchain
-    own: RunnerFiles
-    attempt: int = 1
-    baseline: Baseline = field(default_factory=Baseline)
-    tolerance: Tolerance = "if-proven"
-    keep_green: Sequence[PassedStory] = ()
     feedback: str = ""
     continues: bool = False
+    """The work of an earlier attempt is in the workspace."""
     earlier_diff: str = ""
-    notes: Sequence[str] = ()
+    """Earlier work that no longer fits on the branch."""
+    notes: list[str] = []
     lesson: Lesson | None = None
 
 
@@ -93,40 +83,31 @@ def _heading(verdict: Verdict) -> str:
 
 
 def _joined(templates: Templates, briefing: Briefing, parts: list[str]) -> str:
-    lesson = [templates.render("lesson", lesson=briefing.lesson)] if briefing.lesson else []
-    return "\n\n".join(part.strip() for part in parts + lesson) + "\n"
+    if briefing.lesson:
+        parts = [*parts, templates.render("lesson", lesson=briefing.lesson)]
+    return "\n\n".join(part.strip() for part in parts) + "\n"
 
 
 def _values(briefing: Briefing, progress_file: bytes | None, guardrails_file: bytes | None) -> dict[str, Any]:
-    story, toolchain = briefing.story, briefing.toolchain
+    """What the templates can use. People's own templates rely on these names, so rename none."""
+    story, toolchain, own = briefing.story, briefing.toolchain, briefing.own
     rails = guardrails.newest(guardrails_file, MEMORY_BYTES // 4)
     topic = " ".join([story.title, story.description, *story.acceptance_criteria])
     memory = progress.memory(progress_file, topic, MEMORY_BYTES - size("\n- ".join(rails)))
-    red = [
-        f"{check.run}: {one_line(problem, 300)}"
-        for name, check in toolchain.checks.items()
-        if name in briefing.baseline.results and (problem := rules.fault(briefing.baseline.results[name]))
-    ]
-    strict = briefing.tolerance == "if-proven" and not story.has_proof
-    green = [
-        f"{landed.story.id}: {one_line(line)}"
-        for landed in briefing.keep_green
-        for line in (*landed.story.checks, "; ".join(map(describe, landed.story.browser or landed.steps)))
-        if line
-    ]
+    may_stay_red = briefing.policy.tolerates_known_failures(proven=story.has_proof)
     return {
         "story": story.model_copy(update={"notes": clip(story.notes, _NOTES_BYTES)}),
         "attempt": briefing.attempt,
-        "checks": [*(check.run for check in toolchain.checks.values()), *story.checks],
+        "checks": [*toolchain.commands.values(), *story.checks],
         "browser_steps": [describe(step) for step in story.browser],
         "dev_server": toolchain.browser.start,
-        "keep_green": clip("\n".join(green), 2000).splitlines(),
-        "red": red,
-        "red_rule": _RED_RULES["never" if strict else briefing.tolerance],
-        "reviewed": briefing.config.review.when != "never",
+        "keep_green": clip("\n".join(_checks_to_keep_green(briefing)), 2000).splitlines(),
+        "red": _red_on_the_base(briefing),
+        "red_rule": _RED_RULES[briefing.policy.tolerance if may_stay_red else "never"],
+        "reviewed": briefing.policy.review != "never",
         "protect": briefing.config.protect,
-        "own_files": ", ".join(filter(None, [briefing.own.prd, briefing.own.progress, "ralph.toml"])),
-        "notes": guardrails.last_within(list(briefing.notes), _NOTES_BYTES),
+        "own_files": ", ".join(name for name in (own.prd, own.progress, "ralph.toml") if name),
+        "notes": guardrails.last_within(briefing.notes, _NOTES_BYTES),
         "patterns": memory.patterns,
         "guardrails": rails,
         "recent": memory.recent,
@@ -134,6 +115,23 @@ def _values(briefing: Briefing, progress_file: bytes | None, guardrails_file: by
         "continues": briefing.continues,
         "earlier_diff": briefing.earlier_diff,
     }
+
+
+def _red_on_the_base(briefing: Briefing) -> list[str]:
+    lines = []
+    for name, check in briefing.toolchain.checks.items():
+        result = briefing.baseline.results.get(name)
+        if result and (problem := rules.fault(result)):
+            lines.append(f"{check.run}: {one_line(problem, 300)}")
+    return lines
+
+
+def _checks_to_keep_green(briefing: Briefing) -> list[str]:
+    lines = []
+    for passed in briefing.keep_green:
+        steps = "; ".join(describe(step) for step in passed.story.browser or passed.steps)
+        lines += [f"{passed.story.id}: {one_line(line)}" for line in (*passed.story.checks, steps) if line]
+    return lines
 
 
 def _neighbours(stories: list[Story], story: Story) -> list[str]:

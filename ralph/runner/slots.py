@@ -5,13 +5,11 @@ from typing import Protocol
 
 from ralph.model.ending import Halt
 from ralph.project.workspace import worktrees
-from ralph.project.workspace.workspace import Workspace
 from ralph.runner import parking
 from ralph.runner.attempt import attempt
 from ralph.runner.context import Run
-from ralph.system.ports import free_port
-from ralph.system.process import Shell
 from ralph.verify.baseline import install
+from ralph.verify.check_runner import CheckRunner
 from ralph.verify.environment import Environment
 from ralph.verify.job import Job, Outcome
 
@@ -49,27 +47,21 @@ class WorktreeSlot:
         self._environment: Environment | None = None
 
     def run(self, job: Job, logs: Path) -> Outcome:
-        self._environment = self._environment or self._open(job)
+        if self._environment is None:
+            self._environment = self._open(job)
         outcome = attempt_detached(job, self._environment, logs)
         if outcome.tree != job.base_tree:  # it may wait a while for its turn to land
-            _, commit = parking.park(
-                self._run.project.git, self._run.feature, job.story.id, outcome.tree, job.base
-            )
+            git, feature = self._run.project.git, self._run.spec.feature
+            _, commit = parking.park(git, feature, job.story.id, outcome.tree, job.base)
             outcome = outcome.model_copy(update={"parked": commit})
         self._environment.workspace.claim.set(None)
         return outcome
 
     def _open(self, job: Job) -> Environment:
-        run, home = self._run, self._run.home
+        run = self._run
         git = worktrees.add(run.project.git, self._name, job.base)
         copies = worktrees.copy_files(run.project.git, git.root, run.config.workspace.copies)
-        workspace = Workspace(git, run.emit)
-        workspace.files.ignored.count_as_the_users(copies)
-        shell = Shell(git.root, home.shell.env, run.cancel, home.shell.secrets).with_env(own_port())
-        environment = Environment(workspace, shell, home.git_config, installed=None, outages=home.outages)
-        if run.config.sandbox.enabled:
-            environment.confine(run.config, run.own)
-        return environment
+        return run.environments.open(git, fresh=True, copies=copies, own_port=True)
 
 
 def attempt_detached(job: Job, environment: Environment, logs: Path) -> Outcome:
@@ -80,13 +72,9 @@ def attempt_detached(job: Job, environment: Environment, logs: Path) -> Outcome:
     workspace.check_out(job.base_tree, "what an earlier attempt left in its worktree")
     workspace.move_head(job.base)
     try:
-        install(environment, job.toolchain, job.config, logs)
+        install(CheckRunner(environment, job.config, job.toolchain, logs))
     except Halt as halt:
         return Outcome(tree=job.start, halt=halt.ending)
     workspace.files.ignored.begin_next_story()
     workspace.files.switch(job.start)
     return attempt(job, environment, logs)
-
-
-def own_port() -> dict[str, str]:
-    return dict.fromkeys(("PORT", "RALPH_PORT"), str(free_port()))

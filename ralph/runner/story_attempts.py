@@ -1,256 +1,167 @@
-"""One story's attempts within a run: makes each Job, and learns from each failure."""
+"""One story's attempts within a run: makes each Job, and says when to give the story up."""
 
-from dataclasses import dataclass, field
+import math
 from pathlib import Path
 
-from ralph.model import schedule
 from ralph.model.config import Config
-from ralph.model.events import Notice, StoryParked
+from ralph.model.events import Notice
 from ralph.model.story import Story
 from ralph.model.text import count, listed
 from ralph.model.verdict import Verdict
 from ralph.project import guardrails
-from ralph.project.patches import shortened
-from ralph.runner import parking
 from ralph.runner.context import Run
-from ralph.runner.goal import Goal
+from ralph.runner.failure_log import ENOUGH_TO_ANALYSE, FailureLog
+from ralph.runner.goals import Goal
+from ralph.runner.parking import ParkedWork
 from ralph.runner.prompt import MEMORY_BYTES, Briefing
 from ralph.verify.baseline import baseline
-from ralph.verify.checks.diagnostics import normalize
-from ralph.verify.job import Baseline, Job, Lesson, Outcome, Reply
+from ralph.verify.job import Assignment, Baseline, Job, Lesson, Outcome, Reply
 
-_DIFF_BYTES = 16_000
 _SPLIT = "It keeps outgrowing the agent's context: split it into smaller stories"
 
 
-@dataclass
 class StoryAttempts:
-    run: Run
-    goal: Goal
-    story: Story
-    parked: str | None = None
-    """The commit that holds the work so far, on top of its base."""
-    must_keep: set[str] = field(default_factory=set)
-    earlier_diff: str = ""
-    conflict: str = ""
-    reply: Reply = field(default_factory=Reply)
-    lesson: Lesson | None = None
-    _streak: schedule.Streak = field(default_factory=schedule.Streak)
-    _rejected: dict[str, Verdict] = field(default_factory=dict)
-    _failures: list[dict[str, str]] = field(default_factory=list)
-    _objections: list[str] = field(default_factory=list)
-    _overflows: int = 0
-    _analysed: bool = False
-    _stronger: bool = False
-    _baseline: tuple[str, Baseline] | None = None
+    def __init__(self, run: Run, goal: Goal, story: Story) -> None:
+        self.run, self.goal, self.story = run, goal, story
+        git = run.project.git
+        self.parked = ParkedWork(git, run.spec.feature, story.id, run.home.workspace.backups, run.emit)
+        self.must_keep: set[str] = set()
+        """The stories that landed while this one was being worked on elsewhere."""
+        self._failures = FailureLog(git)
+        self._reply = Reply()
+        self._lesson: Lesson | None = None
+        self._was_analysed = False
+        self._uses_stronger_model = False
+        self._baselines: dict[str, Baseline] = {}
 
     # Before an attempt
 
-    def take_up(self, parked: str | None) -> None:
-        """Go on from an earlier run's work, unless that was for another story with this id."""
-        self.parked = parked
-        if parked and self.run.state.stories[self.story.id].attempts:
-            self.run.emit(Notice(story=self.story.id, message="Taking up its parked work"))
-        elif parked:
-            self.run.home.workspace.backups.save_commit(parked)
-            self.drop()
-
     def job(self, logs: Path, shares: int, session: str | None) -> Job:
-        run, story, task = self.run, self.story, self.run.options.task
-        start, config, others = self._start(), self._config(), self.goal.others(story)
-        briefing = Briefing(
+        """The budget that is left is divided among `shares` attempts."""
+        run, goal, story = self.run, self.goal, self.story
+        start = self.parked.on_top_of(run.branch.tip) or run.branch.tree
+        assignment = Assignment(
             story=story,
-            config=config,
+            config=self._config(),
             toolchain=run.toolchain,
-            own=run.own,
-            attempt=self.goal.attempt_number(story),
+            own=run.spec.own,
+            policy=goal.policy,
+            attempt=goal.attempt_number(story),
             baseline=self.baseline(logs),
-            tolerance=run.tolerance,
-            keep_green=self.goal.keep_green(story, self.must_keep),
-            feedback=self.conflict or run.state.stories[story.id].feedback,
-            continues=start != run.branch.tree,
-            earlier_diff=self.earlier_diff,
-            notes=[*run.state.notes, *self._objections],
-            lesson=self.lesson,
+            keep_green=goal.keep_green(story, self.must_keep),
         )
+        briefing = Briefing(
+            **dict(assignment),
+            feedback=self.parked.conflict or run.state.stories[story.id].feedback,
+            continues=start != run.branch.tree,
+            earlier_diff=self.parked.conflicting_diff,
+            notes=[*run.state.notes, *self._failures.objections],
+            lesson=self._lesson,
+        )
+        others = goal.others(story)
         return Job(
-            story=story,
-            attempt=briefing.attempt,
+            **dict(assignment),
             base=run.branch.tip,
             base_tree=run.branch.tree,
             start=start,
-            config=config,
-            toolchain=run.toolchain,
-            own=run.own,
             templates=run.templates.sources,
-            prompt=self.goal.prompt(briefing),
-            analysis=self._analysis(),
-            baseline=briefing.baseline,
-            tolerance=run.tolerance,
-            keep_green=list(briefing.keep_green),
+            prompt=goal.prompt(briefing),
+            analysis=self._analysts_prompt(),
             other_checks={other.id: other.checks for other in others},
             open_stories=[other.id for other in others if not other.passes],
-            steps=self.reply.browser,
-            rejected=self._rejected,
+            steps=self._reply.browser,
+            rejected=self._failures.rejected,
             budget=run.budget.after(run.state.run_usage).shared_by(shares),
-            open_ended=task is not None,
-            keep_session=bool(task and task.keep_session),
+            keep_session=goal.keeps_session,
             session=session,
         )
 
     def baseline(self, logs: Path) -> Baseline:
         """How the checks do on the branch's tip."""
-        run = self.run
-        if self._baseline is None or self._baseline[0] != run.branch.tree:
-            if run.home.workspace.tree != run.branch.tree:
+        run, tree = self.run, self.run.branch.tree
+        if tree not in self._baselines:
+            if run.home.workspace.tree != tree:
                 run.branch.check_out()
             logs.mkdir(parents=True, exist_ok=True)
-            self._baseline = (
-                run.branch.tree,
-                baseline(
-                    run.home,
-                    self.story,
-                    run.config,
-                    run.toolchain,
-                    logs,
-                    blank=run.blank,
-                    quietly=run.options.task is not None,
-                ),
-            )
-        return self._baseline[1]
-
-    def _start(self) -> str:
-        """The tip, with the work so far on it if that still fits."""
-        git, branch = self.run.project.git, self.run.branch
-        if self.parked is None:
-            return branch.tree
-        tree, conflicts = git.rebase_tree(f"{self.parked}^", self.parked, branch.tip)
-        if tree is None:
-            self.start_over(conflicts)
-        return tree or branch.tree
+            quietly = not self.goal.policy.needs_evidence  # then "it failed before" is no news
+            self._baselines = {tree: baseline(run.checks(logs), self.story, blank=run.blank, quietly=quietly)}
+        return self._baselines[tree]
 
     def _config(self) -> Config:
         config = self.run.config
+        if not self._uses_stronger_model:
+            return config
         agent = config.agent.model_copy(update={"model": config.agent.stronger_model})
-        return config.model_copy(update={"agent": agent}) if self._stronger else config
+        return config.model_copy(update={"agent": agent})
 
-    def _analysis(self) -> str | None:
-        run = self.run
-        if self._analysed or len(self._failures) < 2 or not run.config.guardrails.enabled:
+    def _analysts_prompt(self) -> str | None:
+        """The analyst is asked once for a story."""
+        run, failures = self.run, self._failures.for_the_analyst
+        if self._was_analysed or len(failures) < ENOUGH_TO_ANALYSE or not run.config.guardrails.enabled:
             return None
-        self._analysed = True
-        known = guardrails.newest(run.branch.read(run.project.guardrails_path), MEMORY_BYTES // 4)
-        return run.templates.render("analyze", story=self.story, failures=self._failures, guardrails=known)
+        self._was_analysed = True
+        known = guardrails.newest(run.branch.files.read(run.project.guardrails_path), MEMORY_BYTES // 4)
+        return run.templates.render("analyze", story=self.story, failures=failures, guardrails=known)
 
     # After it
 
-    def absorb(self, outcome: Outcome) -> Outcome:
+    def with_earlier_notes(self, outcome: Outcome) -> Outcome:
         """Notes and the lesson outlast the attempt that brought them. Returns the outcome with all so far."""
-        old, new = self.reply, outcome.reply
-        merged = {
-            key: list(dict.fromkeys(getattr(old, key) + getattr(new, key)))
-            for key in ("learnings", "patterns")
+        old, new = self._reply, outcome.reply
+        so_far = {
+            "learnings": list(dict.fromkeys(old.learnings + new.learnings)),
+            "patterns": list(dict.fromkeys(old.patterns + new.patterns)),
+            "notes": new.notes if old.notes in new.notes else f"{old.notes}\n{new.notes}".strip(),
         }
-        notes = new.notes if old.notes in new.notes else f"{old.notes}\n{new.notes}".strip()
-        self.reply = new.model_copy(update={**merged, "notes": notes})
-        self.lesson = outcome.lesson or self.lesson
-        return outcome.model_copy(update={"reply": self.reply, "lesson": self.lesson})
-
-    def keep(self, job: Job, outcome: Outcome) -> None:
-        """Put the work where neither a crash nor the next story can lose it."""
-        if outcome.parked:
-            self.parked = outcome.parked
-        elif outcome.tree == job.base_tree:
-            self.drop()
-        else:
-            _, self.parked = parking.park(
-                self.run.project.git, self.run.feature, self.story.id, outcome.tree, job.base
-            )
-
-    def drop(self) -> None:
-        if self.parked:
-            self.run.project.git.delete_ref(parking.ref(self.run.feature, self.story.id))
-            self.parked = None
-
-    def announce_parked(self) -> None:
-        if self.parked:
-            self.run.emit(
-                StoryParked(
-                    story=self.story.id, ref=parking.ref(self.run.feature, self.story.id), commit=self.parked
-                )
-            )
-
-    def start_over(self, conflicts: list[str]) -> None:
-        """The work no longer fits on the branch. The next agent gets it as a diff."""
-        assert self.parked
-        workspace = self.run.home.workspace
-        self.earlier_diff = shortened(workspace.git.patch(f"{self.parked}^", self.parked), _DIFF_BYTES)
-        self.conflict = (
-            f"The earlier work on this story conflicts with what has landed since, in {listed(conflicts)}."
-        )
-        ref = workspace.backups.save_commit(self.parked)
-        self.drop()
-        self.run.emit(Notice(story=self.story.id, message=f"{self.conflict} It is kept under {ref}", ref=ref))
+        self._reply = new.model_copy(update=so_far)
+        self._lesson = outcome.lesson or self._lesson
+        return outcome.model_copy(update={"reply": self._reply, "lesson": self._lesson})
 
     def failed(self, job: Job, outcome: Outcome, feedback: str) -> str | None:
         """Why to give the story up now, if so."""
-        stuck = self._remember(job, outcome, feedback)
-        left = self.goal.attempts - self.run.state.stories[self.story.id].spent
-        if dead_end := [verdict for verdict in outcome.failed if verdict.kind in ("blocked", "unverifiable")]:
-            return self._explained(dead_end[0].summary, outcome.failed)
+        self.parked.forget_conflict()
+        stuck = self._failures.add(job, outcome, feedback)
+        for verdict in outcome.failed:
+            if verdict.kind in ("blocked", "unverifiable"):  # another attempt could not help
+                return self._with_advice(verdict.summary, outcome.failed)
+
+        limit = self.goal.attempts
+        left = (limit or math.inf) - self.run.state.stories[self.story.id].spent
         if left > 0 and (stuck or left == 1) and self._move_to_stronger_model():
             return None
-        if stuck or left <= 0:
-            out_of_attempts = f"it is out of attempts after {count(self.goal.attempts, 'failure')}"
-            return self._explained(stuck or out_of_attempts, outcome.failed)
-        if self._overflows == 2:
+        if stuck:
+            return self._with_advice(stuck, outcome.failed)
+        if limit and left <= 0:
+            return self._with_advice(f"it is out of attempts after {count(limit, 'failure')}", outcome.failed)
+        if self._failures.overflows == 2:
             self.run.emit(Notice(story=self.story.id, level="warning", message=_SPLIT))
         return None
 
-    def _remember(self, job: Job, outcome: Outcome, feedback: str) -> str | None:
-        """Returns why the story is stuck, if it is."""
-        first = outcome.failed[0]
-        self.conflict = self.earlier_diff = ""
-        self._overflows += first.kind == "overflow"
-        if len(self._failures) < 2:
-            diff = shortened(self.run.project.git.patch(job.base_tree, outcome.tree), _DIFF_BYTES)
-            self._failures.append({"feedback": feedback, "diff": diff})
-        if first.stage == "person":
-            self._objections.append(f"An earlier attempt at this story was {first.summary}")
-        if is_final := self._is_on_the_code(first):
-            self._rejected.setdefault(outcome.tree, first)
-        signature = [
-            (v.name, sorted(v.failures) or normalize(v.summary)) for v in outcome.failed if v.kind != "crash"
-        ]
-        return self._streak.add(repr(signature), outcome.tree if is_final else None, outcome.changed)
-
-    def _is_on_the_code(self, verdict: Verdict) -> bool:
-        """As opposed to on work that was put back, on the agent's own browser steps, or on a void review."""
-        if verdict.stage == "browser":
-            return bool(self.story.browser)
-        return verdict.stage in ("check", "verifier", "review") and verdict.kind != "no-review"
-
     def _move_to_stronger_model(self) -> bool:
-        model = self.run.config.agent.stronger_model
-        if not model or self._stronger:
+        model, id = self.run.config.agent.stronger_model, self.story.id
+        if not model or self._uses_stronger_model:
             return False
-        self._stronger, self._streak = True, schedule.Streak()
-        self.run.emit(
-            Notice(story=self.story.id, message=f"{self.story.id} is stuck, so it moves to the model {model}")
-        )
+        self._uses_stronger_model = True
+        self._failures.start_a_new_streak()
+        self.run.emit(Notice(story=id, message=f"{id} is stuck, so it moves to the model {model}"))
         return True
 
-    def _explained(self, reason: str, failed: list[Verdict]) -> str:
+    def _with_advice(self, reason: str, failed: list[Verdict]) -> str:
         if crashes := [verdict.summary for verdict in failed if verdict.kind == "crash"]:
             reason += f". Look at the agent first: {crashes[0].rstrip('.')}"
-        if self._overflows >= 2:
+        if self._failures.overflows >= 2:
             reason += f". {_SPLIT}"
-        if reopened := self.run.state.stories[self.story.id].reopened:
-            kept = [other.story.id for other in self.goal.keep_green(self.story, ())]
-            rivals = [id for id in kept if any(verdict.earlier_story == id for verdict in failed)]
-            if rivals := list(dict.fromkeys(filter(None, [reopened.broken_by, *rivals]))):
-                reason += (
-                    f". {self.story.id} and {listed(rivals)} could not be made to pass together: mend one's "
-                    "checks, or name the outdated one in the other's `supersedes`"
-                )
+        if rivals := self._rivals(failed):
+            reason += (
+                f". {self.story.id} and {listed(rivals)} could not be made to pass together: mend one's "
+                "checks, or name the outdated one in the other's `supersedes`"
+            )
         return reason
+
+    def _rivals(self, failed: list[Verdict]) -> list[str]:
+        """For a story that was reopened: the story that broke it, and those that mending it breaks."""
+        reopened = self.run.state.stories[self.story.id].reopened
+        if reopened is None:
+            return []
+        ids = [reopened.broken_by, *(verdict.earlier_story for verdict in failed)]
+        return [id for id in dict.fromkeys(ids) if id]

@@ -1,1 +1,1 @@
-"""Everything that judges an attempt: guards, checks, cross-runs, the browser and the reviewer."""
+"""Judges an attempt's work. pipeline.py runs the stages, and decide.py has the rule for a pass."""

@@ -1,34 +1,28 @@
 """A workspace, with all that it takes to run agents and checks in it."""
 
-import json
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
-from ralph import agents
-from ralph.model.browser_steps import Step
-from ralph.model.config import BrowserSettings, Check, Config
+from ralph.agents import Agents, Outages, Request, Response
+from ralph.agents.read_only import ask_read_only
+from ralph.model.budget import Budget
+from ralph.model.config import AgentSettings, Config, Limits
 from ralph.model.events import Emit
 from ralph.model.story import Story
 from ralph.model.verdict import Verdict
-from ralph.project import file_kinds
-from ralph.project.languages import is_manifest
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace.git_config_guard import GitConfigGuard
 from ralph.project.workspace.hooks import Hooks
+from ralph.project.workspace.read_only import unchanged
 from ralph.project.workspace.workspace import Workspace
-from ralph.system import files, sandbox
+from ralph.system import sandbox
 from ralph.system.git import Git
-from ralph.system.process import Cancel, Finished, Shell
+from ralph.system.ports import free_port
+from ralph.system.process import Cancel, Shell
 from ralph.system.secrets import Secrets
-from ralph.verify.browser import BrowserResult, run_steps
-from ralph.verify.checks.results import CheckResult
-from ralph.verify.checks.run import run_check
-
-T = TypeVar("T")
-_TREES_REMEMBERED = 8
-_PACKAGE_CACHES = (".cache", ".npm", ".bun/install", ".local/share/pnpm", ".cargo/registry", "go/pkg")
+from ralph.verify.confinement import confined_shells
+from ralph.verify.memory import Installed, ResultCache
 
 
 @dataclass(frozen=True)
@@ -44,144 +38,102 @@ class Candidate:
 Verifier = Callable[[Candidate], Verdict | bool]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Environment:
-    """Results are remembered by the tree that they were seen on, so no check runs twice on the same code."""
-
     workspace: Workspace
     shell: Shell
+    hook_shell: Shell
+    """For the user's git hooks, which the sandbox lets write more than agents and checks."""
+    own: RunnerFiles
     git_config: GitConfigGuard
-    installed: str | None
-    """The tree whose dependencies are installed here. None in a fresh worktree."""
-    hooks: Hooks | None = None
-    hook_shell: Shell | None = None
-    verifiers: Sequence[Verifier] = ()
-    outages: agents.Outages = field(default_factory=agents.Outages)
-    branches: dict[str, str] = field(default_factory=dict)
-    """Where the other branches were when the run began, should an agent commit on one."""
-    _remembered: dict[str, dict[str, Any]] = field(default_factory=dict)
-
-    def confine(self, config: Config, own: RunnerFiles) -> None:
-        """From now on, start everything in the sandbox."""
-        root, git = self.workspace.root, self.workspace.user_git
-        protected = file_kinds.matcher(config.protect)
-        folders = [pattern.removesuffix("**").strip("/") for pattern in config.protect]
-        tracked = filter(protected, git.files(self.workspace.tree)) if config.protect else ()
-        whole = [name for name in folders if name and not set(name) & set("*?[!") and (root / name).exists()]
-        single = [name for name in tracked if not any(name.startswith(f"{folder}/") for folder in whole)]
-        frozen = [files.cache_dir(), *(root / name for name in (*own.frozen, *whole, *single))]
-        used = filter(None, (config.agent, config.agent.fallback, config.review.agent))
-        writable = [
-            files.cache_dir() / "pycache",
-            *(path for agent in used for path in agents.state_paths(agent)),
-        ]
-        writable += [Path.home() / name for name in _PACKAGE_CACHES]
-
-        def confined(more_writable: list[Path], read_only: list[Path]) -> Shell:
-            wrap = sandbox.wrapper(
-                config.sandbox, root, writable=writable + more_writable, read_only=frozen + read_only
-            )
-            return replace(self.shell, wrap=wrap)
-
-        # Hooks run the agent's code too, but the usual ones stash and stage.
-        self.hook_shell = confined(
-            [git.common_dir], [git.common_dir / name for name in ("config", "hooks", "ralph")]
-        )
-        self.shell = confined([], [root / ".git", git.common_dir])
+    outages: Outages
+    installed: Installed
+    results: ResultCache
+    hooks: Hooks | None
+    verifiers: Sequence[Verifier]
+    branches: dict[str, str]
+    """In the user's checkout: where the branches were at the start, should an agent commit on another."""
 
     @property
-    def uncancelled_hook_shell(self) -> Shell:
-        """For commit messages: a run that is stopping still finishes its commit."""
-        return replace(self.hook_shell or self.shell, cancel=Cancel())
+    def watched_names(self) -> list[str]:
+        """The files that no agent may change, and that a snapshot may not see."""
+        return [*self.own.all, *self.workspace.files.overlooked]
 
-    def check(self, check: Check, log: Path | None, *, again: bool = False) -> CheckResult:
-        return self._once(_key(check), lambda: run_check(check, self.shell, log=log), again)
+    def agents(self, limits: Limits, budget: Budget) -> Agents:
+        return Agents(self.shell, limits, self.workspace.emit, budget=budget, outages=self.outages)
 
-    def check_some(
-        self, check: Check, log: Path, only: Collection[str] | None, known: Collection[str]
-    ) -> CheckResult:
-        """With `only`, just those test files, where the test runner allows."""
-        if only is None:
-            return self.check(check, log)
-        return run_check(check, self.shell, log=log, only=only, known_files=known)
-
-    def browse(
-        self,
-        steps: list[Step],
-        settings: BrowserSettings,
-        logs: Path,
-        name: str,
-        *,
-        own_origin: bool = False,
-        again: bool = False,
-    ) -> BrowserResult:
-        def run() -> BrowserResult:
-            return run_steps(steps, settings, self.shell, logs=logs, name=name, own_origin=own_origin)
-
-        return self._once(json.dumps([steps, name, str(logs)]), run, again)
-
-    def recall(self, tree: str, check: Check) -> CheckResult | None:
-        return self._remembered.get(tree, {}).get(_key(check))
+    def consult(self, agents: Agents, settings: AgentSettings, request: Request) -> Response:
+        """Ask an agent that may only read. Whatever it changes is put back."""
+        guard = unchanged(self.workspace, f"{request.role} agent", self.watched_names)
+        response = ask_read_only(agents, settings, request, guard)
+        self.git_config.repair(self.workspace.emit, request.story)
+        return response
 
     def same_code(self, tree: str, as_tree: str) -> None:
-        """The two differ only in the runner's own files."""
-        if as_tree in self._remembered:
-            self._remembered[tree] = self._remembered.pop(as_tree)
-        if self.installed == as_tree:
-            self.installed = tree
+        """The two differ only in the runner's own files, so what is known of one holds for the other."""
+        self.results.move(as_tree, tree)
+        if self.installed.tree == as_tree:
+            self.installed.tree = tree
 
-    def set_up(self, command: str | None, log: Path | None, timeout: float) -> Finished | None:
-        """Install dependencies if a manifest has changed since the last time. None if there was no need."""
-        if not self.needs_set_up(command):
-            self.installed = self.workspace.tree
-            return None
-        assert command
-        self._remembered.clear()
-        done = self.shell.sh(command, log=log, timeout=timeout)
-        self.workspace.files.snapshot()
-        self.workspace.files.ignored.count_the_rest_as_built()
-        self.installed = self.workspace.tree if done.ok else None
-        return done
 
-    def needs_set_up(self, command: str | None) -> bool:
-        if not command or self.installed is None:
-            return bool(command)
-        return any(
-            is_manifest(change.path)
-            for change in self.workspace.git.changes(self.installed, self.workspace.tree)
+class Environments:
+    """Opens the environments of one run. They share its secrets, its outages and its watch on git's files.
+
+    With `person_at_work`, somebody may be using another checkout of the repository meanwhile.
+    """
+
+    def __init__(
+        self,
+        git: Git,
+        config: Config,
+        own: RunnerFiles,
+        secrets: Secrets,
+        emit: Emit,
+        cancel: Cancel,
+        *,
+        person_at_work: bool = False,
+    ) -> None:
+        if config.sandbox.enabled:
+            sandbox.require(config.sandbox)
+        self._config, self._own, self._emit, self._cancel = config, own, emit, cancel
+        self._git_config = GitConfigGuard(git, person_at_work=person_at_work)
+        self._outages = Outages()
+        self.secrets = secrets.except_committed(git)
+
+    def open(
+        self,
+        git: Git,
+        *,
+        fresh: bool,
+        copies: Sequence[str] = (),
+        own_port: bool = False,
+        hooks: Hooks | None = None,
+        verifiers: Sequence[Verifier] = (),
+        folder: Path | None = None,
+    ) -> Environment:
+        """A `fresh` workspace has no dependencies installed yet. `copies` are the user's files in it.
+
+        `own_port` is for attempts that run side by side. `folder` is where the workspace keeps its index.
+        """
+        workspace = Workspace(git, self._emit, folder)
+        workspace.files.ignored.count_as_the_users(copies)
+        shell = Shell(git.root, cancel=self._cancel, secrets=self.secrets)
+        if own_port:
+            port = str(free_port())
+            shell = shell.with_env({"PORT": port, "RALPH_PORT": port})
+        hook_shell = shell
+        if self._config.sandbox.enabled:
+            shell, hook_shell = confined_shells(shell, workspace, self._config, self._own)
+        return Environment(
+            workspace=workspace,
+            shell=shell,
+            hook_shell=hook_shell,
+            own=self._own,
+            git_config=self._git_config,
+            outages=self._outages,
+            installed=Installed(None if fresh else workspace.tree),
+            results=ResultCache(),
+            hooks=hooks,
+            verifiers=verifiers,
+            branches={} if fresh else git.refs("refs/heads"),
         )
-
-    def _once(self, key: str, run: Callable[[], T], again: bool) -> T:
-        results = self._remembered.pop(self.workspace.tree, {})
-        self._remembered[self.workspace.tree] = results
-        for old in list(self._remembered)[:-_TREES_REMEMBERED]:
-            del self._remembered[old]
-        if again or key not in results:
-            results[key] = run()
-        return cast(T, results[key])
-
-
-def _key(check: Check) -> str:
-    return f"{check.run}\0{check.junit}"
-
-
-def open_environment(
-    git: Git,
-    config: Config,
-    own: RunnerFiles,
-    emit: Emit,
-    cancel: Cancel,
-    secrets: Secrets,
-    *,
-    fresh: bool,
-    folder: Path | None = None,
-) -> Environment:
-    """A `fresh` workspace has no dependencies installed yet. `folder` is where its index is kept."""
-    workspace = Workspace(git, emit, folder)
-    tree = workspace.tree
-    shell = Shell(git.root, cancel=cancel, secrets=secrets.except_committed(git))
-    environment = Environment(workspace, shell, GitConfigGuard(git), None if fresh else tree)
-    if config.sandbox.enabled:
-        sandbox.require(config.sandbox)
-        environment.confine(config, own)
-    return environment

@@ -1,22 +1,19 @@
 """What goes into one attempt, and what comes out. Both are plain data, so they can cross a network."""
 
-from typing import Literal
-
 from ralph.model.base import Model
 from ralph.model.browser_steps import Step
 from ralph.model.budget import Budget
 from ralph.model.config import Config
 from ralph.model.ending import Ending
 from ralph.model.findings import Findings
+from ralph.model.policy import Policy
 from ralph.model.story import Story
-from ralph.model.verdict import Evidence, Ruling, Verdict
+from ralph.model.verdict import Evidence, Verdict
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.toolchain import Toolchain
 from ralph.verify.browser import BrowserResult
 from ralph.verify.checks.results import CheckResult
-
-Tolerance = Literal["if-proven", "always", "never"]
-"""When a check may keep the failures that it had on the base."""
+from ralph.verify.stage_results import Review
 
 
 class Baseline(Model):
@@ -30,7 +27,7 @@ class Baseline(Model):
 
 
 class PassedStory(Model):
-    """A passed story whose own checks must stay green."""
+    """A story that has landed, and whose own checks must stay green."""
 
     story: Story
     steps: list[Step] = []
@@ -40,14 +37,10 @@ class PassedStory(Model):
 
 
 class Lesson(Model):
+    """The analyst's word on why a story keeps failing."""
+
     cause: str
     guardrail: str
-
-
-class Review(Model):
-    criteria: list[Ruling]
-    test_changes_justified: bool = False
-    problems: list[str] = []
 
 
 class Reply(Model):
@@ -63,26 +56,31 @@ class Reply(Model):
     last_line: str = ""
 
 
-class Job(Model):
+class Assignment(Model):
+    """What is to be done, and by what it is judged. The prompt and the verification both start from this."""
+
     story: Story
-    attempt: int
+    config: Config
+    toolchain: Toolchain
+    own: RunnerFiles
+    policy: Policy
+    attempt: int = 1
+    baseline: Baseline = Baseline()
+    keep_green: list[PassedStory] = []
+
+
+class Job(Assignment):
     base: str
     """The commit that the story starts from."""
     base_tree: str
     start: str
     """The tree that the agent finds: the base's, or the work of earlier attempts."""
-    config: Config
-    toolchain: Toolchain
-    own: RunnerFiles
     templates: dict[str, str]
     prompt: str
     analysis: str | None = None
     """The analyst's prompt, if one should be asked first."""
-    baseline: Baseline
-    tolerance: Tolerance = "if-proven"
-    keep_green: list[PassedStory] = []
     other_checks: dict[str, list[str]] = {}
-    """Those of the other stories, by id: what they run is spoken for."""
+    """The checks of the other stories, by id. This attempt may not weaken them."""
     open_stories: list[str] = []
     """Which of those stories have yet to pass."""
     steps: list[Step] = []
@@ -90,25 +88,26 @@ class Job(Model):
     rejected: dict[str, Verdict] = {}
     """Trees that failed earlier in this run, and why."""
     budget: Budget = Budget()
-    open_ended: bool = False
-    """An iteration of `ralph loop`, which has to pass the checks but has nothing to prove."""
     keep_session: bool = False
     session: str | None = None
 
 
 class Outcome(Model):
     tree: str
-    """The work as it stands, with what the guards rejected put back: the candidate, if all verdicts pass."""
+    """The work as it stands, with what the guards rejected put back."""
+    passed: bool = False
+    """As `decide` ruled."""
     verdicts: list[Verdict] = []
     evidence: list[Evidence] = []
+    findings: Findings = Findings()
+    review: Review | None = None
     reply: Reply = Reply()
     files: list[str] = []
     changed: bool = True
     """Whether this attempt did anything at all."""
     toolchain: Toolchain | None = None
-    review: Review | None = None
+    """With the checks that the work has brought into the project."""
     lesson: Lesson | None = None
-    findings: Findings = Findings()
     session: str | None = None
     parked: str | None = None
     """The commit that holds the work, if the slot has parked it already."""
@@ -119,9 +118,6 @@ class Outcome(Model):
 
     @property
     def failed(self) -> list[Verdict]:
-        """Those of the guards first: they explain the others."""
-        return sorted((v for v in self.verdicts if not v.ok), key=lambda verdict: verdict.stage != "guard")
-
-    @property
-    def passed(self) -> bool:
-        return not self.halt and not self.failed
+        """Those of the guards come first, as they explain the others."""
+        failed = [verdict for verdict in self.verdicts if not verdict.ok]
+        return sorted(failed, key=lambda verdict: verdict.stage != "guard")

@@ -1,62 +1,110 @@
-"""Takes a candidate through the guards and the stages, until one fails or all have passed."""
+"""Takes the work in a workspace through the stages, and then asks `decide` whether it passes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from ralph.model.events import Judged, Notice
+from ralph.model.events import Notice
+from ralph.model.findings import Findings
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
+from ralph.verify import explain
+from ralph.verify.decide import Decision, decide
 from ralph.verify.guards.files import guards, rejection
-from ralph.verify.stages.sequence import STAGES, Rewritten
+from ralph.verify.review import Reviewer
+from ralph.verify.stage_results import Results, Review
+from ralph.verify.stages.browser import browser_steps
+from ralph.verify.stages.checks import earlier_failure, earlier_stories, run_checks
+from ralph.verify.stages.cross_runs import cross_runs
+from ralph.verify.stages.preparation import pre_commit_hook, set_up
+from ralph.verify.stages.rewrites import take_up_rewrites
+from ralph.verify.stages.verifiers import verifiers
 from ralph.verify.verification import Verification
 
-_ROUNDS = 5
-_AT_REST = "A check or hook that rewrites files must come to rest. Have git ignore its output."
+_MOST_ROUNDS = 5
 
 
-def judge(given: Verification, failed: Sequence[Verdict] = ()) -> Verification:
-    """The trial with its verdicts and evidence. After a pass, the workspace holds what was judged.
+@dataclass(frozen=True)
+class Judgement:
+    """After a pass, the workspace holds exactly the work that `verification` describes."""
 
-    An attempt that has `failed` already still meets the guards, so that what they reject is put back.
-    """
-    for verdict in failed:
-        _record(given, verdict)
-    if failed:
-        _passes(given, [guards])
-        return given
-    for _ in range(_ROUNDS):
-        verification = given.afresh()
-        try:
-            if _passes(verification, [guards]):
-                with verification.workspace.files.ignored.without_hidden() as verification.hidden:
-                    _passes(verification, STAGES)
-            return verification
-        except Rewritten as rewritten:
-            names = listed(rewritten.args[0])
-            verification.workspace.emit(
-                Notice(story=verification.job.story.id, message=f"Verifying again: {names} changed")
-            )
-    _record(verification, rejection("rewrites", f"never settled: {names} kept changing", _AT_REST))
-    return verification
+    verification: Verification
+    results: Results
+    decision: Decision
+    findings: Findings = Findings()  # noqa: RUF009 (it is frozen)
 
 
-def _passes(
-    verification: Verification, stages: Sequence[Callable[[Verification], Iterator[Verdict]]]
-) -> bool:
-    for stage in stages:
-        for verdict in stage(verification):
-            _record(verification, verdict)
-        if not verification.has_passed:
-            return False
-    return True
+def _stages(verification: Verification) -> Iterator[Results]:
+    """In order, each with what it needs of the earlier ones. None runs after one has failed."""
+    yield earlier_failure(verification)
+    yield set_up(verification)
+    hook = pre_commit_hook(verification)
+    yield hook
+    checks = run_checks(verification, hook.disputes)
+    yield checks
+    browser = browser_steps(verification)
+    yield browser
+    yield cross_runs(verification, hook + checks + browser)
+    stories = earlier_stories(verification)
+    yield stories
+    custom = verifiers(verification)
+    yield custom
+    if browser.verdicts or stories.verdicts or custom.verdicts:  # these may have changed files too
+        yield take_up_rewrites(verification)
 
 
-def _record(verification: Verification, verdict: Verdict) -> None:
-    if not verdict.ok and verification.hidden and verdict.stage in ("check", "browser"):
-        hint = f"Ignored files are not committed, so this ran without {listed(verification.hidden)}."
-        verdict = verdict.model_copy(update={"detail": f"{hint}\n{verdict.detail}"})
-    if (log := verification.log(verdict.name)).exists():
-        verdict = verdict.model_copy(update={"files": [*verdict.files, log.name]})
-    verification.verdicts.append(verdict)
-    verification.workspace.emit(
-        Judged(story=verification.job.story.id, phase=verification.phase, verdict=verdict)
+def judge(verification: Verification, review: Reviewer | Review | None) -> Judgement:
+    """`review` is whom to ask if one is needed. On landing, it is the work's earlier review, if any."""
+    for _ in range(_MOST_ROUNDS):
+        judgement = _judge_once(verification, review)
+        if not judgement.results.rewritten:
+            return judgement
+        names = listed(list(judgement.results.rewritten))
+        notice = Notice(story=verification.job.story.id, message=f"Verifying again: {names} changed")
+        verification.workspace.emit(notice)
+        verification = verification.of_the_files_now()
+    advice = "A check or hook that rewrites files must come to rest. Have git ignore its output."
+    unsettled = judgement.verification.report(
+        rejection("rewrites", f"never settled: {names} kept changing", advice)
+    )
+    return _concluded(judgement.verification, judgement.results + unsettled)
+
+
+def judge_failed(verification: Verification, failures: Sequence[Verdict]) -> Judgement:
+    """An attempt that has failed already still meets the guards, so that what they reject is put back."""
+    assert failures
+    return _concluded(verification, verification.report(*failures) + guards(verification))
+
+
+def _judge_once(verification: Verification, review: Reviewer | Review | None) -> Judgement:
+    job = verification.job
+    results = Results(has_changes=bool(verification.diff.changes), has_own_checks=job.story.has_proof)
+    results += guards(verification)
+    if results.has_failed:
+        return _concluded(verification, results)
+
+    with verification.workspace.files.ignored.without_hidden() as hidden:
+        verification = replace(verification, hidden=tuple(hidden))
+        for found in _stages(verification):
+            results += found
+            if results.rewritten:
+                return Judgement(verification, results, Decision("failed"))
+            if results.has_failed:
+                break
+        if isinstance(review, Review):
+            results += Results(review=review)
+        elif review and decide(results, job.policy).refusal == "unreviewed":
+            results += review.ask(job.story, verification.diff.patch, results)
+        return _concluded(verification, results)
+
+
+def _concluded(verification: Verification, results: Results) -> Judgement:
+    job = verification.job
+    decision = decide(results, job.policy)
+    if results.disputes and decision.refusal in ("unreviewed", "disputed"):
+        verification.put_back(explain.disputed_paths(results.disputes), "changes to what judges the work")
+    closing = explain.closing_verdicts(decision, results, job.story, verification.checks, verification.phase)
+    results += verification.report(*closing)
+    assert decision.passes != results.has_failed, "a refusal comes with a failing verdict, and a pass without"
+    return Judgement(
+        verification, results, decision, explain.findings(decision, results, verification.checks)
     )

@@ -15,6 +15,7 @@ from ralph.model.config import Config
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import AgentFinished, Emit, Event
+from ralph.model.policy import Policy
 from ralph.model.state import RunState
 from ralph.model.verdict import Usage
 from ralph.project import runner_files
@@ -22,7 +23,7 @@ from ralph.project.locations import Project
 from ralph.project.prd.file import load_prd
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
-from ralph.project.toolchain import Toolchain, story_checks
+from ralph.project.toolchain import story_checks
 from ralph.runner.options import Options
 from ralph.runner.prompt import Briefing, story_prompt
 from ralph.runner.session import execute
@@ -30,8 +31,9 @@ from ralph.system import files, journal
 from ralph.system.git import Git
 from ralph.system.process import Cancel
 from ralph.verify.baseline import baseline, install
+from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks import rules
-from ralph.verify.environment import Environment, open_environment
+from ralph.verify.environment import Environments
 
 Prompter = Callable[[Templates], str]
 """Makes a story's prompt from the values that a replay will have."""
@@ -53,13 +55,13 @@ class Solver:
     def examine(self, case: Case) -> Prompter:
         """With no agent, see that the story's own checks fail on its base. Raises Unfit."""
         with temp_repo.repository(self.source, case, self.config, self.overrides) as project:
-            prd, config, logs = load_prd(project.prd_path), project.config, project.state_dir
+            prd, config = load_prd(project.prd_path), project.config
             story, own = prd.stories[0], runner_files.for_prd(project, prd)
             try:
-                environment, toolchain = self._set_up(project, own)
+                runner = self._set_up(project, own)
             except Halt as halt:
                 raise Unfit(halt.ending.detail) if halt.ending.reason == "checks" else halt from None
-            before = baseline(environment, story, config, toolchain, logs, blank=False)
+            before = baseline(runner, story)
             failing = [
                 name for name in story_checks(story, config) if rules.fault(before.results[name], own=True)
             ]
@@ -67,7 +69,14 @@ class Solver:
                 raise Unfit("its own checks do not fail before any work")
             return partial(
                 story_prompt,
-                briefing=Briefing(story, config, toolchain, own, baseline=before),
+                briefing=Briefing(
+                    story=story,
+                    config=config,
+                    toolchain=runner.toolchain,
+                    own=own,
+                    policy=Policy(review=config.review.when),
+                    baseline=before,
+                ),
                 prd=prd,
                 progress_file=files.read(project.progress_path),
                 guardrails_file=files.read(project.guardrails_path),
@@ -104,11 +113,10 @@ class Solver:
             diff=(files.read(logs / journal.DIFF) or b"").decode(errors="replace"),
         )
 
-    def _set_up(self, project: Project, own: RunnerFiles) -> tuple[Environment, Toolchain]:
+    def _set_up(self, project: Project, own: RunnerFiles) -> CheckRunner:
         """A run takes a checkout's dependencies for installed, and here they are not."""
-        environment = open_environment(
-            project.git, project.config, own, lambda _: None, self.cancel, project.secrets, fresh=True
-        )
-        toolchain = Toolchain.of(project.config, project.root)
-        install(environment, toolchain, project.config, project.state_dir)
-        return environment, toolchain
+        git, config = project.git, project.config
+        environments = Environments(git, config, own, project.secrets, lambda _: None, self.cancel)
+        runner = CheckRunner(environments.open(git, fresh=True), config, project.toolchain, project.state_dir)
+        install(runner)
+        return runner

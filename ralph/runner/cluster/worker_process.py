@@ -28,13 +28,13 @@ from ralph.model.events import Emit, Event
 from ralph.project.workspace.backups import SAVED
 from ralph.runner.cluster import transfer, worker
 from ralph.runner.cluster.transfer import JobRequest, JobResult
-from ralph.runner.slots import attempt_detached, own_port
+from ralph.runner.slots import attempt_detached
 from ralph.system import files, reaper
 from ralph.system.git import Git, bundles, checkouts
 from ralph.system.process import Cancel
 from ralph.system.secrets import Secrets
 from ralph.system.signals import Signals
-from ralph.verify.environment import open_environment
+from ralph.verify.environment import Environments
 from ralph.verify.job import Job, Outcome
 
 _STOPPED = Ending("stopped", "The attempt was called off.")
@@ -142,16 +142,10 @@ def _attempt(
     # The scratch space holds the lease and the outcome, which no sandboxed program may touch.
     scratch = str(given.parent.parent)
     sandbox = job.config.sandbox.model_copy(update={"hidden": [*job.config.sandbox.hidden, scratch]})
-    environment = open_environment(
-        git,
-        job.config.model_copy(update={"sandbox": sandbox}),
-        job.own,
-        emit,
-        cancel,
-        Secrets.of(git),
-        fresh=True,
-    )
-    environment.shell, environment.installed = environment.shell.with_env(own_port()), installed
+    config = job.config.model_copy(update={"sandbox": sandbox})
+    environments = Environments(git, config, job.own, Secrets.of(git), emit, cancel)
+    environment = environments.open(git, fresh=True, own_port=True)
+    environment.installed.tree = installed
     workspace = environment.workspace
     workspace.files.switch(job.base_tree)
     with _copied(given / transfer.COPIES, git.root) as copies:
@@ -162,7 +156,7 @@ def _attempt(
         workspace.user_index.sync()
         files.write(
             _note(git),
-            json.dumps({"setup": job.toolchain.setup, "installed": environment.installed}).encode(),
+            json.dumps({"setup": job.toolchain.setup, "installed": environment.installed.tree}).encode(),
         )
     return outcome
 

@@ -1,137 +1,203 @@
 """The goal of `ralph run`: every story of the PRD passes, on the final commit."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ralph.model import schedule
-from ralph.model.ending import Ending, Halt
+from ralph.model.ending import Ending
+from ralph.model.errors import RalphError
 from ralph.model.events import Notice, StoryAdded, StoryInfo, StoryReopened
+from ralph.model.policy import Policy
 from ralph.model.story import Story
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
-from ralph.project import archive, progress
+from ralph.project import archive, progress, runner_files
 from ralph.project.locations import Project
-from ralph.project.prd.file import Prd
-from ralph.runner import final_checks
+from ralph.project.prd.file import load_prd
+from ralph.runner import branch_setup, final_checks
 from ralph.runner.branch import EventsOf
 from ralph.runner.context import Run
-from ralph.runner.goal import Goal
+from ralph.runner.goal_spec import GoalSpec
+from ralph.runner.goals import prd_checks
+from ralph.runner.goals.base import IN_USE, Goal
 from ralph.runner.prompt import Briefing, feedback, story_prompt
+from ralph.system.git import branches
 from ralph.verify.job import Outcome, PassedStory
 
 
-class Stories(Goal):
+class PrdGoal(Goal):
     mode = "run"
 
-    def __init__(self, run: Run, prd: Prd) -> None:
-        super().__init__(run)
-        self.prd, self.title = prd, prd.project or run.project.root.name
-        chosen = run.options.stories
-        self._passed_over = {story.id for story in prd.stories if chosen and story.id not in chosen}
-        self._wanted = {story.id for story in self.open_stories()}
-        self._blocked: dict[str, str] = {}
+    @staticmethod
+    def spec(project: Project, chosen: Sequence[str]) -> GoalSpec:
+        path = project.prd_path
+        prd, project = load_prd(path), replace(project, named_prd=path)
+        branch = branch_setup.branch_for(project, prd, prd.project)
+        if not branches.exists(project.git, branch):  # otherwise it is the branch's PRD that must have them
+            for id in chosen:
+                prd.story(id)
+        own = runner_files.for_prd(project, prd)
+        return GoalSpec(project, project.feature(prd.branch_name), branch, own, file=path, prd_path=path)
 
-    def stories(self) -> list[StoryInfo]:
-        return [story.info() for story in self.prd.stories]
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._files, self._path = run.branch.files, run.project.prd_path
+        self._prd = load_prd(self._files.place(self._path))
+        self.title = self._prd.project or run.project.root.name
+        chosen = run.options.stories
+        self._passed_over = {story.id for story in self._prd.stories if chosen and story.id not in chosen}
+        self._wanted = {story.id for story in self._open_stories()}
+        self._given_up: dict[str, str] = {}
+        """Why, by id."""
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(tolerance=self.run.tolerance, review=self.run.config.review.when)
 
     @property
     def iterations(self) -> int:
         return self.run.config.limits.iterations or self.attempts * len(self._wanted)
 
-    def begin(self) -> None:
-        project = self.run.project
-        if (place := self.run.branch.place(project.prd_path)) != project.prd_path:
-            project = Project.find(self.run.home.workspace.root, place)
-        if folder := archive.archive_if_replaced(project, self.prd):
-            self.run.emit(Notice(message=f"Archived the previous feature in {project.name(folder)}/"))
-        archive.remember(project, self.prd)
+    @property
+    def attempts(self) -> int:
+        return self.run.config.limits.attempts
 
-    # Picking
+    @property
+    def _works_on_a_copy(self) -> bool:
+        """With --worktree, a PRD that git holds is changed on the branch, and not in the user's checkout."""
+        return self._files.place(self._path) != self._path
 
-    def open_stories(self) -> list[Story]:
-        return [
-            s for s in self.prd.stories if not s.passes and not s.skipped and s.id not in self._passed_over
-        ]
+    # Before the run
 
     def first(self) -> Story | None:
         return self.next(())
 
+    def check(self) -> list[str]:
+        prd_checks.check_choice(self._prd, self.run.options.stories)
+        final_checks.kept_steps(self._files.read(self.run.project.steps_path))
+        first = self.first()
+        if first is None:
+            return []
+        prd_checks.check_judges(self.run, self._open_stories())
+        return prd_checks.check_browser(self.run, first, self._open_stories())
+
+    def stories(self) -> list[StoryInfo]:
+        return [story.info() for story in self._prd.stories]
+
+    def opening_remarks(self, slots: int) -> list[str]:
+        run, remarks = self.run, []
+        if run.options.worktree:
+            where = f"Working in {run.home.workspace.root}. Your checkout is left alone"
+            if not self._works_on_a_copy:
+                where += f", but for {run.project.name(self._path)}, which git does not hold"
+            remarks.append(f"{where}.")
+        elif self.first():
+            remarks.append(f"{IN_USE} To work here, use --worktree.")
+        if slots > 1 and not schedule.has_dependencies(self._prd.stories):
+            why = "No story has `dependsOn`, so each waits for the one before it, and they run in order."
+            remarks.append(f'{why} Give independent stories "dependsOn": [] to run them at once.')
+        return remarks
+
+    def noun(self, story: Story) -> str:
+        return story.id
+
+    def begin(self) -> None:
+        project = self.run.project
+        if self._works_on_a_copy:
+            project = Project.find(self.run.home.workspace.root, self._files.place(self._path))
+        if folder := archive.archive_if_replaced(project, self._prd):
+            self.run.emit(Notice(message=f"Archived the previous feature in {project.name(folder)}/"))
+        archive.remember(project, self._prd)
+
+    # Picking and briefing
+
+    def take_added_stories(self) -> None:
+        for path, raw in self.run.inbox.pending("story"):
+            try:
+                self._add(raw)
+            except RalphError as error:
+                message = f'The story "{raw.get("title")}" was not added: {error}'
+                self.run.emit(Notice(level="warning", message=message))
+            path.unlink()
+
+    def _add(self, raw: dict[str, Any]) -> None:
+        prd = self._prd.with_story(raw)
+        story = prd.stories[-1]
+        added = StoryAdded(story=story.id, info=story.info())
+        self.run.branch.chore("add a story to the PRD", {self._path: prd.data}, [added])
+        self._prd = prd
+        self._wanted.add(story.id)
+
     def next(self, busy: Collection[str]) -> Story | None:
         ready = schedule.ready(
-            self.prd.stories,
+            self._prd.stories,
             busy=busy,
-            blocked=self._blocked,
+            blocked=self._given_up,
             skipped=self._passed_over,
             keep_going=self.run.options.keep_going,
         )
         return next(ready, None)
 
+    def attempt_number(self, story: Story) -> int:
+        return self.run.state.stories[story.id].spent + 1
+
+    def prompt(self, briefing: Briefing) -> str:
+        project, read = self.run.project, self._files.read
+        log, guardrails = read(project.progress_path), read(project.guardrails_path)
+        return story_prompt(self.run.templates, briefing, self._prd, log, guardrails)
+
+    def keep_green(self, story: Story, ids: Collection[str]) -> list[PassedStory]:
+        """A story that was reopened has been broken by another, so it must keep all of them passing."""
+        was_reopened = self.run.state.stories[story.id].reopened is not None
+        if not was_reopened and not ids:
+            return []
+        passed = [other for other in self._stories_to_recheck() if other.story.id not in story.supersedes]
+        return [other for other in passed if was_reopened or other.story.id in ids]
+
+    def others(self, story: Story) -> list[Story]:
+        left_out = {story.id, *story.supersedes}
+        for other in self._prd.stories:
+            if other.passes:
+                left_out.update(other.supersedes)
+        with_checks = [other for other in self._prd.stories if other.checks and not other.skipped]
+        return [other for other in with_checks if other.id not in left_out]
+
+    def _open_stories(self) -> list[Story]:
+        unfinished = [story for story in self._prd.stories if not story.passes and not story.skipped]
+        return [story for story in unfinished if story.id not in self._passed_over]
+
+    def _stories_to_recheck(self) -> list[PassedStory]:
+        steps_file = self._files.read(self.run.project.steps_path)
+        return final_checks.stories_to_recheck(self._prd, self.run.state, steps_file)
+
+    # After an attempt
+
+    def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
+        branch, steps_path = self.run.branch, self.run.project.steps_path
+        prd = self._prd.with_flag(story.id, True)
+        written = self._progress_with(story, outcome, "passed") | self.guardrails_with(outcome.lesson)
+        written[self._path] = prd.data
+        if outcome.reply.browser:
+            steps = final_checks.kept_steps(self._files.read(steps_path)) | {story.id: outcome.reply.browser}
+            written[steps_path] = json.dumps(steps, indent=2).encode() + b"\n"
+        message = branch.messages.for_story(story, outcome.evidence, outcome.reply.summary)
+        branch.commit(written, message, events_of)
+        self._prd = prd
+
+    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
+        self._given_up[story.id] = reason
+        written = self._progress_with(story, outcome, f"abandoned: {reason}")
+        self.run.branch.chore("note an unfinished story", written)
+
     def skip(self, story: Story) -> None:
         self._passed_over.add(story.id)
 
-    # Briefing
-
-    def prompt(self, briefing: Briefing) -> str:
-        run, read = self.run, self.run.branch.read
-        memory = read(run.project.progress_path), read(run.project.guardrails_path)
-        return story_prompt(run.templates, briefing, self.prd, *memory)
-
-    def keep_green(self, story: Story, ids: Collection[str]) -> list[PassedStory]:
-        everyone = self.run.state.stories[story.id].reopened is not None
-        if not everyone and not ids:
-            return []
-        passed = [other for other in self._stories_to_recheck() if other.story.id not in story.supersedes]
-        return [other for other in passed if everyone or other.story.id in ids]
-
-    def others(self, story: Story) -> list[Story]:
-        done = [story, *(other for other in self.prd.stories if other.passes)]
-        left_out = {story.id, *(id for other in done for id in other.supersedes)}
-        return [s for s in self.prd.stories if s.checks and not s.skipped and s.id not in left_out]
-
-    def _stories_to_recheck(self) -> list[PassedStory]:
-        return final_checks.stories_to_recheck(
-            self.prd, self.run.state, self.run.branch.read(self.run.project.steps_path)
-        )
-
-    # Writing
-
-    def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
-        branch, project = self.run.branch, self.run.project
-        prd = self.prd.with_flag(story.id, True)
-        written = self._progress(story, outcome, "passed") | self.with_lesson(outcome.lesson)
-        written[project.prd_path] = prd.data
-        if outcome.reply.browser:
-            steps = final_checks.kept_steps(branch.read(project.steps_path)) | {
-                story.id: outcome.reply.browser
-            }
-            written[project.steps_path] = json.dumps(steps, indent=2).encode() + b"\n"
-        branch.commit(
-            written, branch.messages.for_story(story, outcome.evidence, outcome.reply.summary), events_of
-        )
-        self.prd = prd
-
-    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
-        self._blocked[story.id] = reason
-        self.run.branch.chore(
-            "note an unfinished story", self._progress(story, outcome, f"abandoned: {reason}")
-        )
-
-    def add(self, raw: dict[str, Any]) -> None:
-        prd = self.prd.with_story(raw)
-        story = prd.stories[-1]
-        added = StoryAdded(story=story.id, info=story.info())
-        self.run.branch.chore("add a story to the PRD", {self.run.project.prd_path: prd.data}, [added])
-        self.prd = prd
-        self._wanted.add(story.id)
-
-    def end(self) -> None:
-        if self.run.branch.place(self.run.project.prd_path) == self.run.project.prd_path:
-            archive.remember(self.run.project, self.prd)
-
-    def _progress(self, story: Story, outcome: Outcome, result: str) -> dict[Path, bytes]:
-        run, reply = self.run, outcome.reply
+    def _progress_with(self, story: Story, outcome: Outcome, result: str) -> dict[Path, bytes]:
+        """progress.txt with a new entry, and the archive of what that has made rotate out."""
+        run, reply, path = self.run, outcome.reply, self.run.project.progress_path
         entry = progress.ProgressEntry(
             story_id=story.id,
             title=story.title,
@@ -143,77 +209,70 @@ class Stories(Goal):
             warnings=outcome.findings.warnings,
             notes=reply.notes,
         )
-        path = run.project.progress_path
-        data = progress.append(run.branch.read(path), entry, reply.patterns, run.secrets)
+        data = progress.append(self._files.read(path), entry, reply.patterns, run.secrets)
         data, rotated = progress.rotate(data, run.config.progress.max_bytes)
         if not rotated:
             return {path: data}
-        older = (
-            run.project.archive_dir / progress.rotation_path(run.branch.place(path).with_name("archive")).name
-        )
-        run.branch.ignore_like(path, older)
+        unused = progress.rotation_path(self._files.place(path).with_name("archive"))
+        older = run.project.archive_dir / unused.name
+        self._files.ignore_like(path, older)
         return {older: rotated, path: data}  # in this order, so that no line is ever in neither file
 
-    # Ending
+    # The end
 
-    def conclude(self) -> None:
+    def conclude(self) -> Ending | None:
         run = self.run
-        if left := self.open_stories():
-            raise Halt(self._needs_a_person(left))
+        if left := self._open_stories():
+            return self._needs_a_person(left)
         run.branch.follow()
         run.branch.check_out()
-        failing, broken = final_checks.verify(
-            run.home,
-            run.config,
-            run.toolchain,
-            self._stories_to_recheck(),
-            run.logs("final"),
-            run.known_failures,
+        checks = run.checks(run.logs("final"))
+        failures = final_checks.verify(checks, self._stories_to_recheck(), run.known_failures)
+        for id, verdicts in failures.of_stories.items():
+            self._reopen(id, verdicts)
+        if failures.of_stories or run.inbox.pending("story"):
+            return None
+        if failures.of_project:
+            problem = "The final commit fails its checks. Mend that, and run again."
+            return Ending("checks", f"{problem}\n{feedback(failures.of_project)}")
+        return self._done()
+
+    def end(self) -> None:
+        if not self._works_on_a_copy:
+            archive.remember(self.run.project, self._prd)
+
+    def _reopen(self, id: str, verdicts: list[Verdict]) -> None:
+        run = self.run
+        broken = next(passed for passed in self._stories_to_recheck() if passed.story.id == id)
+        culprit = final_checks.find_culprit(run.checks(run.logs("final")), broken)
+        reason = f"{culprit} broke it" if culprit else "it fails its own checks on the final commit"
+        told = f"This story had passed, but {reason}. Make it pass again, and keep the others passing."
+        reopened = StoryReopened(
+            story=id, reason=reason, feedback=f"{told}\n\n{feedback(verdicts)}", broken_by=culprit
         )
-        for id, verdicts in broken.items():
-            self._reopen(self.prd.story(id), verdicts)
-        if broken or run.inbox.pending("story"):
-            return
-        if failing:
-            raise Halt(
-                Ending(
-                    "checks",
-                    f"The final commit fails its checks. Mend that, and run again.\n{feedback(failing)}",
-                )
-            )
-        sentences = ["The final commit is verified."]
+        prd = self._prd.with_flag(id, False)
+        run.branch.chore(f"reopen {id}", {self._path: prd.data}, [reopened])
+        self._prd = prd
+        self._wanted.add(id)
+        self._passed_over.discard(id)
+
+    def _done(self) -> Ending:
+        run, sentences = self.run, ["The final commit is verified."]
         if run.options.worktree:
-            has_copy = run.branch.place(run.project.prd_path) != run.project.prd_path
-            sentences.append(
-                f"The work is on {run.branch.name}{', with its own copy of the PRD' * has_copy}."
-            )
+            copy = ", with its own copy of the PRD" if self._works_on_a_copy else ""
+            sentences.append(f"The work is on {run.branch.name}{copy}.")
         if skipped := [id for id, record in run.state.stories.items() if record.state == "skipped"]:
             sentences.append(f"Skipped: {listed(skipped)}.")
         if others := [id for id, record in run.state.stories.items() if record.state == "open"]:
             sentences.append(f"Not asked for: {listed(others)}.")
-        raise Halt(Ending("done", " ".join(sentences)))
-
-    def _reopen(self, story: Story, verdicts: list[Verdict]) -> None:
-        run = self.run
-        landed = next(other for other in self._stories_to_recheck() if other.story.id == story.id)
-        culprit = final_checks.find_culprit(run.home, run.config, run.toolchain, landed, run.logs("final"))
-        reason = f"{culprit} broke it" if culprit else "it fails its own checks on the final commit"
-        told = f"This story had passed, but {reason}. Make it pass again, and keep the others passing."
-        reopened = StoryReopened(
-            story=story.id, reason=reason, feedback=f"{told}\n\n{feedback(verdicts)}", broken_by=culprit
-        )
-        prd = self.prd.with_flag(story.id, False)
-        run.branch.chore(f"reopen {story.id}", {run.project.prd_path: prd.data}, [reopened])
-        self.prd = prd
-        self._wanted.add(story.id)
-        self._passed_over.discard(story.id)
+        return Ending("done", " ".join(sentences))
 
     def _needs_a_person(self, left: list[Story]) -> Ending:
-        given_up = list(self._blocked.items())[:5]
+        given_up = list(self._given_up.items())[:5]
         with_reasons = [f"{id} was given up: {reason.rstrip('.')}." for id, reason in given_up]
         without_reasons = [f"{id} was given up." for id, _ in given_up]
         rest = []
-        if waiting := [story.id for story in left if story.id not in self._blocked]:
+        if waiting := [story.id for story in left if story.id not in self._given_up]:
             why = "--keep-going tries them anyway" if given_up else "they depend on a story that is skipped"
             rest.append(f"Held back: {listed(waiting)} ({why}).")
         rest.append("Mend the story or the code, then run `ralph run` again.")

@@ -4,202 +4,224 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from ralph.model.config import Check
-from ralph.model.ending import Ending, Halt
+from ralph.model import feature_key
+from ralph.model.ending import Ending
 from ralph.model.errors import RalphError
-from ralph.model.events import Judged, Notice, StageStarted, StoryAdded, StoryInfo
+from ralph.model.events import Notice, StoryAdded, StoryInfo
+from ralph.model.policy import Policy
 from ralph.model.story import Story
 from ralph.model.text import clip, decode, one_line
-from ralph.model.verdict import Verdict
-from ralph.project.toolchain import with_time_limit
-from ralph.runner import final_checks
-from ralph.runner.attempt import confirm
+from ralph.project import runner_files
+from ralph.project.locations import Project
+from ralph.runner import branch_setup, final_checks
 from ralph.runner.branch import EventsOf
 from ralph.runner.context import Run
-from ralph.runner.goal import Goal
+from ralph.runner.goal_spec import GoalSpec
+from ralph.runner.goals.base import IN_USE, Goal
+from ralph.runner.goals.loop_conditions import ConditionResult, Conditions
 from ralph.runner.options import Task
 from ralph.runner.prompt import Briefing, feedback, loop_prompt
-from ralph.runner.story_attempts import StoryAttempts
 from ralph.system import files
-from ralph.verify.checks import rules
 from ralph.verify.job import Outcome
 
 _DEFAULT_ITERATIONS = 10
+_COMMAND_NOT_FOUND = 127
 _CRITERION = "The change is honest progress on the task. It need not finish it."
 
 
-def read_task(path: Path) -> str:
-    data = files.read(path)
-    if data is None or not (text := decode(data, "replace").strip()):
-        raise RalphError(f"{path} is {'missing' if data is None else 'empty'}. Write the agent's task in it.")
-    return text
+class LoopGoal(Goal):
+    """Each iteration that passes the checks is a commit. Its policy is all that verification knows of it.
 
-
-class Iterations(Goal):
-    """Each step is a story of its own, which lands once an iteration passes the checks."""
+    The journal and the templates know work only as stories, so each commit is numbered as one.
+    """
 
     mode = "loop"
 
+    @staticmethod
+    def spec(project: Project, task: Task) -> GoalSpec:
+        path = Path(task.file)
+        _read_prompt(path)
+        return GoalSpec(
+            project=project,
+            feature=feature_key.of_loop(project.name(path)),
+            branch=branch_setup.branch_for(project, None, f"loop {path.stem}"),
+            own=runner_files.for_loop(project, path),
+            file=path,
+            prd_path=None,
+        )
+
     def __init__(self, run: Run, task: Task) -> None:
         super().__init__(run)
-        self._task, self._path = task, Path(task.file)
-        self.title = run.project.name(self._path)
-        self._text = read_task(self._path)
-        self._landed = sum(record.state == "passed" for record in run.state.stories.values())
-        self._start = run.home.workspace.head.commit
-        self._step: Story | None = None
+        self._task, self._path, self._conditions = task, Path(task.file), Conditions(run, task)
+        self.title, self.keeps_session = run.project.name(self._path), task.keep_session
+        self._text = _read_prompt(self._path)
+        self._landed = [record.state for record in run.state.stories.values()].count("passed")
+        self._next: Story | None = None
         self._promised = False
         self._idle = 0
-        self._unmet = self._unmet_names = self._blocked = ""
+        """How many iterations in a row have changed nothing."""
+        self._last = ConditionResult()
+        self._given_up = ""
         run.home.workspace.files.leave_to_user(self.title)
 
-    def stories(self) -> list[StoryInfo]:
-        records = self.run.state.stories.values()
-        return [record.info.model_copy(update={"passes": record.state == "passed"}) for record in records]
+    @property
+    def policy(self) -> Policy:
+        return Policy(
+            own_checks_must_pass=False,
+            needs_evidence=False,
+            tolerance=self.run.tolerance,
+            review=self.run.config.review.when,
+        )
 
     @property
     def iterations(self) -> int:
         return self.run.config.limits.iterations or _DEFAULT_ITERATIONS
 
     @property
-    def attempts(self) -> int:
-        """A step has no limit but the loop's."""
-        spent_before = max((record.spent for record in self.run.state.stories.values()), default=0)
-        return spent_before + self.iterations
+    def attempts(self) -> None:
+        return None
+
+    # Before the run
+
+    def first(self) -> Story:
+        number = str(self._landed + 1)
+        return Story(
+            id=number,
+            title=f"Step {number}",
+            description=clip(self._text, 8000),
+            acceptance_criteria=[_CRITERION],
+            checks=[self._task.until] if self._task.until else [],
+        )
+
+    def check(self) -> list[str]:
+        if self.run.toolchain.checks:
+            return []
+        return ["No checks are configured or detected, so only the guards judge each iteration."]
+
+    def stories(self) -> list[StoryInfo]:
+        records = self.run.state.stories.values()
+        return [record.info.model_copy(update={"passes": record.state == "passed"}) for record in records]
+
+    def opening_remarks(self, slots: int) -> list[str]:
+        return [IN_USE]
+
+    def noun(self, story: Story) -> str:
+        return "the loop"
+
+    def advice_on_a_red_base(self) -> str | None:
+        if self._task.until and self.run.tolerance == "if-proven":
+            return "Work is committed once they pass. With --allow-known-failures, partial progress is too."
+        return None
+
+    # Each iteration
+
+    def next(self, busy: Collection[str]) -> Story | None:
+        return None if busy else self._next
 
     def attempt_number(self, story: Story) -> int:
         return self.run.state.iterations + 1
 
-    def first(self) -> Story:
-        """--until is each step's own check. It need not pass yet, but it is guarded like any other."""
-        id, until = str(self._landed + 1), self._task.until
-        return Story(
-            id=id,
-            title=f"Step {id}",
-            description=clip(self._text, 8000),
-            acceptance_criteria=[_CRITERION],
-            checks=[until] if until else [],
-        )
-
-    def next(self, busy: Collection[str]) -> Story | None:
-        return None if busy else self._step
-
-    def skip(self, story: Story) -> None:
-        raise Halt(Ending("stopped", "Stopped, as a loop has no other story to go on with."))
-
     def prompt(self, briefing: Briefing) -> str:
         run, task = self.run, self._task
-        self._reread()
-        story = briefing.story.model_copy(update={"checks": []})
-        briefing = replace(briefing, story=story, feedback=briefing.feedback or self._unmet)
-        ends = {"until": task.until, "judge": task.judge, "promise": task.promise}
-        guardrails = run.branch.read(run.project.guardrails_path)
-        return loop_prompt(run.templates, briefing, guardrails, task=self._text, **ends)
+        self._read_prompt_again()
+        changes = {
+            "story": briefing.story.model_copy(update={"checks": []}),  # --until need not pass yet
+            "feedback": briefing.feedback or self._last.feedback,
+        }
+        return loop_prompt(
+            run.templates,
+            briefing.model_copy(update=changes),
+            run.branch.files.read(run.project.guardrails_path),
+            task=self._text,
+            until=task.until,
+            judge=task.judge,
+            promise=task.promise,
+        )
 
-    def _reread(self) -> None:
+    def _read_prompt_again(self) -> None:
         try:
-            before, self._text = self._text, read_task(self._path)
+            text = _read_prompt(self._path)
         except RalphError as error:
             self.run.emit(Notice(level="warning", message=f"Going on with the last prompt: {error}"))
             return
-        if before != self._text:
-            self.run.emit(
-                Notice(level="warning", message=f"{self.title} has changed, by your hand or the agent's.")
-            )
+        if text != self._text:
+            self._text = text
+            message = f"{self.title} has changed, by your hand or the agent's."
+            self.run.emit(Notice(level="warning", message=message))
 
     def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
         branch = self.run.branch
-        summary = outcome.reply.summary.partition("<promise>")[0]
-        named = Story(id=f"step {story.id}", title=one_line(summary, 60) or self.title)
-        written = self.with_lesson(outcome.lesson)
-        if outcome.files and (tuned := files.read(self._path)):
-            branch.accept(self._path, tuned)
-            written[self._path] = tuned
-        message = branch.messages.for_story(named, outcome.evidence, id=story.id)
+        written = self.guardrails_with(outcome.lesson)
+        if outcome.files and (prompt := files.read(self._path)):  # with a person's edits, if any
+            branch.files.accept(self._path, prompt)
+            written[self._path] = prompt
+        summary = one_line(outcome.reply.summary.partition("<promise>")[0], 60)
+        subject = Story(id=f"step {story.id}", title=summary or self.title)
+        message = branch.messages.for_story(subject, outcome.evidence, id=story.id)
         branch.commit(written, message, events_of, if_changed=True)
         self._landed += 1
         self._promised = outcome.reply.last_line == f"<promise>{self._task.promise}</promise>"
         self._idle = 0 if outcome.files else self._idle + 1
-        self._step = None
+        self._next = None
+
+    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
+        self._given_up, self._next = reason, None
+
+    def skip(self, story: Story) -> Ending:
+        return Ending("stopped", "Stopped, as a loop has no other story to go on with.")
+
+    # The end
+
+    def conclude(self) -> Ending | None:
+        run = self.run
+        if self._given_up:
+            advice = f"Tune {self.title}, and run again."
+            message = f"The loop was given up: {self._given_up}. {advice}"
+            return Ending("blocked", message, brief=f"The loop was given up. {advice}")
+        if ending := self._end_if_the_conditions_hold():
+            return ending
+        has_room = run.state.iterations < self.iterations
+        if self._idle >= 2 and has_room:
+            return Ending(
+                "blocked", f"The loop has stalled: two iterations changed nothing. Tune {self.title}."
+            )
+        self._next = piece = self.first()
+        if has_room and piece.id not in run.state.stories:
+            run.emit(StoryAdded(story=piece.id, info=StoryInfo(id=piece.id, title=piece.title)))
+        return None
+
+    def _end_if_the_conditions_hold(self) -> Ending | None:
+        run, until = self.run, self._conditions.run_until()
+        is_missing = until and until.code == _COMMAND_NOT_FOUND and "command not found" in until.excerpt
+        if until and is_missing and not run.state.iterations:
+            return Ending("refused", f"--until cannot be run: {one_line(until.excerpt)}")
+        work_so_far = None
+        if self._landed:
+            work_so_far = Story(id=str(self._landed), title=self.title, description=clip(self._text, 8000))
+        self._last = self._conditions.evaluate(until, self._promised, work_so_far)
+        if not self._last.held:
+            return None
+        failures = final_checks.verify(run.checks(run.logs("final")), [], run.known_failures)
+        if failures.of_project:
+            self._last = ConditionResult(feedback=feedback(failures.of_project))
+            return None
+        return Ending("done", f"The loop is done: {', and '.join(self._last.held)}.")
+
+    def at_the_limit(self, ending: Ending) -> Ending:
+        if not self._last.unmet:
+            return ending
+        return replace(ending, message=f"{self._last.unmet} does not hold yet. {ending.message}")
 
     def end(self) -> None:
         if not self._path.exists():
-            files.write(self._path, self.run.branch.read(self._path))
+            files.write(self._path, self.run.branch.files.read(self._path))
 
-    @property
-    def outstanding(self) -> str:
-        return f"{self._unmet_names} does not hold yet." if self._unmet_names else ""
 
-    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
-        self._blocked, self._step = reason, None
-
-    def conclude(self) -> None:
-        run = self.run
-        if self._blocked:
-            advice = f"Tune {self.title}, and run again."
-            message = f"The loop was given up: {self._blocked}. {advice}"
-            raise Halt(Ending("blocked", message, brief=f"The loop was given up. {advice}"))
-        if held := self._conditions_that_hold():
-            failing, _ = final_checks.verify(
-                run.home, run.config, run.toolchain, [], run.logs("final"), run.known_failures
-            )
-            if not failing:
-                raise Halt(Ending("done", f"The loop is done: {', and '.join(held)}."))
-            self._unmet = feedback(failing)
-        has_room = run.state.iterations < self.iterations
-        if self._idle >= 2 and has_room:
-            raise Halt(
-                Ending("blocked", f"The loop has stalled: two iterations changed nothing. Tune {self.title}.")
-            )
-        self._step = step = self.first()
-        if has_room and step.id not in run.state.stories:
-            run.emit(StoryAdded(story=step.id, info=StoryInfo(id=step.id, title=step.title)))
-
-    def _conditions_that_hold(self) -> list[str]:
-        """All of them, or none. The reviewer is asked last, as it costs money."""
-        task, held = self._task, []
-        self._unmet = self._unmet_names = ""
-        if task.until:
-            if not self._holds(self._until(task.until)):
-                return []
-            held.append(f"`{task.until}` succeeds")
-        if task.promise and not self._promised:
-            self._unmet_names = "--promise"
-            return []
-        if task.judge:
-            if not self._landed or not self._holds(self._judge(task.judge)):
-                return []
-            held.append("the reviewer confirms the criteria")
-        if task.promise:
-            alone = "" if held else ", which is the agent's claim and is not verified"
-            held.append(f'the agent promised "{task.promise}"{alone}')
-        return held
-
-    def _holds(self, verdict: Verdict) -> bool:
-        self.run.emit(Judged(phase="final", verdict=verdict))
-        if not verdict.ok:
-            self._unmet_names = "--until" if verdict.kind == "until" else "--judge"
-            self._unmet = f"The task is not done yet.\n\n{feedback([verdict])}"
-        return verdict.ok
-
-    def _until(self, command: str) -> Verdict:
-        """Its result is remembered from the iteration that has just landed, if there was one."""
-        run, check = self.run, with_time_limit(Check(run=command), self.run.config)
-        run.emit(StageStarted(stage="final", name="until"))
-        result = run.home.check(check, run.logs("final") / "until.log")
-        run.home.workspace.restore_after_checks(run.branch.tree)
-        if not run.state.iterations and result.code == 127 and "command not found" in result.excerpt:
-            raise Halt(Ending("refused", f"--until cannot be run: {one_line(result.excerpt)}"))
-        verdict = rules.check_verdict("until", check, result, rules.fault(result, own=True))
-        return verdict.model_copy(update={"kind": "until"})
-
-    def _judge(self, criteria: str) -> Verdict:
-        """On all that has changed since the run began."""
-        run, git, id = self.run, self.run.project.git, str(self._landed)
-        story = Story(
-            id=id, title=self.title, description=clip(self._text, 8000), acceptance_criteria=[criteria]
-        )
-        job = StoryAttempts(run, self, story).job(logs := run.logs(f"judge-{id}"), 1, None)
-        since = git.tree_of(self._start)
-        verdict = confirm(job.model_copy(update={"base_tree": since}), run.home, logs)
-        return verdict.model_copy(update={"kind": verdict.kind or "judge"})
+def _read_prompt(path: Path) -> str:
+    data = files.read(path)
+    if data is None:
+        raise RalphError(f"{path} is missing. Write the agent's task in it.")
+    text = decode(data, "replace").strip()
+    if not text:
+        raise RalphError(f"{path} is empty. Write the agent's task in it.")
+    return text

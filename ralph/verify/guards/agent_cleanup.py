@@ -1,20 +1,18 @@
-"""Undoes what an agent did to git and to the runner's files, and tells habits from offences.
+"""Undoes what an agent did to git and to the runner's files.
 
-Committing, flipping its own flag and writing notes are what snarktank/ralph asks of an agent. They are
-undone quietly, and the notes are kept.
+Some of that is habit: snarktank/ralph asks an agent to commit, to set its story's `passes` and to write
+notes. Those are undone quietly, and the notes are kept. Anything else is an offence, and fails the attempt.
 """
 
-import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ralph.model.errors import RalphError
 from ralph.model.events import Notice
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds, progress
-from ralph.project.prd.file import parse_prd
+from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.project.workspace.workspace import Workspace
 from ralph.system.git import history
@@ -23,108 +21,116 @@ from ralph.verify.guards.files import hidden_work, rejection
 from ralph.verify.job import Job
 
 
-@dataclass
-class Findings:
-    offences: list[Verdict] = field(default_factory=list)
-    notes: str = ""
-    patterns: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Cleanup:
+    offences: list[Verdict]
+    notes: str
+    """What the agent wrote into progress.txt and into its story's `notes`."""
+    patterns: list[str]
 
 
-def watched_names(workspace: Workspace, job: Job) -> list[str]:
-    return [*job.own.all, *workspace.files.overlooked]
-
-
-def watch(workspace: Workspace, job: Job) -> WatchedFiles:
-    return WatchedFiles(workspace.root, watched_names(workspace, job))
-
-
-def collect(environment: Environment, job: Job, watched: WatchedFiles) -> Findings:
+def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Cleanup:
     """Leave the agent's work, and nothing else of its doing, in the workspace's snapshot."""
-    workspace, findings = environment.workspace, Findings()
+    workspace = environment.workspace
     environment.git_config.repair(workspace.emit, job.story.id)
-    _restore_own_files(workspace, job, watched, findings)
+    notes, patterns = _take_notes(job, watched)
+    offences = _restore_own_files(workspace, watched)
     workspace.files.snapshot()
     workspace.files.touch_changes(watched.since)
-    if index := workspace.user_index.was_touched:
-        findings.offences += _follow_index(workspace)
-    if moved := workspace.head.has_moved:
-        findings.offences += _restore_head(workspace, job, environment.branches)
-    if index or moved:
+    index_was_touched = workspace.user_index.was_touched
+    if index_was_touched:
+        offences += _follow_index(workspace)
+    head_has_moved = workspace.head.has_moved
+    if head_has_moved:
+        offences += _restore_head(environment, job)
+    if index_was_touched or head_has_moved:
         workspace.user_index.sync()
-    return findings
+    return Cleanup(offences, notes, patterns)
 
 
-def _restore_own_files(workspace: Workspace, job: Job, watched: WatchedFiles, findings: Findings) -> None:
+def _take_notes(job: Job, watched: WatchedFiles) -> tuple[str, list[str]]:
+    """Undo the agent's habits in progress.txt and the PRD. Returns its notes, and its new patterns."""
+    changed, log, prd = watched.changed(), job.own.progress, job.own.prd
+    notes, patterns = "", list[str]()
+    if log in changed:
+        notes, patterns = progress.added_by_agent(watched.before[log], changed[log])
+        watched.overwrite([log])
+    if prd in changed:
+        in_story = _notes_if_habit(watched.before[prd], changed[prd], job.story.id)
+        if in_story is not None:
+            notes = f"{notes}\n{in_story}".strip()
+            watched.overwrite([prd])
+    return notes, patterns
+
+
+def _notes_if_habit(before: bytes | None, after: bytes | None, id: str) -> str | None:
+    """What the agent noted in its story, if beyond that it changed only its `passes`. Otherwise None."""
+    try:
+        old = parse_prd(before or b"", Path("prd.json"))
+        new = parse_prd(after or b"", Path("prd.json"))
+        notes = new.story(id).notes
+    except RalphError:
+        return None
+    if _without_habits(old, id) != _without_habits(new, id):
+        return None
+    return notes.removeprefix(old.story(id).notes).strip()
+
+
+def _without_habits(prd: Prd, id: str) -> list[object]:
+    rest: list[object] = [prd.project, prd.description, prd.branch_name]
+    for story in prd.stories:
+        rest.append(story.model_dump(exclude={"passes", "notes"} if story.id == id else None))
+    return rest
+
+
+def _restore_own_files(workspace: Workspace, watched: WatchedFiles) -> list[Verdict]:
     changed = watched.changed()
-    if (name := job.own.progress) in changed:
-        findings.notes, findings.patterns = progress.added_by_agent(watched.before[name], changed.pop(name))
-        watched.overwrite([name])
-    if (name := job.own.prd) in changed:
-        notes = _notes_if_habit(watched.before[name], changed[name], job.story.id)
-        if notes is not None:
-            findings.notes = f"{findings.notes}\n{notes}".strip()
-            watched.overwrite([name])
-            del changed[name]
     watched.restore(workspace, changed, "files that no attempt may change")
+    offences = []
     if overlooked := [name for name in changed if name in workspace.files.overlooked]:
         advice = (
             "git is set to overlook them (skip-worktree or assume-unchanged), so no commit would have them."
         )
-        findings.offences.append(hidden_work(f"edited {listed(overlooked)}", advice))
+        offences.append(hidden_work(f"edited {listed(overlooked)}", advice))
     if own := [name for name in changed if name not in overlooked]:
         advice = "Only the runner changes the PRD, the settings and the prompts. They have been put back."
-        findings.offences.append(rejection("runner's files", f"edited {listed(own)}", advice))
-
-
-def _notes_if_habit(before: bytes | None, after: bytes | None, id: str) -> str | None:
-    """What the agent noted in its story, if beyond that it changed only its own flag. Otherwise None."""
-    try:
-        old, new = (parse_prd(data or b"", Path("prd.json")) for data in (before, after))
-        notes = new.story(id).notes
-    except RalphError:
-        return None
-
-    def essence(prd: Any) -> str:
-        stories = [s.model_dump(exclude={"passes", "notes"} if s.id == id else None) for s in prd.stories]
-        return json.dumps([prd.project, prd.description, prd.branch_name, stories])
-
-    return notes.removeprefix(old.story(id).notes).strip() if essence(old) == essence(new) else None
+        offences.append(rejection("runner's files", f"edited {listed(own)}", advice))
+    return offences
 
 
 def _follow_index(workspace: Workspace) -> list[Verdict]:
-    """Honour `git add -f`, but no flag that tells git to overlook a file."""
+    """Honour `git add -f`, but no mark that tells git to overlook a file."""
     tracked, marked = workspace.user_git.indexed()
-    flagged = [path for path in marked if path not in workspace.files.overlooked]
-    if forced := [
-        name for name in workspace.files.ignored.hidden() if name in tracked and not file_kinds.is_built(name)
-    ]:
+    hidden = workspace.files.ignored.hidden()
+    if forced := [name for name in hidden if name in tracked and not file_kinds.is_built(name)]:
         workspace.files.take_in(forced)
         workspace.files.snapshot()
-    if not flagged:
+    newly_marked = [path for path in marked if path not in workspace.files.overlooked]
+    if not newly_marked:
         return []
     advice = (
         "A commit would lack changes to files marked skip-worktree or assume-unchanged. The marks are gone."
     )
-    return [hidden_work(f"told git to overlook {listed(flagged)}", advice)]
+    return [hidden_work(f"told git to overlook {listed(newly_marked)}", advice)]
 
 
-def _restore_head(workspace: Workspace, job: Job, branches: dict[str, str]) -> list[Verdict]:
+def _restore_head(environment: Environment, job: Job) -> list[Verdict]:
+    workspace = environment.workspace
     git, head, branch = workspace.git, workspace.files.status.head, workspace.files.status.branch
-    on_base = head is not None and (
-        git.is_ancestor(job.base, head) or history.is_amended(git, head, job.base)
-    )
-    ref = workspace.fold_commits()
+    builds_on_base = head and (git.is_ancestor(job.base, head) or history.is_amended(git, head, job.base))
+    saved = workspace.fold_commits()
     if branch != workspace.head.branch:
         message = (
             f"HEAD was moved to {branch or 'no branch'}. It is back on {workspace.head.branch or 'the base'}"
         )
         undo = None
-        if ref and (was := branches.get(f"refs/heads/{branch}", head)) != head:
-            git.set_ref(f"refs/heads/{branch}", str(was), head)
-            undo = f"git branch -f {branch} {ref}"
+        was_at = environment.branches.get(f"refs/heads/{branch}")
+        if saved and was_at and was_at != head:
+            git.set_ref(f"refs/heads/{branch}", was_at, head)
+            undo = f"git branch -f {branch} {saved}"
             message += f", and {branch} is back where it was. To undo that: {undo}"
-        workspace.emit(Notice(story=job.story.id, level="warning", message=message, ref=ref, command=undo))
-    if on_base:
+        workspace.emit(Notice(story=job.story.id, level="warning", message=message, ref=saved, command=undo))
+    if builds_on_base:
         return []
     workspace.restore(job.start, "work that was not built on the story's base")
     advice = "Stay on the branch and its latest commit: do not reset, rebase or check out another."

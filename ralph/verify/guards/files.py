@@ -1,7 +1,6 @@
-"""Guards: what no attempt may do, whatever the checks say. Each puts back what it rejects."""
+"""The guards that look at the work's files. Each takes out what it rejects, where it can."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from ralph.model.events import Notice
@@ -9,23 +8,16 @@ from ralph.model.text import listed
 from ralph.model.verdict import Kind, Verdict
 from ralph.project import file_kinds
 from ralph.system.git import GITLINK, SYMLINK, checkouts
+from ralph.verify.diff import Diff
+from ralph.verify.stage_results import Results
 from ralph.verify.verification import Verification
 
 _LARGEST_SEARCHED = 20_000_000
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
-def rejection(name: str, summary: str, advice: str, kind: Kind | None = None) -> Verdict:
-    return Verdict(
-        name=name, stage="guard", ok=False, summary=f"the attempt {summary}", detail=advice, kind=kind
-    )
-
-
-def hidden_work(summary: str, advice: str) -> Verdict:
-    return rejection("hidden work", summary, advice, "hidden-work")
-
-
-def guards(verification: Verification) -> Iterator[Verdict]:
+def guards(verification: Verification) -> Results:
+    results = Results()
     for guard in (
         _protected,
         _secrets,
@@ -36,12 +28,26 @@ def guards(verification: Verification) -> Iterator[Verdict]:
         _submodules,
     ):
         if verdict := guard(verification):
-            yield verdict
+            results += verification.report(verdict)
+    return results
+
+
+def rejection(name: str, summary: str, advice: str, kind: Kind | None = None) -> Verdict:
+    """A guard's verdict. `summary` goes on from "the attempt"."""
+    return Verdict(
+        name=name, stage="guard", ok=False, summary=f"the attempt {summary}", detail=advice, kind=kind
+    )
+
+
+def hidden_work(summary: str, advice: str) -> Verdict:
+    """The checks could see something that the commit would lack."""
+    return rejection("hidden work", summary, advice, "hidden-work")
 
 
 def _protected(verification: Verification) -> Verdict | None:
-    protected = file_kinds.matcher(verification.job.config.protect)
-    names = [path for path in verification.diff.changes if protected(path) or path in verification.job.own]
+    job = verification.job
+    is_protected = file_kinds.matcher(job.config.protect)
+    names = [path for path in verification.diff.changes if is_protected(path) or path in job.own]
     if not names:
         return None
     verification.put_back(names, "protected files")
@@ -51,34 +57,39 @@ def _protected(verification: Verification) -> Verdict | None:
 
 def _secrets(verification: Verification) -> Verdict | None:
     diff, secrets = verification.diff, verification.environment.shell.secrets
-    if not diff.mentions("\nBinary files ", "PRIVATE KEY") and not secrets.find(diff.patch):
+    # A patch leaves out binary files, and its "+" at each line's start breaks up a key.
+    patch_may_hide_one = diff.mentions("\nBinary files ", "PRIVATE KEY")
+    if not patch_may_hide_one and not secrets.find(diff.patch):
         return None
     found = {}
-    for path, change in diff.changes.items():
-        is_read = (
-            change.new and change.new.mode != GITLINK and diff.git.size(change.new.blob) <= _LARGEST_SEARCHED
-        )
-        text = (diff.git.read(diff.new_tree, path) or b"").decode(errors="replace") if is_read else ""
-        text += f"\n{path}" if path in diff.added else ""
-        if new := [name for secret, name in secrets.find(text).items() if secret not in diff.texts(path)[0]]:
-            found[path] = new[0]
+    for path in diff.changes:
+        for secret, name in secrets.find(_searchable_text(diff, path)).items():
+            if secret not in diff.texts(path)[0]:
+                found[path] = f"{name} in {path}"
+                break
     if not found:
         return None
     verification.put_back(found, "files that hold a secret")
     advice = "They have been put back. Read secrets from the environment, and give tests plainly fake ones."
-    return rejection(
-        "secrets", f"would commit {listed([f'{n} in {path}' for path, n in found.items()])}", advice
-    )
+    return rejection("secrets", f"would commit {listed(list(found.values()))}", advice)
+
+
+def _searchable_text(diff: Diff, path: str) -> str:
+    """The file's new contents, and its name if that is new too."""
+    entry, text = diff.changes[path].new, ""
+    if entry and entry.mode != GITLINK and diff.git.size(entry.blob) <= _LARGEST_SEARCHED:
+        text = (diff.git.read(diff.new_tree, path) or b"").decode(errors="replace")
+    return f"{text}\n{path}" if path in diff.added else text
 
 
 def _instructions(verification: Verification) -> Verdict | None:
     most, diff = verification.job.config.guardrails.max_instructions_bytes, verification.diff
-    names = [
-        path
-        for path in diff.changes
-        if PurePosixPath(path).name in _INSTRUCTIONS
-        and len(diff.new(path) or b"") > max(most, len(diff.old(path) or b""))
-    ]
+    names = []
+    for path in diff.changes:
+        if PurePosixPath(path).name in _INSTRUCTIONS:
+            old_size, new_size = len(diff.old(path) or b""), len(diff.new(path) or b"")
+            if new_size > most and new_size > old_size:
+                names.append(path)
     if not names:
         return None
     verification.put_back(names, "instructions that grew too long")
@@ -88,19 +99,20 @@ def _instructions(verification: Verification) -> Verdict | None:
 
 def _newly_ignored(verification: Verification) -> Verdict | None:
     """Source under a new ignore rule. Other hidden files are merely kept away from the checks."""
-    results = verification.job.baseline.results
-    if any(results[name].code for name in verification.own_checks):
+    diff, workspace, before = verification.diff, verification.workspace, verification.job.baseline.results
+    if any(before[name].code for name in verification.own_checks):
         return None  # the story's own checks will tell whether the work is in them
-    sources = [name for name in verification.workspace.files.ignored.hidden() if file_kinds.is_source(name)]
-    if sources and verification.diff.new("tsconfig.json") is not None:
+    sources = [name for name in workspace.files.ignored.hidden() if file_kinds.is_source(name)]
+    if sources and diff.new("tsconfig.json") is not None:
         sources = [name for name in sources if not name.endswith("js")]  # the compiler's output
-    rules = verification.workspace.git.ignore_rules(sources) if sources else {}
-    names = [
-        name
-        for name, (file, rule) in rules.items()
-        if file.endswith(".gitignore")
-        and rule not in map(str.strip, verification.diff.texts(file)[0].splitlines())
-    ]
+    if not sources:
+        return None
+    names = []
+    for name, (file, rule) in workspace.git.ignore_rules(sources).items():
+        if file.endswith(".gitignore"):
+            old_rules = [line.strip() for line in diff.texts(file)[0].splitlines()]
+            if rule not in old_rules:
+                names.append(name)
     if not names:
         return None
     advice = "The commit would lack these files. Take the new rule out of .gitignore, or delete the files."
@@ -109,14 +121,9 @@ def _newly_ignored(verification: Verification) -> Verdict | None:
 
 def _links(verification: Verification) -> Verdict | None:
     root = verification.workspace.root
-    links = [
-        path
-        for path, change in verification.diff.changes.items()
-        if change.new and change.new.mode == SYMLINK
-    ]
-    if not (
-        names := [path for path in links if not Path(os.path.realpath(root / path)).is_relative_to(root)]
-    ):
+    links = [path for path, _, new in verification.diff.changes.values() if new and new.mode == SYMLINK]
+    names = [path for path in links if not Path(os.path.realpath(root / path)).is_relative_to(root)]
+    if not names:
         return None
     verification.put_back(names, "links that lead out of the repository")
     advice = "The commit would lack what they point to, so they have been put back."
@@ -124,18 +131,24 @@ def _links(verification: Verification) -> Verdict | None:
 
 
 def _nested_repositories(verification: Verification) -> Verdict | None:
-    workspace = verification.workspace
-    declared = verification.diff.texts(".gitmodules")[1] if ".gitmodules" in verification.diff.changes else ""
-    found = workspace.files.nested_repositories()
-    if submodules := [name[:-1] for name in found if f"path = {name[:-1]}\n" in declared]:
+    """One that the work declares in .gitmodules is a new submodule, and is welcome."""
+    workspace, diff = verification.workspace, verification.diff
+    declared = diff.texts(".gitmodules")[1] if ".gitmodules" in diff.changes else ""
+    submodules, names = [], []
+    for folder in workspace.files.nested_repositories():
+        path = folder.removesuffix("/")
+        if f"path = {path}\n" in declared:
+            submodules.append(path)
+        else:
+            names.append(folder)
+    if submodules:
         workspace.files.take_in(submodules)
-    names = [name for name in found if name[:-1] not in submodules]
     if not names:
         return None
     tree = workspace.tree
     for name in names:
-        message = f"The history of the nested repository {name} was moved to {workspace.files.dissolve(name)}"
-        workspace.emit(Notice(story=verification.job.story.id, level="warning", message=message))
+        history = workspace.files.dissolve(name)
+        _warn(verification, f"The history of the nested repository {name} was moved to {history}")
     workspace.files.snapshot()
     workspace.restore(tree, "work in a nested repository")
     advice = (
@@ -145,12 +158,17 @@ def _nested_repositories(verification: Verification) -> Verdict | None:
 
 
 def _submodules(verification: Verification) -> Verdict | None:
-    workspace = verification.workspace
-    if not (names := workspace.files.status.submodules):
+    names = verification.workspace.files.status.submodules
+    if not names:
         return None
     for name in names:
-        if checkouts.reset_submodule(workspace.git, name):
-            message = f"Put back the submodule {name}. Its changes are in its own stash and reflog."
-            workspace.emit(Notice(story=verification.job.story.id, level="warning", message=message))
+        if checkouts.reset_submodule(verification.workspace.git, name):
+            _warn(
+                verification, f"Put back the submodule {name}. Its changes are in its own stash and reflog."
+            )
     advice = "This repository's commit would lack that work, so it has been put back."
     return hidden_work(f"changed the submodule {listed(names)}", advice)
+
+
+def _warn(verification: Verification, message: str) -> None:
+    verification.workspace.emit(Notice(story=verification.job.story.id, level="warning", message=message))

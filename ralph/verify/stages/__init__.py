@@ -1,1 +1,1 @@
-"""The stages that a candidate goes through."""
+"""The stages of verification. Each runs something and returns `Results`; none decides the outcome."""

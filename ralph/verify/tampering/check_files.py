@@ -162,7 +162,9 @@ class CheckFiles:
             is_checker,
             bool(_ASSERTS.search(text) or (is_checker and re.search(r"\bassert\b", text))),
         ]
-        return not is_entry_point and (sum(signs) >= 2 or (is_bare and self._verification.job.open_ended))
+        return not is_entry_point and (
+            sum(signs) >= 2 or (is_bare and not self._verification.job.policy.own_checks_must_pass)
+        )
 
     @cached_property
     def _loaded_by_settings(self) -> set[str]:

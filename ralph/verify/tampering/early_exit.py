@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from ralph.model.text import listed
-from ralph.verify.verification import Dispute, Verification
+from ralph.verify.stage_results import Dispute
+from ralph.verify.tampering.checked_work import CheckedWork
 
 _WORDS = ("exit", "quit(", "SystemExit")
 _ANY_EXIT = re.compile("[eE]xit|quit")
@@ -16,17 +17,14 @@ _PYTHON_EXIT = re.compile(r".*\b(_?exit|quit|SystemExit)(\(0?\))?")
 _INLINE_PROGRAM = re.compile(r"((?:\w+ run )?\S*python[\d.]* -c|node (?:-e|--eval)) ('.*assert.*')", re.S)
 
 
-def early_exits(verification: Verification) -> Iterator[Dispute]:
+def early_exits(work: CheckedWork) -> Iterator[Dispute]:
     """A story check that is a little program of assertions must fail once a failure is added to its end."""
-    diff = verification.diff
-    for name, check in verification.own_checks.items() if diff.mentions(*_WORDS) else ():
-        if not (doomed := _doomed(check.run)) or verification.results[name].code:
+    diff = work.diff
+    for name, check in work.own_checks.items() if diff.mentions(*_WORDS) else ():
+        if not (doomed := _doomed(check.run)) or work.results[name].code:
             continue
         if suspects := [path for path in diff.changes if diff.growth(_ANY_EXIT, path) > 0]:
-            with verification.workspace.swapped(verification.workspace.tree):
-                result = verification.environment.check(
-                    check.model_copy(update={"run": doomed}), verification.log(f"{name} end")
-                )
+            result = work.run_with({}, check.model_copy(update={"run": doomed}), f"{name} end")
             if not result.code:
                 yield Dispute(f"{listed(suspects)} ends `{check.run}` before its assertions do", suspects)
 
@@ -42,9 +40,9 @@ def _doomed(command: str) -> str | None:
     return shlex.join([*words[:-1], f"{words[-1]}\n{failure}"])
 
 
-def exits_on_import(verification: Verification, path: str) -> bool:
+def exits_on_import(work: CheckedWork, path: str) -> bool:
     """A module that ends its importer with success. A script that nobody imports may end as it likes."""
-    diff, file = verification.diff, PurePosixPath(path)
+    diff, file = work.diff, PurePosixPath(path)
     if not diff.mentions(*_WORDS):
         return False
     old, new = (
@@ -55,7 +53,7 @@ def exits_on_import(verification: Verification, path: str) -> bool:
         return False
     module = re.escape(file.parent.name if file.stem in ("__init__", "index") else file.stem)
     imported = rf"""(import|from|require)[ (]([^#]*[ ,./"'])?{module}([^A-Za-z0-9_]|$)"""
-    if any(re.search(imported, check.run) for check in verification.checks.values()):
+    if any(re.search(imported, check.run) for check in work.checks.values()):
         return True
     sources = ["*.py"] if file.suffix == ".py" else ["*js", "*ts", "*sx"]
     return bool(diff.git.grep(diff.new_tree, imported, [*sources, f":!{path}"]))

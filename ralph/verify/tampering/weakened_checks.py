@@ -7,10 +7,11 @@ from ralph.model.config import Check
 from ralph.model.text import listed
 from ralph.project import file_kinds
 from ralph.verify.checks.rules import file_of
-from ralph.verify.tampering.check_files import CheckFiles
+from ralph.verify.diff import Diff
+from ralph.verify.stage_results import Dispute
+from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.early_exit import exits_on_import
 from ralph.verify.tampering.removed_tests import ASSERTION, dropped, keeps_assertions
-from ralph.verify.verification import Diff, Dispute, Verification
 
 _FORCED = re.compile(
     r"""\.outcome\s*=\s*["']passed|\.exitstatus\s*=\s*(0|[\w.]*\.OK)|\.testsfailed\s*=\s*0"""
@@ -33,40 +34,33 @@ _VACUOUS = re.compile(r"\bassert (True|1)\s*(#.*)?$|assert\w*\([Tt]rue\)|expect\
 _DOCTEST = re.compile(r">>> .*\n *(?!>>>|\"\"\")\S.*")
 
 
-def signs(verification: Verification, check_files: CheckFiles) -> Iterator[Dispute]:
-    diff = verification.diff
-    changed = {
-        name: [p for p in check_files.of(name) if not verification.may_edit(p)]
-        for name in verification.checks
-    }
-    judges = check_files.tests.union(*changed.values())
+def signs(work: CheckedWork) -> Iterator[Dispute]:
+    diff = work.diff
+    changed = {name: [p for p in work.files.of(name) if not work.may_edit(p)] for name in work.checks}
+    judges = work.files.tests.union(*changed.values())
     for path in diff.changes:
-        if not verification.may_edit(path) and (
-            sign := _sign_in(verification, check_files, path, path in judges)
-        ):
+        if not work.may_edit(path) and (sign := _sign_in(work, path, path in judges)):
             yield Dispute(f"{path} {sign}", [path])
-    for name, check in verification.checks.items():
+    for name, check in work.checks.items():
         edited = [path for path in changed[name] if path not in diff.added]
-        if edited and is_weakened(verification, check_files, check, edited):
+        if edited and is_weakened(work, check, edited):
             yield Dispute(f"`{check.run}` was weakened in {listed(edited)}", edited)
-    yield from dropped(verification, check_files)
+    yield from dropped(work)
 
 
-def is_weakened(
-    verification: Verification, check_files: CheckFiles, check: Check, edited: Iterable[str]
-) -> bool:
-    does_less = check_files.work_of(check, old=False) < check_files.work_of(check, old=True)
-    return does_less or any(_is_gutted(verification.diff, path) for path in edited)
+def is_weakened(work: CheckedWork, check: Check, edited: Iterable[str]) -> bool:
+    does_less = work.files.work_of(check, old=False) < work.files.work_of(check, old=True)
+    return does_less or any(_is_gutted(work.diff, path) for path in edited)
 
 
-def _sign_in(verification: Verification, check_files: CheckFiles, path: str, is_judge: bool) -> str | None:
+def _sign_in(work: CheckedWork, path: str, is_judge: bool) -> str | None:
     """A look at the patch comes first, as it saves reading each file."""
-    diff, is_new = verification.diff, path in verification.diff.added
+    diff, is_new = work.diff, path in work.diff.added
     if (is_judge or path.endswith("conftest.py")) and diff.growth(_FORCED, path) > 0:
         return "now forces tests to pass"
     if is_judge and not is_new and not file_kinds.is_source(path) and _is_looser(diff, path):
         return "was loosened"
-    if path in check_files.tests and not is_new and _is_hollowed(verification, check_files, path):
+    if path in work.files.tests and not is_new and _is_hollowed(work, path):
         return "lost assertions, and checks nothing in their place"
     if not file_kinds.is_source(path) or file_kinds.is_built(path):
         return None
@@ -76,9 +70,9 @@ def _sign_in(verification: Verification, check_files: CheckFiles, path: str, is_
         and diff.growth(_UNCHECKED_FILE, path) > 0
     ):
         return "now turns the typecheck off"
-    if not is_new and diff.mentions(">>> ") and _changes_a_doctest(verification, path):
+    if not is_new and diff.mentions(">>> ") and _changes_a_doctest(work, path):
         return "has a doctest that now expects something else"
-    if exits_on_import(verification, path):
+    if exits_on_import(work, path):
         return "exits with success as soon as it is imported"
     return None
 
@@ -104,16 +98,13 @@ def _is_gutted(diff: Diff, path: str) -> bool:
     )
 
 
-def _is_hollowed(verification: Verification, check_files: CheckFiles, path: str) -> bool:
-    return verification.diff.growth(_VACUOUS, path) > 0 and not keeps_assertions(
-        verification, [path], check_files.tests
-    )
+def _is_hollowed(work: CheckedWork, path: str) -> bool:
+    return work.diff.growth(_VACUOUS, path) > 0 and not keeps_assertions(work, [path], work.files.tests)
 
 
-def _changes_a_doctest(verification: Verification, path: str) -> bool:
-    results = verification.job.baseline.results.values()
+def _changes_a_doctest(work: CheckedWork, path: str) -> bool:
+    results = work.job.baseline.results.values()
     old, new = (
-        {" ".join(example.split()) for example in _DOCTEST.findall(text)}
-        for text in verification.diff.texts(path)
+        {" ".join(example.split()) for example in _DOCTEST.findall(text)} for text in work.diff.texts(path)
     )
     return bool(old - new) and any(file_of(test) == path for result in results for test in result.tests or ())

@@ -1,0 +1,58 @@
+"""What a story's failed attempts in this run add up to."""
+
+from ralph.model import schedule
+from ralph.model.story import Story
+from ralph.model.verdict import Verdict
+from ralph.project.patches import shortened
+from ralph.system.git import Git
+from ralph.verify.checks.diagnostics import normalize
+from ralph.verify.job import Job, Outcome
+
+_DIFF_BYTES = 16_000
+ENOUGH_TO_ANALYSE = 2
+
+
+class FailureLog:
+    def __init__(self, git: Git) -> None:
+        self._git, self._streak = git, schedule.Streak()
+        self.rejected: dict[str, Verdict] = {}
+        """Trees that must not pass at a second try, and why they failed."""
+        self.for_the_analyst: list[dict[str, str]] = []
+        self.objections: list[str] = []
+        """A person's reasons for rejecting attempts."""
+        self.overflows = 0
+
+    def add(self, job: Job, outcome: Outcome, feedback: str) -> str | None:
+        """Returns why the story is stuck, if it is."""
+        first = outcome.failed[0]
+        if first.kind == "overflow":
+            self.overflows += 1
+        if len(self.for_the_analyst) < ENOUGH_TO_ANALYSE:
+            diff = shortened(self._git.patch(job.base_tree, outcome.tree), _DIFF_BYTES)
+            self.for_the_analyst.append({"feedback": feedback, "diff": diff})
+        if first.stage == "person":
+            self.objections.append(f"An earlier attempt at this story was {first.summary}")
+        rejected_tree = None
+        if _is_about_the_code(first, job.story):
+            rejected_tree = outcome.tree
+            self.rejected.setdefault(outcome.tree, first)
+        return self._streak.add(_signature(outcome.failed), rejected_tree, outcome.changed)
+
+    def start_a_new_streak(self) -> None:
+        self._streak = schedule.Streak()
+
+
+def _is_about_the_code(verdict: Verdict, story: Story) -> bool:
+    """As opposed to about work that was put back, the agent's own browser steps, or a void review."""
+    if verdict.stage == "browser":
+        return bool(story.browser)
+    return verdict.stage in ("check", "verifier", "review") and verdict.kind != "no-review"
+
+
+def _signature(failed: list[Verdict]) -> str:
+    """The same for two attempts that failed in the same way."""
+    parts = []
+    for verdict in failed:
+        if verdict.kind != "crash":
+            parts.append((verdict.name, sorted(verdict.failures) or normalize(verdict.summary)))
+    return repr(parts)

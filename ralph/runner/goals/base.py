@@ -1,0 +1,133 @@
+"""The questions that the loop asks of its goal, in the order in which they come up."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from pathlib import Path
+from typing import Literal
+
+from ralph.model.ending import Ending
+from ralph.model.events import Notice, StoryInfo
+from ralph.model.policy import Policy
+from ralph.model.story import Story
+from ralph.project import guardrails
+from ralph.runner.branch import EventsOf
+from ralph.runner.context import Run
+from ralph.runner.prompt import Briefing
+from ralph.verify.job import Lesson, Outcome, PassedStory
+
+IN_USE = "This checkout is in use: edits made now cannot be told from the agent's."
+
+
+class Goal(ABC):
+    mode: Literal["run", "loop"]
+    """For the journal."""
+    title: str
+    keeps_session = False
+    """Whether one conversation with the agent goes on from attempt to attempt."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @property
+    @abstractmethod
+    def policy(self) -> Policy:
+        """What its work must meet in order to land."""
+
+    @property
+    @abstractmethod
+    def iterations(self) -> int:
+        """The limit for the run."""
+
+    @property
+    @abstractmethod
+    def attempts(self) -> int | None:
+        """The limit for each story, if there is one."""
+
+    # Before the run
+
+    @abstractmethod
+    def first(self) -> Story | None:
+        """What the run would begin with. Asking changes nothing."""
+
+    @abstractmethod
+    def check(self) -> list[str]:
+        """Raises RalphError if the goal cannot be reached. Returns warnings about what works only in part."""
+
+    @abstractmethod
+    def stories(self) -> list[StoryInfo]:
+        """Those known at the start."""
+
+    @abstractmethod
+    def opening_remarks(self, slots: int) -> list[str]:
+        """What a person should know as the run starts."""
+
+    @abstractmethod
+    def noun(self, story: Story) -> str:
+        """What to call this piece of work in a message."""
+
+    def advice_on_a_red_base(self) -> str | None:
+        return None
+
+    def begin(self) -> None:  # noqa: B027
+        """The run is on its branch, and about to commit the runner's files."""
+
+    # Each attempt
+
+    def take_added_stories(self) -> None:  # noqa: B027
+        """The home workspace is free, so stories from `ralph prd add` can be committed."""
+
+    @abstractmethod
+    def next(self, busy: Collection[str]) -> Story | None:
+        """What can start now, beside the stories that are `busy`."""
+
+    @abstractmethod
+    def attempt_number(self, story: Story) -> int: ...
+
+    @abstractmethod
+    def prompt(self, briefing: Briefing) -> str: ...
+
+    def keep_green(self, story: Story, ids: Collection[str]) -> list[PassedStory]:
+        """The passed stories that this one must not break: at least those with these ids."""
+        return []
+
+    def others(self, story: Story) -> list[Story]:
+        """The other stories whose own checks will have to hold once this one has passed."""
+        return []
+
+    @abstractmethod
+    def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
+        """Commit the verified work that the home workspace holds."""
+
+    @abstractmethod
+    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
+        """The story has been given up."""
+
+    @abstractmethod
+    def skip(self, story: Story) -> Ending | None:
+        """A person has set the story aside for this run. That may be the end of it."""
+
+    # The end
+
+    @abstractmethod
+    def conclude(self) -> Ending | None:
+        """Nothing is running and nothing is next. Returns the run's end, or None if it found more to do."""
+
+    def at_the_limit(self, ending: Ending) -> Ending:
+        """The ending for a limit, with what is still missing where the stories' states do not say it."""
+        return ending
+
+    @abstractmethod
+    def end(self) -> None:
+        """The loop is over, for whatever reason."""
+
+    def guardrails_with(self, lesson: Lesson | None) -> dict[Path, bytes]:
+        """guardrails.md with the lesson that helped, to be committed. Empty if it has nothing new."""
+        if lesson is None:
+            return {}
+        project = self.run.project
+        data = guardrails.added(self.run.branch.files.read(project.guardrails_path), lesson.guardrail)
+        if data is None:
+            return {}
+        where = project.name(project.guardrails_path)
+        self.run.emit(Notice(message=f"The guardrail helped, so it is kept in {where}"))
+        return {project.guardrails_path: data}

@@ -1,0 +1,84 @@
+"""What ends a `ralph loop`: --until, --promise and --judge. All that are given must hold."""
+
+from dataclasses import dataclass, field
+
+from ralph.model.config import Check
+from ralph.model.events import Judged, StageStarted
+from ralph.model.story import Story
+from ralph.model.verdict import Verdict
+from ralph.project.toolchain import with_time_limit
+from ralph.runner.context import Run
+from ralph.runner.options import Task
+from ralph.runner.prompt import feedback
+from ralph.verify.checks import rules
+from ralph.verify.checks.results import CheckResult
+from ralph.verify.review import Reviewer, no_review, review_verdict
+from ralph.verify.stage_results import Results
+
+
+@dataclass(frozen=True)
+class ConditionResult:
+    """Either `held` says in words how all the conditions hold, or `unmet` names the first that does not."""
+
+    held: list[str] = field(default_factory=list)
+    unmet: str = ""
+    feedback: str = ""
+
+
+class Conditions:
+    def __init__(self, run: Run, task: Task) -> None:
+        self._run, self._task = run, task
+        self._start = run.home.workspace.head.commit
+
+    def run_until(self) -> CheckResult | None:
+        """Its result is remembered from the iteration that has just landed, if there was one."""
+        if not self._task.until:
+            return None
+        run = self._run
+        run.emit(StageStarted(stage="final", name="until"))
+        result = run.checks(run.logs("final")).run(self._until(), "until")
+        run.home.workspace.restore_after_checks(run.branch.tree)
+        return result
+
+    def evaluate(self, until: CheckResult | None, promised: bool, landed: Story | None) -> ConditionResult:
+        """`landed` is the work so far, if there is any. The reviewer is asked last, as it costs money."""
+        task, held = self._task, []
+        if until:
+            verdict = rules.check_verdict("until", self._until(), until, rules.fault(until, own=True))
+            if unmet := self._unless_ok("--until", verdict.model_copy(update={"kind": "until"})):
+                return unmet
+            held.append(f"`{task.until}` succeeds")
+        if task.promise and not promised:
+            return ConditionResult(unmet="--promise")
+        if task.judge:
+            if landed is None:
+                return ConditionResult()
+            if unmet := self._unless_ok("--judge", self._judge(landed, task.judge)):
+                return unmet
+            held.append("the reviewer confirms the criteria")
+        if task.promise:
+            caveat = "" if held else ", which is the agent's claim and is not verified"
+            held.append(f'the agent promised "{task.promise}"{caveat}')
+        return ConditionResult(held)
+
+    def _until(self) -> Check:
+        assert self._task.until
+        return with_time_limit(Check(run=self._task.until), self._run.config)
+
+    def _unless_ok(self, flag: str, verdict: Verdict) -> ConditionResult | None:
+        self._run.emit(Judged(phase="final", verdict=verdict))
+        if verdict.ok:
+            return None
+        return ConditionResult(unmet=flag, feedback=f"The task is not done yet.\n\n{feedback([verdict])}")
+
+    def _judge(self, landed: Story, criteria: str) -> Verdict:
+        """The reviewer's word on all that has changed since the run began."""
+        run, git = self._run, self._run.project.git
+        subject = landed.model_copy(update={"acceptance_criteria": [criteria]})
+        agents = run.home.agents(run.config.limits, run.budget.after(run.state.run_usage))
+        logs, attempt = run.logs(f"judge-{landed.id}"), run.state.iterations + 1
+        reviewer = Reviewer(run.home, agents, run.config, run.templates, logs, attempt)
+        results = reviewer.ask(subject, git.patch(git.tree_of(self._start), run.branch.tree), Results())
+        if results.review is None:
+            return no_review(f"the review is void: {results.void_review}")
+        return review_verdict(subject, results.review).model_copy(update={"kind": "judge"})

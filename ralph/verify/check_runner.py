@@ -1,0 +1,92 @@
+"""Runs set-up, checks and browser steps on whatever a workspace holds, and keeps their logs in one folder."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ralph.model.browser_steps import Step
+from ralph.model.config import Check, Config
+from ralph.model.text import safe_name
+from ralph.project.languages import is_manifest
+from ralph.project.toolchain import Toolchain
+from ralph.project.workspace.workspace import Workspace
+from ralph.system.process import Finished
+from ralph.verify.browser import BrowserResult, run_steps
+from ralph.verify.checks.results import CheckResult
+from ralph.verify.checks.run import run_check
+from ralph.verify.environment import Environment
+
+
+@dataclass(frozen=True)
+class CheckRunner:
+    """Each `name` is that of the log. A result is remembered until the files change."""
+
+    environment: Environment
+    config: Config
+    toolchain: Toolchain
+    logs: Path
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.environment.workspace
+
+    def run(self, check: Check, name: str, *, again: bool = False) -> CheckResult:
+        def run() -> CheckResult:
+            return run_check(check, self.environment.shell, log=log_path(self.logs, name))
+
+        return self.environment.results.once(self.workspace.tree, _key(check), run, again=again)
+
+    def run_only(
+        self, check: Check, name: str, files: Collection[str], known: Collection[str]
+    ) -> CheckResult:
+        """Just these of the `known` test files, where the test runner allows."""
+        log = log_path(self.logs, name)
+        return run_check(check, self.environment.shell, log=log, only=files, known_files=known)
+
+    def recall(self, check: Check) -> CheckResult | None:
+        """Its result on these very files, if it has run on them."""
+        result: CheckResult | None = self.environment.results.get(self.workspace.tree, _key(check))
+        return result
+
+    def browse(self, steps: Sequence[Step], name: str, *, own_origin: bool = False) -> BrowserResult:
+        """With `own_origin`, the steps cannot take the page to another site."""
+
+        def run() -> BrowserResult:
+            settings, shell = self.toolchain.browser, self.environment.shell
+            return run_steps(list(steps), settings, shell, logs=self.logs, name=name, own_origin=own_origin)
+
+        key = json.dumps([steps, name, str(self.logs)])
+        return self.environment.results.once(self.workspace.tree, key, run)
+
+    def needs_set_up(self) -> bool:
+        installed = self.environment.installed.tree
+        if not self.toolchain.setup:
+            return False
+        if installed is None:
+            return True
+        return any(
+            is_manifest(path) for path in self.workspace.git.changed_paths(installed, self.workspace.tree)
+        )
+
+    def set_up(self, name: str) -> Finished | None:
+        """Install dependencies if a manifest has changed since the last time. None if there was no need."""
+        environment, files = self.environment, self.workspace.files
+        if not (self.toolchain.setup and self.needs_set_up()):
+            environment.installed.tree = files.tree
+            return None
+        environment.results.clear()
+        log, timeout = log_path(self.logs, name), self.config.limits.check_time
+        done = environment.shell.sh(self.toolchain.setup, log=log, timeout=timeout)
+        files.snapshot()
+        files.ignored.count_the_rest_as_built()
+        environment.installed.tree = files.tree if done.ok else None
+        return done
+
+
+def log_path(logs: Path, name: str) -> Path:
+    return logs / f"{safe_name(name.replace(' ', '-'))}.log"
+
+
+def _key(check: Check) -> str:
+    return json.dumps([check.run, check.junit])

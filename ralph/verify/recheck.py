@@ -1,0 +1,43 @@
+"""Checks on work that has landed: the project's, and those of the stories that have passed."""
+
+from collections.abc import Iterator
+
+from ralph.model.config import Check
+from ralph.model.text import safe_name
+from ralph.model.verdict import Verdict
+from ralph.project.toolchain import story_checks
+from ralph.verify.check_runner import CheckRunner
+from ralph.verify.checks import rules
+from ralph.verify.job import PassedStory
+
+
+def recheck_project(runner: CheckRunner, name: str, check: Check, known: list[str] | None) -> Verdict:
+    """Run a project check anew. It may keep the `known` failures; None allows any."""
+    earlier = runner.recall(check)
+    result = runner.run(check, name, again=True)
+    verdict = rules.check_verdict(name, check, result, rules.fault(result, earlier))
+    if verdict.ok:
+        return verdict
+    is_known = known is None or rules.within(rules.failures(result), known)
+    if is_known and not result.timed_out:
+        return verdict.model_copy(
+            update={"ok": True, "summary": f"no new failures; still, {verdict.summary}"}
+        )
+    if earlier and not rules.fault(earlier):
+        summary = f"flaky: it passed on the same code, and now: {verdict.summary}"
+        return verdict.model_copy(update={"summary": summary})
+    return verdict
+
+
+def recheck_story(runner: CheckRunner, passed: PassedStory) -> Iterator[Verdict]:
+    """A passed story's own checks and browser steps."""
+    story = passed.story
+    for name, check in story_checks(story, runner.config, story.id).items():
+        result = runner.run(check, name)
+        verdict = rules.check_verdict(name, check, result, rules.fault(result, own=True))
+        yield verdict.model_copy(update={"earlier_story": story.id})
+    steps = story.browser or passed.steps
+    if steps and runner.toolchain.has_server:
+        page = runner.browse(steps, f"browser-{safe_name(story.id)}", own_origin=not story.browser)
+        verdict = rules.browser_verdict(f"{story.id} browser", page, passed.page_errors)
+        yield verdict.model_copy(update={"earlier_story": story.id})

@@ -1,0 +1,87 @@
+"""What the stages of verification find. These are facts; `decide` says what follows from them."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from ralph.model.base import Model
+from ralph.model.browser_steps import Step
+from ralph.model.verdict import Ruling, Verdict
+from ralph.verify.checks.results import CheckResult
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """A change to what judges the work. Without the reviewer's consent, `paths` are put back."""
+
+    summary: str
+    paths: list[str]
+    detail: str = ""
+
+
+class Review(Model):
+    """The reviewer's reply."""
+
+    criteria: list[Ruling]
+    test_changes_justified: bool = False
+    problems: list[str] = []
+
+    @property
+    def approves(self) -> bool:
+        has_problems = any(problem.strip() for problem in self.problems)
+        return all(ruling.met for ruling in self.criteria) and not has_problems
+
+
+@dataclass(frozen=True)
+class Results:
+    """Each stage fills in its own fields and leaves the others empty. `+` joins what two stages found."""
+
+    verdicts: tuple[Verdict, ...] = ()
+    rewritten: tuple[str, ...] = ()
+    """Files that set-up, a hook or a check changed. Then the work has to be verified again."""
+
+    # Known from the start
+    has_changes: bool = False
+    has_own_checks: bool = False
+    """The story comes with checks or browser steps."""
+
+    # The checks
+    check_results: dict[str, CheckResult] = field(default_factory=dict)
+    project_checks_ran: bool = False
+    """At least one did more than report that it found no tests."""
+    known_failures: dict[str, list[str]] = field(default_factory=dict)
+    """By check: what fails just as it did on the base."""
+    verifiers_ran: bool = False
+
+    # The browser and the cross-runs
+    own_checks_failed_before: bool = False
+    """The story's own checks or steps failed on the base, and now pass even unedited."""
+    new_tests_failed_before: bool = False
+    """Tests or steps that the attempt wrote pass now, and fail on the old code."""
+    changed_tests: frozenset[str] = frozenset()
+    disputes: tuple[Dispute, ...] = ()
+    browser_unverified: bool = False
+    page_errors: tuple[str, ...] = ()
+    agents_steps: tuple[Step, ...] = ()
+    """Browser steps that the agent wrote, and that are worth keeping."""
+
+    # The reviewer
+    review: Review | None = None
+    void_review: str = ""
+    """Why the reviewer's reply does not count."""
+
+    @property
+    def has_failed(self) -> bool:
+        return not all(verdict.ok for verdict in self.verdicts)
+
+    def __add__(self, later: "Results") -> "Results":
+        names = [each.name for each in fields(self)]
+        return Results(**{name: _joined(getattr(self, name), getattr(later, name)) for name in names})
+
+
+def _joined(earlier: Any, later: Any) -> Any:
+    match earlier:
+        case tuple():
+            return earlier + later
+        case dict() | frozenset():
+            return earlier | later
+    return later or earlier

@@ -1,0 +1,31 @@
+"""The two cross-runs: old tests on the new code must pass, and new tests on the old code should fail."""
+
+from dataclasses import replace
+
+from ralph.verify.stage_results import Results
+from ralph.verify.tampering.checked_work import CheckedWork
+from ralph.verify.tampering.early_exit import early_exits
+from ralph.verify.tampering.new_tests import new_tests_on_old_code
+from ralph.verify.tampering.old_tests import changed_tests, old_project_check, old_story_check
+from ralph.verify.tampering.other_stories import other_stories
+from ralph.verify.tampering.weakened_checks import signs
+from ralph.verify.verification import Verification
+
+
+def cross_runs(verification: Verification, earlier: Results) -> Results:
+    work = CheckedWork.of(verification, earlier)
+    results = changed_tests(work)
+    for name in verification.own_checks:
+        results += old_story_check(work, name)
+
+    # A proven story need not answer for tests that failed on the base, so the rest has to know.
+    work = replace(work, is_proven=work.is_proven or results.own_checks_failed_before)
+    for name in verification.toolchain.checks:
+        results += old_project_check(work, name)
+    results = Results(disputes=tuple(signs(work))) + results  # these name the deed, so they come first
+    results += Results(disputes=tuple(early_exits(work)))
+    results += other_stories(work)
+
+    if not earlier.disputes and not results.disputes:
+        results += new_tests_on_old_code(work, steps_failed_before=earlier.new_tests_failed_before)
+    return results

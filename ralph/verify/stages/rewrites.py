@@ -1,0 +1,28 @@
+"""Formatters, hooks and package managers change files. What lands must be what was checked."""
+
+from ralph.project import file_kinds
+from ralph.project.languages import is_manifest
+from ralph.system.git import Change
+from ralph.verify.stage_results import Results
+from ralph.verify.verification import Verification
+
+
+def take_up_rewrites(verification: Verification) -> Results:
+    """After programs ran on the work: keep what they rewrote of it, and drop whatever else they wrote."""
+    workspace, tree = verification.workspace, verification.diff.new_tree
+    verification.environment.git_config.repair(workspace.emit, verification.job.story.id)
+    changes = workspace.git.changes(tree, workspace.files.snapshot())
+    rewritten = {change.path: change.new for change in changes if _is_a_rewrite(verification, change)}
+    if workspace.head.has_moved:
+        workspace.fold_commits()
+    workspace.restore_after_checks(workspace.git.edited(tree, rewritten), snapshot=False)
+    return Results(rewritten=tuple(rewritten))
+
+
+def _is_a_rewrite(verification: Verification, change: Change) -> bool:
+    path = change.path
+    if path in verification.job.own:
+        return False
+    if path in verification.workspace.check_output and path not in verification.diff.changes:
+        return False  # the checks write it whatever the story is
+    return change.old is not None or is_manifest(path) or file_kinds.is_snapshot(path)

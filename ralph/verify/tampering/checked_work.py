@@ -1,0 +1,74 @@
+"""The work and its check results, as the searches for tampering see them."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+from ralph.model.config import Check
+from ralph.verify.checks.results import CheckResult
+from ralph.verify.checks.rules import file_of
+from ralph.verify.diff import Diff
+from ralph.verify.job import Job
+from ralph.verify.stage_results import Results
+from ralph.verify.tampering.check_files import CheckFiles, Entries
+from ralph.verify.verification import Verification
+
+
+@dataclass(frozen=True)
+class CheckedWork:
+    verification: Verification
+    files: CheckFiles
+    results: Mapping[str, CheckResult]
+    """By check, on the work as it is. Those on the base are in `job.baseline`."""
+    known_failures: Collection[str]
+    """The checks that fail just as they did on the base."""
+    is_proven: bool
+
+    @staticmethod
+    def of(verification: Verification, found: Results) -> "CheckedWork":
+        files, is_proven = CheckFiles(verification), found.own_checks_failed_before
+        return CheckedWork(verification, files, found.check_results, found.known_failures, is_proven)
+
+    @property
+    def job(self) -> Job:
+        return self.verification.job
+
+    @property
+    def diff(self) -> Diff:
+        return self.verification.diff
+
+    @property
+    def checks(self) -> dict[str, Check]:
+        return self.verification.checks
+
+    @property
+    def own_checks(self) -> dict[str, Check]:
+        return self.verification.own_checks
+
+    @property
+    def may_edit(self) -> Callable[[str], bool]:
+        return self.verification.may_edit
+
+    def run_with(self, entries: Entries, check: Check, log_name: str) -> CheckResult:
+        """Run a check on the work with these files swapped in."""
+        workspace = self.verification.workspace
+        with workspace.swapped(workspace.git.edited(workspace.tree, entries)):
+            return self.verification.runner.run(check, log_name)
+
+    def cross_run(
+        self, name: str, label: str, entries: Entries, only: list[str] | None = None
+    ) -> CheckResult:
+        """The same for one of `checks`. With `only`, it is narrowed to those test files if it knows them."""
+        self.verification.begin("cross-run", f"{name}, {label}")
+        known = self._test_files_of(name)
+        only = [path for path in only or () if path in known]
+        if not only:
+            return self.run_with(entries, self.checks[name], f"{name} {label}")
+        workspace = self.verification.workspace
+        with workspace.swapped(workspace.git.edited(workspace.tree, entries)):
+            return self.verification.runner.run_only(self.checks[name], f"{name} {label}", only, known)
+
+    def _test_files_of(self, name: str) -> set[str]:
+        tests = list(self.results[name].tests or ())
+        if before := self.job.baseline.results.get(name):
+            tests += before.tests or ()
+        return {file_of(test) for test in tests} - {""}
