@@ -3,6 +3,7 @@
 import codecs
 from collections import deque
 from pathlib import Path
+from typing import BinaryIO
 
 from ralph.system.secrets import Secrets
 
@@ -25,30 +26,45 @@ class Lines:
     def feed(self, chunk: bytes) -> str:
         """An empty chunk is the end of the stream."""
         text = self._decoder.decode(chunk, final=not chunk)
-        end = text.rfind("\n") + 1 if chunk else len(text)
-        if end or not chunk:
-            ready = "".join(self._pending) + text[:end]
-            self._pending, self._length = [text[end:]], len(text) - end
-            return self._secrets.mask(ready)
+        if not chunk:
+            return self._release(text, keep="")
+        lines, newline, rest = text.rpartition("\n")
+        if newline:
+            return self._release(lines + newline, keep=rest)
+
         self._pending.append(text)
         self._length += len(text)
-        is_json = next(filter(None, self._pending), "").startswith('{"')  # of no use unless it is whole
-        if self._length < (_LONGEST_JSON_LINE if is_json else _LONGEST_LINE):
+        if self._length < self._longest_line():
             return ""
-        ready = self._secrets.mask("".join(self._pending))
-        self._pending, self._length = [ready[-_OVERLAP:]], _OVERLAP
-        return ready[:-_OVERLAP]
+        # The end is held back, as it may be the first half of a secret.
+        masked = self._secrets.mask("".join(self._pending))
+        self._pending, self._length = [masked[-_OVERLAP:]], _OVERLAP
+        return masked[:-_OVERLAP]
+
+    def _release(self, text: str, keep: str) -> str:
+        """What was pending and `text`, masked. `keep` begins the next line."""
+        ready = "".join(self._pending) + text
+        self._pending, self._length = [keep], len(keep)
+        return self._secrets.mask(ready)
+
+    def _longest_line(self) -> int:
+        """A line of JSON is held for longer, as it is of no use unless it is whole."""
+        start = next((piece for piece in self._pending if piece), "")
+        return _LONGEST_JSON_LINE if start.startswith('{"') else _LONGEST_LINE
 
 
 class Capture:
     """Keeps the start and the end of a text. The start goes to the log at once, the end on closing."""
 
     def __init__(self, log: Path | None = None, head: int = _HEAD) -> None:
+        self._file: BinaryIO | None = None
         if log:
             log.parent.mkdir(parents=True, exist_ok=True)
-        self._file = log.open("wb") if log else None
+            self._file = log.open("wb")
         self._head: list[str] = []
-        self.head = self._room = head
+        self.head = head
+        """How many characters of the start are kept."""
+        self._room = head
         self._tail: deque[str] = deque()
         self._tail_length = 0
         self._dropped = 0

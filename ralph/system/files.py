@@ -49,20 +49,20 @@ def remove_with_empty_folders(root: Path, name: str) -> None:
 
 
 def move(source: Path, target: Path) -> None:
-    """Whatever is at `target` is replaced."""
+    """Move a file or a folder, replacing whatever is at `target`."""
     target.parent.mkdir(parents=True, exist_ok=True)
     remove(target)
     shutil.move(source, target)
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that `write` leaves if it is killed."""
+    """Remove the temporary files that `write` leaves if it is killed."""
     for draft in folder.glob(".ralph-*.tmp"):
         draft.unlink(missing_ok=True)
 
 
 def changed_since(path: Path, moment: float) -> bool:
-    """By the time that the system keeps, which no program can set."""
+    """Whether the file changed after `moment`. It goes by ctime, which no program can set back."""
     return os.path.lexists(path) and path.lstat().st_ctime > moment
 
 

@@ -50,8 +50,10 @@ class Journal:
         self.home.mkdir(parents=True, exist_ok=True)
         with self.path.open("a+b") as file:
             end = file.tell()
-            torn = end > 0 and os.pread(file.fileno(), 1, end - 1) != b"\n"
-            file.write(b"\n" * torn + line.encode() + b"\n")
+            last_line_is_torn = end > 0 and os.pread(file.fileno(), 1, end - 1) != b"\n"
+            if last_line_is_torn:
+                line = "\n" + line
+            file.write(line.encode() + b"\n")
 
 
 class Recorder:
@@ -77,20 +79,24 @@ class Recorder:
                 self._store(event, line)
             elif isinstance(event, events.RunStarted):
                 self.started = True
-                for pair in [(event, line), *self._early]:
-                    self._store(*pair)
+                self._store(event, line)
+                for early_event, early_line in self._early:
+                    self._store(early_event, early_line)
             else:
                 self._early.append((event, line))
             for listener in self._listeners:
                 listener(event)
 
     def line(self, event: Event) -> str:
+        """The event as the journal would hold it."""
         return self._stamped(event)[1]
 
     def _stamped(self, event: Event) -> tuple[Event, str]:
+        """The event with its time and run, and without secrets; and the same as JSON."""
         event = event.model_copy(update={"time": round(time.time(), 3), "run": self.run})
         record = event.model_dump()
-        if self.secrets.find(line := json.dumps(record)):
+        line = json.dumps(record)
+        if self.secrets.find(line):
             line = json.dumps(self.secrets.mask_all(record))
             event = events.parse(json.loads(line))
         return event, line

@@ -23,8 +23,8 @@ from pathlib import Path
 
 import psutil
 
-_RLIMIT_LOCKS = 10
-_SPAN = 1 << 24
+_RLIMIT_LOCKS = 10  # the `resource` module has no name for it
+_MARKS_PER_RUNNER = 1 << 24
 _GRACE = 3.0
 # Waits for the runner's pipe to close. Its last line is "done", or a file to touch after the sweep.
 _WATCH = """
@@ -35,6 +35,7 @@ while IFS= read -r line; do last=$line; done
 """
 
 RUNNER = random.SystemRandom().randrange(1 << 20, 1 << 36)
+"""This process's own number. Its marks are `marks_of(RUNNER)`."""
 _serial = itertools.count(1)
 _lock = threading.Lock()
 _watcher: subprocess.Popen[bytes] | None = None
@@ -42,11 +43,11 @@ _watcher: subprocess.Popen[bytes] | None = None
 
 def new_mark() -> int:
     tell_watcher(None)
-    return RUNNER * _SPAN + next(_serial) % _SPAN
+    return RUNNER * _MARKS_PER_RUNNER + next(_serial) % _MARKS_PER_RUNNER
 
 
 def marks_of(runner: int) -> range:
-    return range(runner * _SPAN, (runner + 1) * _SPAN)
+    return range(runner * _MARKS_PER_RUNNER, (runner + 1) * _MARKS_PER_RUNNER)
 
 
 def marked(argv: list[str], mark: int) -> tuple[list[str], dict[str, str]]:
@@ -89,13 +90,18 @@ def sweep(marks: range, older: Collection[int] = (), grace: float = _GRACE) -> N
     """
     deadline = time.monotonic() + grace
     asked: set[int] = set()
-    while found := [pid for pid in psutil.pids() if _bears(pid, marks, pid not in older)]:
-        late = time.monotonic() - deadline
+    while True:
+        found = [pid for pid in psutil.pids() if _bears(pid, marks, read_environment=pid not in older)]
+        if not found:
+            return
+        overdue = time.monotonic() - deadline
         for pid in found:
-            if late >= 0 or pid not in asked:
-                with contextlib.suppress(OSError):
-                    os.kill(pid, signal.SIGKILL if late >= 0 else signal.SIGTERM)
-        if late > _GRACE:  # stuck in the kernel: nothing more can be done
+            with contextlib.suppress(OSError):
+                if overdue >= 0:
+                    os.kill(pid, signal.SIGKILL)
+                elif pid not in asked:
+                    os.kill(pid, signal.SIGTERM)
+        if overdue > _GRACE:  # stuck in the kernel: nothing more can be done
             return
         asked.update(found)
         time.sleep(0.01)
@@ -116,10 +122,11 @@ def end_inside_out(pid: int) -> None:
 
 
 def _bears(pid: int, marks: range, read_environment: bool) -> bool:
+    """Whether this is a living process, other than ours, with one of the marks."""
     try:
         found = sys.platform == "linux" and resource.prlimit(pid, _RLIMIT_LOCKS)[0] in marks
         if not found and read_environment:
-            value = psutil.Process(pid).environ().get(f"RALPH_MARK_{marks.start // _SPAN}", "")
+            value = psutil.Process(pid).environ().get(f"RALPH_MARK_{marks.start // _MARKS_PER_RUNNER}", "")
             found = value.isdigit() and int(value) in marks
         return found and pid != os.getpid() and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except (OSError, psutil.Error):

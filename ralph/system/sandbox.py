@@ -41,6 +41,8 @@ _BUBBLEWRAP = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid"
 # Root could otherwise undo the mounts. It needs these two for a checkout that another user owns, and for
 # the sandbox that Codex starts within this one.
 _AS_ROOT = "--cap-drop ALL --cap-add CAP_DAC_OVERRIDE --cap-add CAP_SETFCAP"
+# Bubblewrap's flags for the three ways to mount a path.
+_WRITABLE, _READ_ONLY, _HIDDEN = "--bind", "--ro-bind", "--tmpfs"
 # A shell exits 127 for a program that is missing. Bubblewrap exits 1, as if the program had failed.
 _EXEC = ("bash", "-pc", 'exec "$@"', "ralph")
 
@@ -76,21 +78,38 @@ def wrapper(
         return lambda argv: [*prefix, *argv]
 
     def paths(names: Iterable[str | Path]) -> set[Path]:
-        expanded = (Path(name).expanduser() if Path(name).parts[:1] == ("~",) else name for name in names)
-        return {Path(os.path.realpath(workspace / name)) for name in expanded}
+        return {_real_path(Path(name), workspace) for name in names}
 
     def wrap(argv: list[str]) -> list[str]:
-        wanted = paths([*writable, *settings.writable])
-        _create_folders(path for path in wanted if not path.is_relative_to(workspace.resolve()))
-        opened = wanted | paths([workspace, "/tmp", "/var/tmp", tempfile.gettempdir()])
-        credentials = [*_CREDENTIALS, *filter(None, map(os.environ.get, _CREDENTIAL_VARIABLES))]
-        hidden = (paths(credentials) - wanted) | paths(settings.hidden)
+        asked_for = paths([*writable, *settings.writable])
+        _create_folders(path for path in asked_for if not path.is_relative_to(workspace.resolve()))
+        opened = asked_for | paths([workspace, "/tmp", "/var/tmp", tempfile.gettempdir()])
+        hidden = (paths(_credentials()) - asked_for) | paths(settings.hidden)
         locked = paths(read_only) | (paths(["~"]) - opened)  # a home folder may lie in the temp folder
-        mounts = _mounts(*(set(filter(os.path.exists, group)) for group in (opened, locked, hidden)))
-        start = _BUBBLEWRAP.split() + (_AS_ROOT.split() if os.geteuid() == 0 else [])
-        return [*start, *mounts, "--chdir", str(workspace), "--", *_EXEC, *argv]
+
+        command = _BUBBLEWRAP.split()
+        if os.geteuid() == 0:
+            command += _AS_ROOT.split()
+        command += _mounts(_existing(opened), _existing(locked), _existing(hidden))
+        return [*command, "--chdir", str(workspace), "--", *_EXEC, *argv]
 
     return wrap
+
+
+def _real_path(path: Path, workspace: Path) -> Path:
+    if path.parts[:1] == ("~",):
+        path = path.expanduser()
+    return Path(os.path.realpath(workspace / path))
+
+
+def _credentials() -> list[str]:
+    """The usual places of the user's keys, and those that the environment names."""
+    named = [os.environ[variable] for variable in _CREDENTIAL_VARIABLES if os.environ.get(variable)]
+    return [*_CREDENTIALS, *named]
+
+
+def _existing(paths: set[Path]) -> set[Path]:
+    return {path for path in paths if os.path.exists(path)}  # noqa: PTH110 (Path.exists can be refused)
 
 
 def _create_folders(paths: Iterable[Path]) -> None:
@@ -103,19 +122,25 @@ def _create_folders(paths: Iterable[Path]) -> None:
 
 def _mounts(writable: set[Path], read_only: set[Path], hidden: set[Path]) -> list[str]:
     """Outer paths come first, so the rule for the nearest enclosing path is the one that holds."""
-    rules = dict.fromkeys(writable, "--bind") | dict.fromkeys(read_only, "--ro-bind")
-    rules |= dict.fromkeys(hidden, "--tmpfs")
+    rules = dict.fromkeys(writable, _WRITABLE)
+    rules |= dict.fromkeys(read_only, _READ_ONLY)
+    rules |= dict.fromkeys(hidden, _HIDDEN)
 
     def inherited(path: Path) -> str:
-        return next((rules[parent] for parent in path.parents if parent in rules), "--ro-bind")
+        return next((rules[parent] for parent in path.parents if parent in rules), _READ_ONLY)
 
     # A folder above a read-only file could be renamed, and a new one put in its place. A mount point cannot.
-    above = {parent for path in read_only | hidden for parent in path.parents if parent not in rules}
-    rules |= {parent: "--bind" for parent in above if inherited(parent) == "--bind"}
+    for path in read_only | hidden:
+        for parent in path.parents:
+            if parent not in rules and inherited(parent) == _WRITABLE:
+                rules[parent] = _WRITABLE
+
     mounts = []
     for path, rule in sorted(rules.items()):
-        if rule == "--tmpfs":
-            mounts += [rule, str(path)] if path.is_dir() else ["--dev-bind", os.devnull, str(path)]
-        elif rule == "--bind" or inherited(path) != "--tmpfs":
+        if rule == _HIDDEN and path.is_dir():
+            mounts += [rule, str(path)]
+        elif rule == _HIDDEN:
+            mounts += ["--dev-bind", os.devnull, str(path)]
+        elif rule == _WRITABLE or inherited(path) != _HIDDEN:
             mounts += [rule, str(path), str(path)]
     return mounts

@@ -18,36 +18,55 @@ from ralph.system.git import Git
 MASK = "[masked]"
 _SHORTEST = 12
 _SECRET_NAME = re.compile(
-    r"SECRET|TOKEN(?!I[SZ]ER)|PASSW|PASSPHRASE|CREDENTIAL|APIKEY|(^|_)(KEY|PASS|PAT|AUTH|DSN)S?(_|$)", re.I
+    r"""
+      SECRET | TOKEN(?!I[SZ]ER) | PASSW | PASSPHRASE | CREDENTIAL | APIKEY
+    | (^|_) (KEY|PASS|PAT|AUTH|DSN) S? (_|$)  # only as whole words: not KEYBOARD, PATH or AUTHOR
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-_POINTER_NAME = re.compile(r"_(FILE|PATH|DIR|SOCK|CREDENTIALS)$", re.I)
+# A variable such as TOKEN_FILE may only say where the secret is.
+_POINTER_NAME = re.compile(r"_(FILE|PATH|DIR|SOCK|CREDENTIALS)$", re.IGNORECASE)
+# One such as AUTH_URL or TOKEN_TYPE may be a setting that goes with the secret.
 _SETTING_NAME = re.compile(
-    r"^(?!.*(SECRET|HOOK)).*_(URL|URI|ENDPOINT)S?$"
-    r"|_(HOST|DOMAIN|ISSUER|AUDIENCE|REALM|SCOPE|TYPE|METHOD|MODE|PROVIDER|BACKEND|STRATEGY|ALGORITHM|NAME)S?$",
-    re.I,
+    r"""
+      ^ (?!.*(SECRET|HOOK)) .* _(URL|URI|ENDPOINT) S? $  # a webhook's address is itself the secret
+    | _(HOST|DOMAIN|ISSUER|AUDIENCE|REALM|SCOPE|TYPE|METHOD|MODE|PROVIDER|BACKEND|STRATEGY|ALGORITHM|NAME)S?$
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-_PLAIN_VALUE = re.compile(r"(?!.*([A-Za-z0-9]{16}|[0-9a-f-]{32}))[\w.:/, -]+")
+_PLAIN_VALUE = re.compile(
+    r"""
+    (?! .* ([A-Za-z0-9]{16} | [0-9a-f-]{32}) )  # nothing in it looks like a key or a UUID
+    [\w.:/, -]+                                 # words, or an address without a query
+    """,
+    re.VERBOSE,
+)
 _PLACEHOLDER = re.compile(
-    r".*x{12}$|(?!.*[a-z0-9]{13}).*[-_](your|here|example|placeholder|changeme|dummy|fake|x{4,})([-_]|$)",
-    re.I,
+    r"""
+      .* x{12} $            # ghp_xxxxxxxxxxxx
+    | (?!.*[a-z0-9]{13})    # sk-ant-your-key-here, but nothing with a long random part
+      .* [-_] (your|here|example|placeholder|changeme|dummy|fake|x{4,}) ([-_]|$)
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-_DOTENV = re.compile(r"(.*/)?\.env(\.\w+)?")
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_DOTENV = re.compile(r"(.*/)?\.env(\.\w+)?")  # .env, web/.env.local
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")  # postgres://user:PASSWORD@host
 # Each shape begins with a literal, which lets the regex engine skip through megabytes quickly.
 _SHAPES = [
     re.compile(shape)
     for shape in (
+        # Anthropic, OpenAI and OpenRouter
         r"sk-(?<![A-Za-z0-9]sk-)(?:(?:ant|proj|svcacct|or)-[\w-]{20,400}|[A-Za-z0-9]{32,200})",
-        r"k_live_(?<=[sr]k_live_)[A-Za-z0-9]{20,200}",
-        r"gh[pousr]_[A-Za-z0-9]{30,255}",
-        r"github_pat_\w{30,255}",
-        r"glpat-[\w-]{20,200}",
-        r"xox[abeprs]-[A-Za-z0-9-]{20,200}",
-        r"AKIA(?!\w{9}EXAMPLE)[A-Z0-9]{16}\b",
-        r"AIza[\w-]{35}",
+        r"k_live_(?<=[sr]k_live_)[A-Za-z0-9]{20,200}",  # Stripe
+        r"gh[pousr]_[A-Za-z0-9]{30,255}",  # GitHub
+        r"github_pat_\w{30,255}",  # GitHub
+        r"glpat-[\w-]{20,200}",  # GitLab
+        r"xox[abeprs]-[A-Za-z0-9-]{20,200}",  # Slack
+        r"AKIA(?!\w{9}EXAMPLE)[A-Z0-9]{16}\b",  # AWS
+        r"AIza[\w-]{35}",  # Google
         r"npm_[A-Za-z0-9]{36}",
         r"pypi-AgE[\w-]{40,400}",
-        r"hf_[A-Za-z0-9]{34}\b",
+        r"hf_[A-Za-z0-9]{34}\b",  # Hugging Face
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\\A-Za-z0-9+/=]{40,8000}(?:-----END [A-Z ]*KEY-----)?",
     )
 ]
@@ -57,7 +76,7 @@ class Secrets:
     """Take a project's from `Project.secrets`, and mask where text leaves ralph: not on the way there."""
 
     def __init__(self, *variables: Mapping[str, str]) -> None:
-        self._public: Callable[[str], bool] = lambda _: False
+        self._is_public: Callable[[str], bool] = lambda _: False
         self._names: dict[str, str] = {}
         for source in reversed(variables):  # the first source to have a value gives it its name
             self._names |= _secret_values(source)
@@ -71,23 +90,23 @@ class Secrets:
         return Secrets(os.environ, *(read_dotenv(files.read(path) or b"") for path in dotenvs))
 
     def except_committed(self, git: Git) -> "Secrets":
-        """Less what HEAD now holds, such as a test's made-up token. An agent may see and copy those."""
+        """The same, less what HEAD now holds, such as a test's made-up token, which agents may copy."""
         secrets = copy.copy(self)
         if head := git.resolve("HEAD"):
-            secrets._public = cache(lambda text: git.holds_text(head, text))
+            secrets._is_public = cache(lambda text: git.holds_text(head, text))
         return secrets
 
     def find(self, text: str) -> dict[str, str]:
         """The secrets in the text, as they are spelled there, each with words that name it safely."""
-        found = {token: "an access token or key" for shape in _SHAPES for token in shape.findall(text)}
-        found = {
-            token: name
-            for token, name in found.items()
-            if not (_PLACEHOLDER.match(token) or self._public(token))
-        }
+        found = {}
+        for shape in _SHAPES:
+            for token in shape.findall(text):
+                if not _PLACEHOLDER.match(token) and not self._is_public(token):
+                    found[token] = "an access token or key"
         for value, name in self._names.items():
-            for spelling in {value, json.dumps(value)[1:-1]}:
-                if spelling in text and not self._public(value):
+            as_in_json = json.dumps(value)[1:-1]
+            for spelling in {value, as_in_json}:
+                if spelling in text and not self._is_public(value):
                     found[spelling] = f"the value of {name}"
         return found
 
@@ -114,7 +133,7 @@ def read_dotenv(data: bytes) -> dict[str, str]:
 
 
 def _secret_values(variables: Mapping[str, str]) -> dict[str, str]:
-    """Each with the name of its variable."""
+    """The values that are secret, each with the name of its variable."""
     names: dict[str, str] = {}
     for name, value in variables.items():
         values = _URL_PASSWORD.findall(value)

@@ -27,9 +27,12 @@ class Signals:
     @contextlib.contextmanager
     def handled(self) -> Iterator[Cancel]:
         """Only the main thread can handle signals, and under nohup a hang-up stays ignored."""
-        numbers = [n for n in _REASONS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
-        in_main = threading.current_thread() is threading.main_thread()
-        before = {number: signal.signal(number, self._handle) for number in numbers if in_main}
+        numbers = list(_REASONS)
+        if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+            numbers.remove(signal.SIGHUP)
+        before = {}
+        if threading.current_thread() is threading.main_thread():
+            before = {number: signal.signal(number, self._handle) for number in numbers}
         try:
             yield self.cancel
         finally:

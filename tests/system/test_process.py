@@ -1,6 +1,5 @@
 """Starting and ending programs, and taking in their output."""
 
-import signal
 import sys
 
 import psutil
@@ -9,23 +8,22 @@ from harness import wait_for
 
 from ralph.model.ending import Ending, Halt
 from ralph.system.capture import Lines
-from ralph.system.process import Shell
+from ralph.system.process import Cancel, Shell
 from ralph.system.secrets import Secrets
 
 
-def test_a_program_killed_by_the_signal_that_stops_ralph_has_not_failed(tmp_path, monkeypatch):
-    shell = Shell(tmp_path)
+def test_a_program_killed_by_the_signal_that_stops_ralph_has_not_failed(tmp_path):
+    pid = tmp_path / "pid"
 
-    def spawn_killed(*args, spawn=Shell._spawn):
-        child = spawn(*args)
-        child.send_signal(signal.SIGTERM)
-        child.wait()
-        shell.cancel.set(Ending("terminated", ""))
-        return child
+    class SignalledAfterTheProgram(Cancel):
+        def check(self):
+            if pid.exists() and not psutil.pid_exists(int(pid.read_text())):
+                self.set(Ending("terminated", ""))
+            super().check()
 
-    monkeypatch.setattr(Shell, "_spawn", spawn_killed)
+    shell = Shell(tmp_path, cancel=SignalledAfterTheProgram())
     with pytest.raises(Halt):
-        shell.sh("sleep 600")
+        shell.sh("echo $$ > pid.new; mv pid.new pid; sleep 600 & kill -TERM $$")
 
 
 def test_a_stopped_server_cleans_up_and_leaves_no_zombie(tmp_path):

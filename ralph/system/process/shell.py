@@ -1,0 +1,174 @@
+"""`Shell`, which starts programs in a workspace and sees them to their end."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import psutil
+
+from ralph.model.ending import Ending
+from ralph.system import reaper
+from ralph.system.capture import Capture
+from ralph.system.git import KILLED_WITH_GROUP
+from ralph.system.process import pipefail
+from ralph.system.process.cancel import TICK, Cancel
+from ralph.system.process.finished import Finished, HowEnded
+from ralph.system.process.pipes import Pipes
+from ralph.system.secrets import Secrets
+
+_TIME_TO_ANSWER = 2  # seconds, after SIGINT
+_SIGNAL_DELAY = 0.5  # seconds by which a signal to a whole group may reach ralph later than its child
+# These would point a child's git at the repository or index of whoever started ralph.
+_GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+def environment() -> dict[str, str]:
+    """The variables that ralph's children start with."""
+    return {name: value for name, value in os.environ.items() if name not in _GIT_VARIABLES}
+
+
+@dataclass(frozen=True)
+class Shell:
+    """How programs are started in one workspace. `wrap` puts a command line into the sandbox."""
+
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=environment)
+    cancel: Cancel = field(default_factory=Cancel)
+    secrets: Secrets = field(default_factory=lambda: Secrets.of(None))
+    wrap: Callable[[list[str]], list[str]] = list
+
+    def with_env(self, env: Mapping[str, str]) -> "Shell":
+        return replace(self, env={**self.env, **env})
+
+    def sh(
+        self, command: str, *, log: Path | None = None, stdin: str = "", timeout: float | None = None
+    ) -> Finished:
+        """Run a shell command. It fails if any part of a pipe does, unless a reader merely left early."""
+        return pipefail.run(command, lambda argv: self.run(argv, log=log, stdin=stdin, timeout=timeout))
+
+    def run(
+        self,
+        argv: list[str],
+        *,
+        log: Path | None = None,
+        stdin: str = "",
+        timeout: float | None = None,
+        idle_timeout: float | None = None,
+        on_line: Callable[[str], bool | None] | None = None,
+        capture: Capture | None = None,
+        interrupt_first: bool = False,
+        inside_out: bool = False,
+    ) -> Finished:
+        """Run a program, then end all that it started. Raises Halt if cancelled.
+
+        `on_line` gets each line of stdout; by returning True it ends the program (the ending "asked").
+        With `interrupt_first`, a program that has to be ended first gets SIGINT and a moment to answer.
+        With `inside_out`, its processes are ended one by one, so that each can clean up.
+        """
+        self.cancel.check()
+        mark = reaper.new_mark()
+        older_pids = set(psutil.pids())
+        began = time.monotonic()
+        with contextlib.closing(Pipes(self.secrets, capture or Capture(log), on_line)) as pipes:
+            child = self._spawn(argv, mark, stdin)
+            try:
+                pipes.attach(child)
+                ending = self._watch(child, pipes, timeout, idle_timeout)
+            finally:
+                if interrupt_first and child.poll() is None:
+                    _interrupt(child, pipes)
+                if inside_out and child.poll() is None:
+                    reaper.end_inside_out(child.pid)
+                _end_with_descendants(child, mark, older_pids)
+            if ending == "exit" and child.returncode in KILLED_WITH_GROUP:
+                self.cancel.sleep(_SIGNAL_DELAY)  # if the signal was meant for ralph, this is no failure
+            pipes.drain()
+            return Finished(child.returncode, ending, time.monotonic() - began, *pipes.texts())
+
+    @contextlib.contextmanager
+    def background(self, command: str, log: Path | None = None) -> Iterator["Background"]:
+        """Run a shell command, such as a dev server, for as long as the block lasts."""
+        cancel, capture = Cancel(self.cancel), Capture(log)
+        with ThreadPoolExecutor(1) as thread:
+            future = thread.submit(
+                replace(self, cancel=cancel).run, ["bash", "-c", command], capture=capture, inside_out=True
+            )
+            try:
+                yield Background(future, capture)
+            finally:
+                cancel.set(Ending("stopped", "no longer needed"))
+
+    def _spawn(self, argv: list[str], mark: int, stdin: str) -> subprocess.Popen[bytes]:
+        argv, mark_env = reaper.marked(self.wrap(argv), mark)
+        with tempfile.TemporaryFile() as source:  # unlike a pipe, it cannot block us if nobody reads it
+            source.write(stdin.encode(errors="replace"))
+            source.seek(0)
+            return subprocess.Popen(
+                argv,
+                cwd=self.cwd,
+                env={**self.env, **mark_env, "PWD": str(self.cwd)},
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+
+    def _watch(
+        self, child: subprocess.Popen[bytes], pipes: Pipes, timeout: float | None, idle: float | None
+    ) -> HowEnded:
+        """Wait for the program's exit, not for its pipes to close: a descendant may hold them for ever."""
+        began = last_output = time.monotonic()
+        while child.poll() is None:
+            if not pipes.open:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(TICK)
+            elif pipes.read(TICK):
+                last_output = time.monotonic()
+            self.cancel.check()
+            if pipes.asked_to_end:
+                return "asked"
+            if timeout and time.monotonic() - began > timeout:
+                return "timeout"
+            if idle and time.monotonic() - last_output > idle:
+                return "idle"
+        return "exit"
+
+
+@dataclass(frozen=True)
+class Background:
+    """A command that runs in another thread."""
+
+    _future: Future[Finished]
+    _capture: Capture
+
+    @property
+    def exit_code(self) -> int | None:
+        """None while it runs. Raises Halt if the run was cancelled."""
+        return self._future.result().code if self._future.done() else None
+
+    def output(self) -> str:
+        return self._capture.text()
+
+
+def _interrupt(child: subprocess.Popen[bytes], pipes: Pipes) -> None:
+    """Send SIGINT, and take in what the program still has to say."""
+    with contextlib.suppress(OSError):
+        child.send_signal(signal.SIGINT)
+        end = time.monotonic() + _TIME_TO_ANSWER
+        while pipes.open and child.poll() is None and time.monotonic() < end:
+            pipes.read(TICK)
+
+
+def _end_with_descendants(child: subprocess.Popen[bytes], mark: int, older_pids: set[int]) -> None:
+    with contextlib.suppress(OSError):
+        os.killpg(child.pid, signal.SIGTERM)
+    reaper.sweep(range(mark, mark + 1), older_pids)
+    child.kill()
+    child.wait()
