@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from ralph.model import config, events
 from ralph.model.text import duration, one_line
-from ralph.model.verdict import Ruling, Usage, Verdict
+from ralph.model.verdict import Kind, Ruling, Usage, Verdict
 
 DOCS = Path(__file__).parent.parent / "docs"
 GENERATED = "<!-- Written by scripts/reference from the code. -->"
@@ -47,6 +47,26 @@ Every event has `version` ({events.FORMAT}), `type`, `time` (seconds since the e
 `run` (the run's id) and `story` (an id, or null). What is unknown is null, never 0.
 `--dry-run --json` prints one object of the type `plan` instead.
 """
+VERDICTS = """A verdict's `name` is for people. A program can go by `stage`, `kind` and `earlierStory`.
+
+`earlierStory` is null, unless the verdict is on a check or the browser steps of a story that has passed
+already. Then it is that story's id.
+
+`kind` is null for an ordinary verdict, and otherwise says which special case it is:
+
+| Kind | Meaning |
+|---|---|"""
+KINDS = {
+    "blocked": "The agent said that it cannot go on.",
+    "overflow": "The agent ran out of context.",
+    "timeout": "The agent ran out of time, or printed nothing for too long.",
+    "crash": "The agent's process failed.",
+    "hidden-work": "The commit would lack some of the work.",
+    "no-review": "A review was needed, and there is none that counts.",
+    "unverifiable": "No check, browser step or reviewer could say anything of the story.",
+    "until": "The result of the `--until` command of `ralph loop`.",
+    "judge": "The reviewer's answer to the `--judge` criteria of `ralph loop`.",
+}
 
 
 def configuration() -> Iterator[str]:
@@ -70,7 +90,9 @@ def default(field: FieldInfo) -> str:
         return "required"
     if field.default in (None, []):
         return ""
-    return f'`"{duration(field.default)}"`' if field.annotation is float else f"`{json.dumps(field.default)}`"
+    if field.annotation is float:
+        return f'`"{duration(field.default)}"`'
+    return f"`{json.dumps(field.default)}`"
 
 
 def event_types() -> Iterator[str]:
@@ -84,18 +106,26 @@ def event_types() -> Iterator[str]:
         "Each of `rulings`": Ruling,
         "`usage`": Usage,
         "`limits`": events.RunLimits,
+        "`info`, and each of `stories`": events.StoryInfo,
     }
-    for name, part in (parts | {"`info`, and each of `stories`": events.StoryInfo}).items():
+    for name, part in parts.items():
         yield f"| {name} | {fields(part)} |"
+    yield ""
+    yield VERDICTS
+    for kind in get_args(Kind):
+        yield f"| `{kind}` | {KINDS[kind]} |"
     yield ""
 
 
 def fields(model: type[BaseModel], but: Any = ()) -> str:
     described = []
     for name, field in model.model_fields.items():
-        choices = literals(field.annotation)
-        if name not in but:
-            described.append(f"`{field.alias}`" + (f" ({', '.join(choices)})" if choices else ""))
+        if name in but:
+            continue
+        text = f"`{field.alias}`"
+        if choices := literals(field.annotation):
+            text += f" ({', '.join(choices)})"
+        described.append(text)
     return ", ".join(described)
 
 

@@ -23,52 +23,78 @@ A TARGET is {"role": "button", "name": "Add"}, {"label": "Title"}, {"text": "Mil
 {"placeholder": "Search"}, {"testId": "total"} or {"css": "li.task"}. Add "nth": 0 for the first of several.
 Steps wait by themselves. Begin with `goto`, and `expect` something that only the finished story shows."""
 
-_WEB_ADDRESS = re.compile(r"https?://|(?![a-z][\w+.-]*:).", re.IGNORECASE)  # or a path, with no scheme
-FINDERS = ("role", "css", "testId", "label", "placeholder", "text")
-_TARGET = dict.fromkeys((*FINDERS, "name"), "string") | {"exact": "boolean", "nth": "integer"}
-_KINDS = {"string": str, "boolean": bool, "integer": int}
-_CONDITIONS = {"count": "integer", "contains": "string", "value": "string"}
-_CONDITIONS |= dict.fromkeys(("hidden", "visible", "checked"), "boolean")
-# Each action with an example, and with the keys that may stand beside it.
-_VERBS: dict[str, tuple[str, tuple[str, ...]]] = {
-    "goto": ('"/"', ()),
-    "click": ('{"role": "button", "name": "Add"}', ()),
-    "fill": ('{"label": "Title"}, "value": "Milk"', ("value", "with")),
-    "press": ('"Enter"', ("key", "value", "target", "on")),
-    "select": ('{"label": "Priority"}, "value": "High"', ("value", "option", "label")),
-    "check": ('{"label": "Done"}', ("value", "checked")),
-    "uncheck": ('{"label": "Done"}', ()),
-    "hover": ('{"text": "Milk"}', ()),
-    "reload": ("true", ()),
-    "viewport": ('{"width": 390, "height": 800}', ()),
-    "screenshot": ('"name"', ()),
-    "expect": ('{"text": "Milk"}', tuple(_CONDITIONS)),
-    "expectUrl": ('"/done"', ()),
-}
+_SCHEME = re.compile(r"[a-z][\w+.-]*:", re.IGNORECASE)
+_WEB_SCHEME = re.compile(r"https?://", re.IGNORECASE)
+_WIDTH_BY_HEIGHT = re.compile(r"(\d+)\s*[x×,]\s*(\d+)")  # "390x800"
 
+FINDERS = ("role", "css", "testId", "label", "placeholder", "text")
+"""The keys by which a target can find an element."""
+# The keys of a target, and those that may stand beside `expect`, each with its type in JSON Schema's words.
+_TARGET = dict.fromkeys(FINDERS, "string") | {"name": "string", "exact": "boolean", "nth": "integer"}
+_CONDITIONS = {
+    "count": "integer",
+    "contains": "string",
+    "value": "string",
+    "hidden": "boolean",
+    "visible": "boolean",
+    "checked": "boolean",
+}
+_PYTHON_TYPES = {"string": str, "boolean": bool, "integer": int}
+_TYPES_IN_WORDS = {"string": "text in quotes", "boolean": "true or false", "integer": "a whole number"}
+
+
+class _Verb(NamedTuple):
+    example: str
+    """What follows the verb and its colon in a step."""
+    other_keys: tuple[str, ...] = ()
+    """The keys that may stand beside it."""
+
+
+_VERBS = {
+    "goto": _Verb('"/"'),
+    "click": _Verb('{"role": "button", "name": "Add"}'),
+    "fill": _Verb('{"label": "Title"}, "value": "Milk"', ("value", "with")),
+    "press": _Verb('"Enter"', ("key", "value", "target", "on")),
+    "select": _Verb('{"label": "Priority"}, "value": "High"', ("value", "option", "label")),
+    "check": _Verb('{"label": "Done"}', ("value", "checked")),
+    "uncheck": _Verb('{"label": "Done"}'),
+    "hover": _Verb('{"text": "Milk"}'),
+    "reload": _Verb("true"),
+    "viewport": _Verb('{"width": 390, "height": 800}'),
+    "screenshot": _Verb('"name"'),
+    "expect": _Verb('{"text": "Milk"}', tuple(_CONDITIONS)),
+    "expectUrl": _Verb('"/done"'),
+}
+_VERBS_WITH_TARGET = ("click", "fill", "select", "check", "uncheck", "hover", "expect")
+
+
+def _example(verb: str) -> str:
+    return f'{{"{verb}": {_VERBS[verb].example}}}'
+
+
+def _verb_schema(verb: str) -> dict[str, Any]:
+    return {
+        "required": [verb],
+        "properties": {key: {} for key in (verb, *_VERBS[verb].other_keys)},
+        "additionalProperties": False,
+        "examples": [json.loads(_example(verb))],
+    }
+
+
+_TARGET_SCHEMA = {
+    "type": "object",
+    "properties": {key: {"type": kind} for key, kind in _TARGET.items()},
+    "anyOf": [{"required": [finder]} for finder in FINDERS],
+    "additionalProperties": False,
+}
 STEP_SCHEMA: dict[str, Any] = {
     "type": "object",
     "description": "One action in the browser, or one thing to expect there.",
-    "oneOf": [
-        {
-            "required": [verb],
-            "properties": {key: {} for key in (verb, *beside)},
-            "additionalProperties": False,
-            "examples": [json.loads(f'{{"{verb}": {example}}}')],
-        }
-        for verb, (example, beside) in _VERBS.items()
-    ],
+    "oneOf": [_verb_schema(verb) for verb in _VERBS],
     "properties": {
         "goto": {"type": "string"},
-        **{
-            verb: {
-                "type": "object",
-                "properties": {key: {"type": kind} for key, kind in _TARGET.items()},
-                "anyOf": [{"required": [finder]} for finder in FINDERS],
-                "additionalProperties": False,
-            }
-            for verb in ("click", "fill", "select", "check", "uncheck", "hover", "expect")
-        },
+        **dict.fromkeys(_VERBS_WITH_TARGET, _TARGET_SCHEMA),
+        # Where text is wanted, a number will do too, so those keys get no type.
         **{key: {"type": kind} for key, kind in _CONDITIONS.items() if kind != "string"},
     },
 }
@@ -114,44 +140,81 @@ def parse(step: object) -> Action:
     if len(verbs) > 1:
         raise ValueError(f'has both "{verbs[0]}" and "{verbs[1]}". Make a step of each')
     if not verbs:
-        word = next((key for key in step if did_you_mean(key, _VERBS)), next(iter(step)))
+        near_misses = [key for key in step if did_you_mean(key, _VERBS)]
+        word = (near_misses or list(step))[0]
         hint = f"{did_you_mean(word, _VERBS)} The actions are {', '.join(_VERBS)}"
         raise ValueError(f'"{word}" is not an action.{hint}')
     verb = verbs[0]
-    example, known = _VERBS[verb]
-    _only_keys(step, [verb, *known], f'a "{verb}" step')
-    action = _read(verb, step[verb], {key: value for key, value in step.items() if key != verb})
+    _only_keys(step, [verb, *_VERBS[verb].other_keys], f'a "{verb}" step')
+    beside = {key: value for key, value in step.items() if key != verb}
+    action = _read(verb, step[verb], beside)
     if action is None:
-        raise ValueError(f'cannot read {describe(step)}. Write it like {{"{verb}": {example}}}')
+        raise ValueError(f"cannot read {describe(step)}. Write it like {_example(verb)}")
     return action
 
 
 def _read(verb: str, given: Any, beside: dict[str, Any]) -> Action | None:
-    match verb, given, list(beside.values()):
-        case "goto", str(), _ if _WEB_ADDRESS.match("".join(plain(given).split())):
+    """`given` is the verb's own value, and `beside` the rest of the step. None if they make no sense."""
+    others = list(beside.values())
+    match verb, given:
+        case "goto", str() if _is_path_or_web_address(given):
             return Action(verb, value=given.strip())
-        case "expectUrl", str(url) | {"contains": str(url)}, _ if url:
-            return Action(verb, value=url if url is given else f"*{url}*")
-        case "reload" | "screenshot", _, _ if given is not False:
+        case "expectUrl", str() if given:
+            return Action(verb, value=given)
+        case "expectUrl", {"contains": str(part)} if part:
+            return Action(verb, value=f"*{part}*")
+        case "reload" | "screenshot", _ if given is not False:
             return Action(verb)
-        case "viewport", _, _:
+        case "viewport", _:
             size = _size(given)
             return Action(verb, value=size) if size else None
-        case "press", str(key), [] | [dict()] if key:
-            return Action(verb, _target(*beside.values()) if beside else None, key)
-        case "press", {"key": str(key)}, [] if key:
-            target = {name: value for name, value in given.items() if name != "key"}
-            return Action(verb, _target(target) if target else None, key)
-        case "press" | "fill" | "select", dict(), [value] if _text(value) is not None:
-            return Action(verb, _target(given), _text(value))
-        case "select", dict(), [list(values)] if None not in map(_text, values):
-            return Action(verb, _target(given), list(map(_text, values)))
-        case "check" | "uncheck", dict(), [] | [bool()]:
-            return Action("check", _target(given), verb == "check" and all(beside.values()))
-        case "click" | "hover", dict(), _:
+        case "press", _:
+            return _read_press(given, others)
+        case "fill" | "select", dict() if len(others) == 1:
+            return _read_input(verb, given, others[0])
+        case "check", dict() if not others:
+            return Action("check", _target(given), True)
+        case "check", dict() if len(others) == 1 and isinstance(others[0], bool):
+            return Action("check", _target(given), others[0])
+        case "uncheck", dict():
+            return Action("check", _target(given), False)
+        case "click" | "hover", dict():
             return Action(verb, _target(given))
-        case "expect", dict(), _:
+        case "expect", dict():
             return Action(verb, _target(given), _conditions(beside))
+    return None
+
+
+def _is_path_or_web_address(text: str) -> bool:
+    """Browsers ignore white space and control characters within a scheme such as "javascript:"."""
+    address = "".join(plain(text).split())
+    if _SCHEME.match(address):
+        return bool(_WEB_SCHEME.match(address))
+    return bool(address)
+
+
+def _read_press(given: Any, others: list[Any]) -> Action | None:
+    match given, others:
+        case str(key), [] if key:  # {"press": "Enter"}
+            return Action("press", None, key)
+        case str(key), [dict(target)] if key:  # {"press": "Enter", "on": TARGET}
+            return Action("press", _target(target), key)
+        case {"key": str(key)}, [] if key:  # {"press": {"key": "Enter", "label": "Title"}}
+            target = {name: value for name, value in given.items() if name != "key"}
+            return Action("press", _target(target) if target else None, key)
+        case dict(), [key] if _text(key) is not None:  # {"press": TARGET, "key": "Enter"}
+            return Action("press", _target(given), _text(key))
+    return None
+
+
+def _read_input(verb: str, target: dict[str, Any], value: Any) -> Action | None:
+    """A step that fills a field, or selects one option or several."""
+    if _text(value) is not None:
+        return Action(verb, _target(target), _text(value))
+    if verb == "select" and isinstance(value, list):
+        options = [_text(option) for option in value]
+        if None not in options:
+            return Action(verb, _target(target), options)
     return None
 
 
@@ -159,20 +222,23 @@ def _target(given: dict[str, Any]) -> dict[str, Any]:
     if misplaced := [key for key in given if key in _CONDITIONS]:
         raise ValueError(f'"{misplaced[0]}" is inside the target. Move it out, beside the action')
     _only_keys(given, list(_TARGET), "a target")
-    _check_kinds(given, _TARGET)
+    _check_types(given, _TARGET)
     finders = [key for key in FINDERS if key in given]
     if "name" in given and "role" not in given:
         raise ValueError('"name" needs a "role", as in {"role": "button", "name": "Add"}')
     if not finders or not all(given[key].strip() for key in finders):
         raise ValueError(f"the target is empty. Give it one of {', '.join(FINDERS)}")
-    if finders[1:] not in ([], ["text"]):
+    if len(finders) > 1 and finders[1:] != ["text"]:  # "text" may narrow down what another one finds
         raise ValueError(f'the target has both "{finders[0]}" and "{finders[1]}". Keep one of them')
     return given
 
 
 def _conditions(given: dict[str, Any]) -> dict[str, Any]:
-    given = given | {key: text for key in ("contains", "value") if (text := _text(given.get(key)))}
-    _check_kinds(given, _CONDITIONS)
+    given = dict(given)
+    for key in ("contains", "value"):
+        if text := _text(given.get(key)):
+            given[key] = text
+    _check_types(given, _CONDITIONS)
     if given.get("count", 0) < 0:
         raise ValueError('"count" must be 0 or more')
     if "visible" in given:
@@ -182,16 +248,17 @@ def _conditions(given: dict[str, Any]) -> dict[str, Any]:
 
 def _size(given: Any) -> dict[str, int] | None:
     match given:
-        case str() if found := re.fullmatch(r"(\d+)\s*[x×,]\s*(\d+)", given.strip()):
-            return _size([int(found[1]), int(found[2])])
+        case str():
+            if found := _WIDTH_BY_HEIGHT.fullmatch(given.strip()):
+                return _size([int(found[1]), int(found[2])])
         case [int(width), int(height)] | {"width": int(width), "height": int(height)}:
-            return (
-                {"width": width, "height": height} if all(1 < n <= 10_000 for n in (width, height)) else None
-            )
+            if 1 < width <= 10_000 and 1 < height <= 10_000:
+                return {"width": width, "height": height}
     return None
 
 
 def _text(value: object) -> str | None:
+    """A string or a number as text. None for all else, true and false included."""
     return str(value) if type(value) in (str, int, float) else None
 
 
@@ -202,11 +269,10 @@ def _only_keys(given: dict[str, Any], known: list[str], what: str) -> None:
             raise ValueError(f'{what} has no "{key}".{hint}')
 
 
-def _check_kinds(given: dict[str, Any], kinds: dict[str, str]) -> None:
+def _check_types(given: dict[str, Any], types: dict[str, str]) -> None:
     for key, value in given.items():
-        if type(value) is not _KINDS[kinds[key]]:
-            wanted = {"string": "text in quotes", "boolean": "true or false", "integer": "a whole number"}
-            raise ValueError(f'"{key}" is {_shown(value)}, but must be {wanted[kinds[key]]}')
+        if type(value) is not _PYTHON_TYPES[types[key]]:
+            raise ValueError(f'"{key}" is {_shown(value)}, but must be {_TYPES_IN_WORDS[types[key]]}')
 
 
 def _shown(value: object) -> str:

@@ -1,6 +1,7 @@
 """The settings of ralph.toml. docs/configuration.md is generated from the descriptions here."""
 
 import shlex
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -10,7 +11,8 @@ from ralph.model.browser_steps import Steps
 from ralph.model.text import parse_duration
 
 
-def _from_text(convert: Any) -> BeforeValidator:
+def _from_text(convert: Callable[[str], Any]) -> BeforeValidator:
+    """Lets a setting be written as a string too."""
     return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
 
 
@@ -19,17 +21,19 @@ Words = Annotated[list[str], _from_text(shlex.split)]
 Paths = Annotated[list[str], _from_text(lambda path: [path])]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, str_min_length=1)
+class SettingsTable(BaseModel):
+    """One table of ralph.toml."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_min_length=1)
 
 
-class Prices(Section):
+class Prices(SettingsTable):
     input: float = Field(ge=0, description="Dollars for a million input tokens.")
     output: float = Field(ge=0, description="Dollars for a million output tokens.")
     cached_input: float | None = Field(None, ge=0, description="For cached input. Default: as `input`.")
 
 
-class AgentSettings(Section):
+class AgentSettings(SettingsTable):
     name: AgentName | None = Field(None, description="The preset. Default: the first on PATH.")
     command: Words | None = Field(None, min_length=1, description="Any program, instead of `name`.")
     model: str | None = Field(None, description="The model. Default: the CLI's own.")
@@ -49,10 +53,15 @@ class AgentSettings(Section):
 
     @property
     def label(self) -> str:
-        return self.name or (self.command or ["agent"])[0].rsplit("/", 1)[-1]
+        """What messages call the agent: the CLI's name, or the file name of a custom command."""
+        if self.name:
+            return self.name
+        if self.command:
+            return self.command[0].rpartition("/")[2]
+        return "agent"
 
 
-class Check(Section):
+class Check(SettingsTable):
     run: str = Field(description="A shell command that must exit 0.")
     junit: str | None = Field(None, description="The JUnit XML that it writes; may be a glob.")
     timeout: Duration = Field(15 * 60, description="If not set, `limits.check_time` applies.")
@@ -63,7 +72,7 @@ class Check(Section):
         return {"run": value} if isinstance(value, str) else value
 
 
-class BrowserSettings(Section):
+class BrowserSettings(SettingsTable):
     start: str | None = Field(None, description="Starts the dev server on `{port}`. Default: detected.")
     url: str = Field("http://127.0.0.1:{port}", description="Where the app answers.")
     timeout: Duration = Field(10, description="For each step.")
@@ -74,33 +83,39 @@ class BrowserSettings(Section):
     executable: str | None = Field(None, description="Default: Playwright's Chromium, else one on PATH.")
 
 
-class ReviewSettings(Section):
+class ReviewSettings(SettingsTable):
     when: Literal["auto", "always", "never"] = Field(
-        "auto", description="`always`, `never`, or `auto`: unless it is proven and no test was touched."
+        "auto",
+        description="`always`, `never` or `auto`. "
+        "`auto` reviews unless the story is proven and changed no existing test or check file.",
     )
     agent: AgentSettings | None = Field(None, description="The reviewer. Default: the same as `[agent]`.")
 
 
-class Limits(Section):
+class Limits(SettingsTable):
     attempts: int = Field(5, ge=1, description="For each story.")
-    iterations: int | None = Field(None, ge=1, description="For a run. Default: attempts x open stories.")
+    iterations: int | None = Field(
+        None, ge=1, description="For a run. Default: attempts x open stories, or 10 for `ralph loop`."
+    )
     time: Duration = Field(12 * 3600, description="For a run.")
-    cost: float | None = Field(None, gt=0, description="Dollars for a run, over all roles.")
-    tokens: int | None = Field(None, ge=1, description="Tokens for a run, over all roles.")
+    cost: float | None = Field(
+        None, gt=0, description="Dollars for a run, over all roles. Default: no limit."
+    )
+    tokens: int | None = Field(None, ge=1, description="Tokens for a run, over all roles. Default: no limit.")
     context_tokens: int | None = Field(None, ge=1, description="Past this, a fresh agent takes over.")
     check_time: Duration = Field(15 * 60, description="For each check without a `timeout`, and for set-up.")
     backoff: Duration = Field(30, description="The first wait after an outage; it doubles.")
 
 
-class ProgressSettings(Section):
+class ProgressSettings(SettingsTable):
     max_bytes: int = Field(32000, ge=1, description="Past this, the oldest entries rotate to archive/.")
 
 
-class CommitSettings(Section):
+class CommitSettings(SettingsTable):
     message: str = Field("feat: {{ story.id }} - {{ story.title }}", description="A Jinja template.")
 
 
-class WorkspaceSettings(Section):
+class WorkspaceSettings(SettingsTable):
     model_config = ConfigDict(serialize_by_alias=True, str_min_length=0)
 
     setup: str | None = Field(
@@ -110,27 +125,27 @@ class WorkspaceSettings(Section):
     send_copies: bool = Field(False, description="Send those files to cluster workers too.")
 
 
-class SandboxSettings(Section):
+class SandboxSettings(SettingsTable):
     enabled: bool = Field(False, description="The same as `--sandbox`.")
     command: Words | None = Field(None, min_length=1, description="A wrapper to use instead of bubblewrap.")
     writable: Paths = Field([], description="More paths that stay writable.")
     hidden: Paths = Field([], description="More paths to hide.")
 
 
-class GuardrailSettings(Section):
+class GuardrailSettings(SettingsTable):
     enabled: bool = Field(True, description="Ask an analyst when a story has failed twice.")
     max_instructions_bytes: int = Field(
         16000, ge=1, description="AGENTS.md and CLAUDE.md may not grow past this size."
     )
 
 
-class ClusterSettings(Section):
+class ClusterSettings(SettingsTable):
     tls_ca: str | None = Field(None, description="The certificate authority's file.")
     tls_cert: str | None = Field(None, description="This client's certificate.")
     tls_key: str | None = Field(None, description="This client's key.")
 
 
-class Config(Section):
+class Config(SettingsTable):
     prd: str | None = Field(
         None, description="Default: the prd.json in ., scripts/ralph, .ralph, ralph, plans or tasks."
     )

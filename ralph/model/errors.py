@@ -1,6 +1,7 @@
 """Errors that the user can mend."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class RalphError(Exception):
@@ -21,8 +22,6 @@ class PrdError(RalphError):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that suggests the nearest choice, with a space before it; empty if none is near."""
-    from difflib import get_close_matches
-
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = get_close_matches(word.casefold(), by_folded, n=1)
     return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""

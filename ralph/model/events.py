@@ -64,7 +64,7 @@ class RunStarted(Event):
 
 
 class StoryAdded(Event):
-    """A story joined the run: from `ralph prd add`, or as the next step of `ralph loop`."""
+    """A story joined the run: from `ralph prd add`, or as the next iteration of `ralph loop`."""
 
     type: Literal["story_added"] = "story_added"
     info: StoryInfo
@@ -160,7 +160,10 @@ class AttemptFinished(Event):
 
 
 class StoryLanded(Findings, Event):
-    """A story is on the branch. The fields before `commit` are for a person to look at before merging."""
+    """A story is on the branch.
+
+    `flags` holds warnings to look at before merging. The other fields before `commit` deserve a look too.
+    """
 
     type: Literal["story_landed"] = "story_landed"
     commit: str

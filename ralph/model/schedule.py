@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 
 from ralph.model.story import Story
 
@@ -30,14 +31,17 @@ def ready(
     Without any dependency lists, each story waits for all before it but the skipped. With `keep_going`
     a story that was given up holds back nothing.
     """
-    settled = {story.id for story in stories if story.passes} | set(blocked if keep_going else ())
-    chained = not has_dependencies(stories)
-    for story in in_order([story for story in stories if story.id not in settled and not story.skipped]):
-        if story.id in skipped:
+    settled = {story.id for story in stories if story.passes}
+    if keep_going:
+        settled.update(blocked)
+    one_at_a_time = not has_dependencies(stories)
+    for story in in_order(stories):
+        if story.id in settled or story.skipped or story.id in skipped:
             continue
-        if story.id not in busy and story.id not in blocked and settled.issuperset(story.depends_on or ()):
+        is_free = story.id not in busy and story.id not in blocked
+        if is_free and settled.issuperset(story.depends_on or ()):
             yield story
-        if chained:
+        if one_at_a_time:
             return
 
 
@@ -49,19 +53,20 @@ def serial_order(stories: Sequence[Story]) -> list[Story]:
     """The open stories as a serial run would take them if each passed. Those held back are left out."""
     waiting = in_order([story for story in stories if not story.passes and not story.skipped])
     passed = {story.id for story in stories if story.passes}
-    needs = [set(story.depends_on or ()) - passed for story in waiting]
-    needed_by: dict[str, list[int]] = {}
-    for rank, ids in enumerate(needs):
-        for id in ids:
-            needed_by.setdefault(id, []).append(rank)
-    free, order = [rank for rank, ids in enumerate(needs) if not ids], []
-    while free:
-        order.append(story := waiting[heapq.heappop(free)])
-        for rank in needed_by.get(story.id, ()):
-            needs[rank].remove(story.id)
-            if not needs[rank]:
-                heapq.heappush(free, rank)
-    return order
+    ranks = {story.id: rank for rank, story in enumerate(waiting)}
+    graph = TopologicalSorter({story.id: set(story.depends_on or ()) - passed for story in waiting})
+    graph.prepare()
+    ready_ranks: list[int] = []
+    order: list[Story] = []
+    while True:
+        for id in graph.get_ready():
+            if id in ranks:  # a skipped story is never done, so it holds back those that depend on it
+                heapq.heappush(ready_ranks, ranks[id])
+        if not ready_ranks:
+            return order
+        story = waiting[heapq.heappop(ready_ranks)]
+        order.append(story)
+        graph.done(story.id)
 
 
 @dataclass
@@ -70,17 +75,19 @@ class Streak:
 
     failures: list[str] = field(default_factory=list)
     states: list[str] = field(default_factory=list)
-    empty: int = 0
+    empty_attempts: int = 0
 
     def add(self, failure: str, state: str | None, changed: bool) -> str | None:
         """Why to give up now, if so. `state` names the work, unless a guard put some of it back."""
-        returned = changed and state in self.states[:-1] and state != self.states[-1]
+        went_back = changed and state in self.states[:-1] and state != self.states[-1]
         self.failures.append(failure)
-        self.states += [state] if state else []
-        self.empty += not changed
-        if self.empty >= 2:
+        if state:
+            self.states.append(state)
+        if not changed:
+            self.empty_attempts += 1
+        if self.empty_attempts >= 2:
             return "two attempts changed nothing"
-        if returned:
+        if went_back:
             return "the work went back to a state that had already failed"
         if self.failures.count(failure) >= 3:
             return "the same failure came three times"

@@ -21,6 +21,7 @@ class AttemptRecord:
 
     @property
     def counts(self) -> bool:
+        """Whether it spent one of the story's attempts."""
         return self.finished is not None and self.finished.result in ("passed", "failed")
 
 
@@ -47,7 +48,10 @@ class StoryRecord:
     @property
     def attempts_made(self) -> int:
         """Over all runs, the one in hand included."""
-        return sum(attempt.counts for attempt in self.attempts) + (self.state == "running")
+        made = len([attempt for attempt in self.attempts if attempt.counts])
+        if self.state == "running":
+            made += 1
+        return made
 
     @property
     def evidence(self) -> list[Evidence]:
@@ -57,12 +61,22 @@ class StoryRecord:
     def warnings(self) -> list[str]:
         return self.landed.warnings if self.landed else []
 
+    def is_overruled_by(self, info: ev.StoryInfo) -> bool:
+        """Whether the PRD disagrees with the journal on a pass, or has or had the story skipped."""
+        has_passed = self.state == "passed"
+        return has_passed != info.passes or info.skipped or self.info.skipped
+
     def reset(self, info: ev.StoryInfo) -> None:
         """Take the PRD's word on the story, as a new run does."""
         if self.state in ("blocked", "passed"):
             self.spent = 0
         self.info = info
-        self.state = "passed" if info.passes else "skipped" if info.skipped else "open"
+        if info.passes:
+            self.state = "passed"
+        elif info.skipped:
+            self.state = "skipped"
+        else:
+            self.state = "open"
         self.blocked = self.stage = self.waiting = None
         if not info.passes:
             self.landed = None
@@ -96,7 +110,8 @@ class StoryRecord:
             case ev.AttemptFinished() if attempt:
                 attempt.finished = event
                 self.stop()
-                self.spent += attempt.counts
+                if attempt.counts:
+                    self.spent += 1
                 self.feedback = event.feedback or self.feedback
             case ev.StoryLanded():
                 self.state, self.landed, self.feedback = "passed", event, ""
@@ -141,8 +156,10 @@ class RunState:
                 self._begin(event)
             case ev.StoryAdded():
                 self.stories[event.info.id] = StoryRecord(event.info, in_loop=self.is_loop)
+            case ev.NoteAdded(text=""):
+                self.notes = []
             case ev.NoteAdded():
-                self.notes = [*self.notes, event.text] if event.text else []
+                self.notes = [*self.notes, event.text]
             case ev.Notice():
                 self.notices.append(event)
             case ev.StageStarted():
@@ -174,18 +191,28 @@ class RunState:
             if record is None or record.info.title != info.title:
                 record = StoryRecord(info)
                 record.reset(info)
-            elif (record.state == "passed") != info.passes or info.skipped or record.info.skipped:
+            elif record.is_overruled_by(info):
                 record.reset(info)
             record.info = info
             self.stories[info.id] = record
-        if not any(earlier.get(id) is record for id, record in self.stories.items()):
-            self.usage, self.notes, self.last_landed = Usage(), [], None
+        kept_a_story = any(earlier.get(id) is record for id, record in self.stories.items())
+        if not kept_a_story:  # so it is another feature under the same name
+            self.usage = Usage()
+            self.notes = []
+            self.last_landed = None
 
     def _begin(self, event: ev.RunStarted) -> None:
         self.adopt(event.stories)
         for id, record in self.stories.items():
             record.in_loop = event.mode == "loop"
-            if record.state != "blocked" or not event.only or id in event.only:
+            is_left_out = bool(event.only) and id not in event.only
+            stays_blocked = record.state == "blocked" and is_left_out
+            if not stays_blocked:
                 record.reset(record.info)
-        self.started, self.finished, self.stage = event, None, None
-        self.iterations, self.run_usage, self.notices, self.final = 0, Usage(), [], []
+        self.started = event
+        self.finished = None
+        self.stage = None
+        self.iterations = 0
+        self.run_usage = Usage()
+        self.notices = []
+        self.final = []

@@ -7,14 +7,20 @@ from ralph.model.browser_steps import Step
 from ralph.model.events import StoryInfo
 
 _IN_BROWSER = re.compile(
-    r"\b(verif|check|test|confirm|validat)\w*\b[^.\n]{0,40}"
-    r"\b(in|with|using|via) (the |a )?(real |web |dev-)?browser"
-    r"|\b(dev|agent)-browser\b|\bbrowser verification\b",
-    re.IGNORECASE,
+    r"""
+    # "Verify in browser", "checked by hand with a real browser"
+      \b (verif|check|test|confirm|validat) \w* \b [^.\n]{0,40}
+      \b (in|with|using|via) \ (the\ |a\ )? (real\ |web\ |dev-)? browser
+    # The names of the skills that other Ralph loops use
+    | \b (dev|agent)-browser \b
+    | \b browser\ verification \b
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
 class Story(Model):
+    # A new field also needs its names in project/prd/aliases.py, a line in reading.py, and one in schema.py.
     id: str
     title: str
     description: str = ""

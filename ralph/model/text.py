@@ -1,28 +1,47 @@
 """Small helpers for text that comes from outside."""
 
+import codecs
 import hashlib
 import itertools
+import json
 import re
 from collections.abc import Iterator, Sequence
 
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[@-Z\\-_]")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_BAD_BYTE = re.compile("[\udc80-\udcff]")
+_ESCAPES = re.compile(
+    r"""
+      \x1b \[ [0-?]* [ -/]* [@-~]                          # a colour or a cursor move: ESC [ 31 m
+    | \x1b [\]PX^_] [^\x07\x1b\n]* (?: \x07 | \x1b\\ )?    # a string, such as a window title or a link
+    | \x1b [@-Z\\-_]                                       # a command of one letter
+    """,
+    re.VERBOSE,
+)
+_CONTROLS = re.compile(
+    "["
+    "\x00-\x08\x0b-\x1f\x7f-\x9f"  # control characters, but for tab and newline
+    "\u202a-\u202e\u2066-\u2069"  # changes of the writing direction
+    "\ud800-\udfff"  # halves of surrogate pairs
+    "]"
+)
+_BAD_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a byte that was not UTF-8
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
+_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"  # "1h" or "30 m"
 
 
 def encoding_of(data: bytes) -> str:
-    """UTF-8, or the UTF-16 or UTF-32 that Windows tools write. Decoding with it keeps a byte order mark."""
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        width = len("a".encode(encoding))
-        first = data[:width].decode(encoding, errors="replace")
-        if first == "\ufeff" or (len(data) >= width and first.isascii() and first != "\0"):
-            return encoding
-    return "utf-8"
+    """UTF-8, or the UTF-16 or UTF-32 that Windows tools write.
+
+    The codec is one that keeps a byte order mark in the text, so encoding that again gives the same bytes.
+    """
+    if data.startswith(b"\0\0\0\0"):  # a crash or a truncation left a hole, which would pass for UTF-32
+        return "utf-8"
+    encoding = json.detect_encoding(data).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if data.startswith(codecs.BOM_LE) else "-be"
+    return encoding
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
+    """The text, without a byte order mark."""
     return data.decode(encoding_of(data), errors).removeprefix("\ufeff")
 
 
@@ -41,10 +60,13 @@ def _spelled(byte: re.Match[str]) -> str:
 
 def one_line(text: str, width: int = 200) -> str:
     line = " ".join(plain(text).split())
-    return line if len(line) <= width else line[: width - 1] + "…"
+    if len(line) > width:
+        return line[: width - 1] + "…"
+    return line
 
 
 def size(text: str) -> int:
+    """In bytes of UTF-8."""
     return len(text.encode(errors="replace"))
 
 
@@ -71,16 +93,24 @@ def clip_together(texts: Sequence[str], max_bytes: int, at_least: int) -> list[s
 
 def numbered(name: str) -> Iterator[str]:
     """Names to try until one is free: NAME, NAME-2, NAME-3 and so on."""
-    return (f"{name}-{number}" if number > 1 else name for number in itertools.count(1))
+    yield name
+    for number in itertools.count(2):
+        yield f"{name}-{number}"
 
 
 def listed(items: list[str], most: int = 8) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return _BAD_BYTE.sub(_spelled, ", ".join(items[:most])) + more
+    """The items with commas between them, as in "a, b and 3 more"."""
+    text = _BAD_BYTE.sub(_spelled, ", ".join(items[:most]))
+    if len(items) > most:
+        text += f" and {len(items) - most} more"
+    return text
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """A number with its noun, as in "1 file" or "1,200 files"."""
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def slug(text: str) -> str:
@@ -111,8 +141,12 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f}s"
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
+    if hours and minutes:
+        return f"{hours}h{minutes:02}m"
     if hours:
-        return f"{hours}h{minutes:02}m" if minutes else f"{hours}h"
+        return f"{hours}h"
+    if minutes and rest:
+        return f"{minutes}m{rest:02}s"
     if minutes:
-        return f"{minutes}m{rest:02}s" if rest else f"{minutes}m"
+        return f"{minutes}m"
     return f"{rest}s"

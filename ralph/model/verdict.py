@@ -70,4 +70,9 @@ class Usage(Model):
 
 
 def _sum(a: Number | None, b: Number | None) -> Number | None:
-    return a if b is None else b if a is None else round(a + b, 9)
+    """The sum of what is known."""
+    if a is None:
+        return b
+    if b is None:
+        return a
+    return round(a + b, 9)

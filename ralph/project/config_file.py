@@ -100,10 +100,10 @@ def _read(path: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _keys_under(parents: list[str]) -> list[str]:
-    from ralph.model.config import Config, Section
+    from ralph.model.config import Config, SettingsTable
 
     def section_in(annotation: Any) -> Any:
-        if isinstance(annotation, type) and issubclass(annotation, Section):
+        if isinstance(annotation, type) and issubclass(annotation, SettingsTable):
             return annotation
         return next(filter(None, map(section_in, get_args(annotation))), None)
 
