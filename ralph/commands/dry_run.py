@@ -9,6 +9,7 @@ from ralph.model.errors import RalphError
 from ralph.project import runner_files, status
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
+from ralph.project.prd.file import Prd
 from ralph.project.toolchain import Toolchain
 from ralph.runner import branch_setup, checkpoint, preflight
 from ralph.runner.goals.prd_checks import check_choice
@@ -18,44 +19,49 @@ from ralph.verify.stages.browser import NO_SERVER
 
 
 def plan(project: Project, options: Options) -> dict[str, object]:
-    """What a run would do."""
+    """The object that `--dry-run --json` prints."""
     config, prd = settings(project, options, installed=False), status.coming_prd(project)
     check_choice(prd, options.stories)
-    toolchain, own = Toolchain.of(config, project.root), runner_files.for_prd(project, prd)
-    stories = [
-        s for s in schedule.serial_order(prd.stories) if not options.stories or s.id in options.stories
-    ]
-    branch, warnings = branch_setup.branch_for(project, prd, prd.project), []
-    try:
-        settings(project, options)
-        preflight.check_branch(project, branch)
-        if who := CheckoutLock(project.state_dir).owner():
-            raise RalphError(f"This checkout is in use by {who}.")
-        if checkpoint.read(project.state_dir):
-            warnings.append("The last run did not end in good order. A run first saves what it left.")
-        elif not options.worktree:
-            branch_setup.refuse_dirty(project.git, own)
-    except RalphError as error:
-        warnings.append(f"A run would not start: {error}")
+    toolchain = Toolchain.of(config, project.root)
+    stories = schedule.serial_order(prd.stories)
+    if options.stories:
+        stories = [story for story in stories if story.id in options.stories]
+    branch = branch_setup.branch_for(project, prd, prd.project)
+    warnings = _obstacles(project, options, prd, branch)
     if not toolchain.has_server and any(story.browser or story.wants_browser for story in stories):
         warnings.append(NO_SERVER)
     if stories:
-        prompt.render(project, prd, stories[0])
+        prompt.render(project, prd, stories[0])  # raises if a template is broken
     return {
         "version": 1,
         "type": "plan",
         "prd": project.name(project.prd_path),
         "branch": branch,
         "agent": shlex.join(agents.command_line(config.agent)),
-        "checks": {name: check.run for name, check in toolchain.checks.items()},
+        "checks": toolchain.commands,
         "detected": config.checks is None,
         "setup": toolchain.setup,
         "devServer": toolchain.browser.start,
         "review": config.review.when,
         "iterations": config.limits.iterations or config.limits.attempts * len(stories),
         "stories": [
-            {"id": s.id, "title": s.title, "checks": s.checks, "browserSteps": len(s.browser)}
-            for s in stories
+            {"id": story.id, "title": story.title, "checks": story.checks, "browserSteps": len(story.browser)}
+            for story in stories
         ],
         "warnings": warnings,
     }
+
+
+def _obstacles(project: Project, options: Options, prd: Prd, branch: str) -> list[str]:
+    try:
+        settings(project, options)
+        preflight.check_branch(project, branch)
+        if owner := CheckoutLock(project.state_dir).owner():
+            raise RalphError(f"This checkout is in use by {owner}.")
+        if checkpoint.read(project.state_dir):
+            return ["The last run did not end in good order. A run first saves what it left."]
+        if not options.worktree:
+            branch_setup.refuse_dirty(project.git, runner_files.for_prd(project, prd))
+    except RalphError as error:
+        return [f"A run would not start: {error}"]
+    return []

@@ -16,15 +16,23 @@ _TIMEOUT = 30
 def send(run: Run, why: Literal["finished", "blocked", "step"]) -> None:
     if not run.config.notify:
         return
-    finished, secrets = run.state.finished, run.secrets
     try:
-        summary = status.as_json(status.load(run.project))
-        summary |= {"event": why, "exitCode": finished.exit_code if finished else None}
-        text = json.dumps(secrets.mask_all(summary)) + "\n"
-        done = Shell(run.project.root, secrets=secrets).sh(run.config.notify, stdin=text, timeout=_TIMEOUT)
-        if done.ok:
-            return
-        problem = "it timed out" if done.ending == "timeout" else f"exit code {done.code}. {done.output}"
+        problem = _run_command(run, run.config.notify, why)
     except (RalphError, OSError) as error:
         problem = str(error)
-    run.emit(Notice(level="warning", message=f"The notify command failed: {one_line(problem)}"))
+    if problem:
+        run.emit(Notice(level="warning", message=f"The notify command failed: {one_line(problem)}"))
+
+
+def _run_command(run: Run, command: str, why: str) -> str | None:
+    """Returns what went wrong, if anything."""
+    finished = run.state.finished
+    summary = status.as_json(status.load(run.project))
+    summary |= {"event": why, "exitCode": finished.exit_code if finished else None}
+    text = json.dumps(run.secrets.mask_all(summary)) + "\n"
+    done = Shell(run.project.root, secrets=run.secrets).sh(command, stdin=text, timeout=_TIMEOUT)
+    if done.ok:
+        return None
+    if done.ending == "timeout":
+        return "it timed out"
+    return f"exit code {done.code}. {done.output}"

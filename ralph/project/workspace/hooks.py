@@ -16,13 +16,12 @@ class Hooks:
     """Hooks run where they lie, unless they have changed since: then a copy of the old ones runs."""
 
     def __init__(self, git: Git) -> None:
-        self._folder = settings.hooks_folder(git)
-        # husky's hooks only call the scripts in the folder above them.
-        self._top = self._folder.parent if self._folder.name == "_" else self._folder
-        self._frozen = self._read()
+        self._folder = self._scripts = settings.hooks_folder(git)
         self._active = {path.name for path in self._folder.glob("*") if os.access(path, os.X_OK)}
-        if self._top != self._folder:
-            self._active &= {path.name for path in self._top.glob("*")}
+        if self._folder.name == "_":  # husky has a stub there for every hook, which calls the script above
+            self._scripts = self._folder.parent
+            self._active &= {path.name for path in self._scripts.glob("*")}
+        self._at_start = self._read()
 
     def has(self, name: str) -> bool:
         return name in self._active
@@ -33,8 +32,11 @@ class Hooks:
 
     def source(self, name: str) -> str:
         """The hook's text, if it is a shell script."""
-        text = self._frozen.get(Path(name), b"").decode(errors="replace")
-        return text if not text.startswith("#!") or "sh" in text.partition("\n")[0] else ""
+        text = self._at_start.get(Path(name), b"").decode(errors="replace")
+        first_line = text.partition("\n")[0]
+        if first_line.startswith("#!") and "sh" not in first_line:
+            return ""
+        return text
 
     def pre_commit(self, shell: Shell, git: Git, log: Path) -> Finished:
         """Run it with a copy of git's index as what is staged."""
@@ -45,28 +47,32 @@ class Hooks:
 
     def message(self, shell: Shell, text: str) -> tuple[str, Finished | None]:
         """The commit message as the hooks leave it, and the run of the one that refused it, if any."""
-        for name, more in (("prepare-commit-msg", ["message"]), ("commit-msg", [])):
-            if self.has(name):
-                with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
-                    draft = Path(folder, "COMMIT_EDITMSG")
-                    draft.write_text(text, "utf-8", errors="replace")
-                    if not (done := self._run(shell, name, str(draft), *more)).ok:
-                        return text, done
-                    text = draft.read_text("utf-8", errors="replace")
+        for name, arguments in (("prepare-commit-msg", ["message"]), ("commit-msg", [])):
+            if not self.has(name):
+                continue
+            with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
+                draft = Path(folder, "COMMIT_EDITMSG")
+                draft.write_text(text, "utf-8", errors="replace")
+                done = self._run(shell, name, str(draft), *arguments)
+                if not done.ok:
+                    return text, done
+                text = draft.read_text("utf-8", errors="replace")
         return text, None
 
     def _run(self, shell: Shell, name: str, *args: str, log: Path | None = None) -> Finished:
-        shell = shell.with_env({"GIT_EDITOR": ":"})
         hook = self._folder / name
         with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
-            if self._read() != self._frozen or not os.access(hook, os.X_OK):
-                copy = Path(folder, self._top.name)
-                for path, data in self._frozen.items():
+            if self._read() != self._at_start or not os.access(hook, os.X_OK):
+                copy = Path(folder, self._scripts.name)
+                for path, data in self._at_start.items():
                     files.write(copy / path, data)
                     (copy / path).chmod(0o755)
-                hook = copy / hook.relative_to(self._top)
-            return shell.run([str(hook), *args], log=log, timeout=_TIMEOUT)
+                hook = copy / hook.relative_to(self._scripts)
+            return shell.with_env({"GIT_EDITOR": ":"}).run([str(hook), *args], log=log, timeout=_TIMEOUT)
 
     def _read(self) -> dict[Path, bytes]:
-        found = (path for folder in {self._top, self._folder} for path in folder.glob("*") if path.is_file())
-        return {path.relative_to(self._top): path.read_bytes() for path in found if path.suffix != ".sample"}
+        found = {}
+        for path in {*self._scripts.glob("*"), *self._folder.glob("*")}:
+            if path.is_file() and path.suffix != ".sample":
+                found[path.relative_to(self._scripts)] = path.read_bytes()
+        return found

@@ -24,7 +24,7 @@ T = TypeVar("T")
 _PATIENCE = 10.0
 
 
-class Silent(Exception):
+class NoAnswer(Exception):
     """A worker did not answer. It may be dead, frozen or cut off: there is no telling which."""
 
 
@@ -75,7 +75,7 @@ class Pool:
         self._run, self._address = run, address
         self._left_over = list(self.leases.glob("*"))
         self._taken: Counter[str] = Counter()
-        self._shunned: dict[str, float] = {}
+        self._shunned_until: dict[str, float] = {}
         self._lock = threading.Lock()
 
     def call(self, address: str, function: Callable[..., T], *args: object, timeout: float = _PATIENCE) -> T:
@@ -91,8 +91,8 @@ class Pool:
         if isinstance(answer, worker.Failure):
             raise RalphError(f"The worker {address} failed: {answer}")
         if isinstance(answer, Exception):
-            self._shunned[address] = time.monotonic() + self.lease
-            raise Silent(address)
+            self._shunned_until[address] = time.monotonic() + self.lease
+            raise NoAnswer(address)
         return cast(T, answer)
 
     def threads(self) -> dict[str, int]:
@@ -106,7 +106,7 @@ class Pool:
         """How many threads the workers have in all."""
         total = 0
         for address, threads in self.threads().items():
-            with contextlib.suppress(Silent):
+            with contextlib.suppress(NoAnswer):
                 self._check_version(address)
                 total += threads
         if not total:
@@ -119,12 +119,12 @@ class Pool:
     @contextlib.contextmanager
     def thread(self, story: str, preferred: str | None) -> Iterator[tuple[str, list[str]]]:
         """Wait for a free thread. Gives its worker, and the commits that are cached there."""
-        self._outwait_earlier_run(story)
-        patience: float | None = time.monotonic() + 3
+        self._wait_for_old_leases(story)
+        began, has_said_so = time.monotonic(), False
         while not (found := self._take(preferred)):
-            if patience and time.monotonic() > patience:
+            if not has_said_so and time.monotonic() > began + 3:
                 self._run.emit(Notice(story=story, message="Waiting for a free worker"))
-                patience = None
+                has_said_so = True
             self._run.cancel.sleep(0.25)
         try:
             yield found
@@ -137,13 +137,11 @@ class Pool:
         for address in sorted(threads, key=lambda name: (self._taken[name], name != preferred)):
             self._run.cancel.check()
             with self._lock:
-                if (
-                    self._taken[address] >= threads[address]
-                    or self._shunned.get(address, 0) > time.monotonic()
-                ):
+                is_shunned = self._shunned_until.get(address, 0) > time.monotonic()
+                if is_shunned or self._taken[address] >= threads[address]:
                     continue
                 self._taken[address] += 1
-            with contextlib.suppress(Silent):
+            with contextlib.suppress(NoAnswer):
                 self._check_version(address)
                 if (cached := self.call(address, worker.offer, self.project)) is not None:
                     return address, cached
@@ -160,7 +158,7 @@ class Pool:
                 "Install the same version on both, and restart the worker."
             )
 
-    def _outwait_earlier_run(self, story: str) -> None:
+    def _wait_for_old_leases(self, story: str) -> None:
         for path in self._left_over:
             with contextlib.suppress(FileNotFoundError):
                 if (left := path.stat().st_mtime - time.time()) > 0:

@@ -18,7 +18,7 @@ from ralph.model import events
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.runner.cluster import transfer, worker
-from ralph.runner.cluster.pool import Pool, Silent
+from ralph.runner.cluster.pool import NoAnswer, Pool
 from ralph.runner.context import Run
 from ralph.runner.slots import SlotLost
 from ralph.system import files
@@ -51,10 +51,11 @@ class RemoteSlot:
 
     def _attempt(self, job: Job, logs: Path) -> Outcome:
         pool, story = self._pool, job.story.id
-        with pool.thread(story, self._worker) as (self._worker, cached):
+        with pool.thread(story, self._worker) as (address, cached):
+            self._worker = address
             self._run.emit(events.Notice(story=story, message=f"Running on {self._worker}"))
-            with contextlib.closing(Visit(self._run, pool, self._worker, job)) as visit:
-                outcome = visit.attempt(cached, logs)
+            with contextlib.closing(RemoteAttempt(self._run, pool, self._worker, job)) as remote:
+                outcome = remote.attempt(cached, logs)
         if outcome:
             del pool.losses[story]
             return outcome
@@ -66,12 +67,14 @@ class RemoteSlot:
         raise SlotLost(f"the worker {self._worker} was lost")
 
 
-class Visit:
+class RemoteAttempt:
     def __init__(self, run: Run, pool: Pool, address: str, job: Job) -> None:
         self._run, self._pool, self._address, self._job = run, pool, address, job
         self._id = uuid.uuid4().hex
-        self._record = pool.leases / self._id
-        self._stamp, self._heard, self._read = 0.0, time.monotonic(), 0
+        self._lease_file = pool.leases / self._id
+        self._workers_clock = 0.0
+        self._heard_at = time.monotonic()
+        self._event_bytes_read = 0
         self._answers = True
 
     def attempt(self, cached: list[str], logs: Path) -> Outcome | None:
@@ -84,16 +87,18 @@ class Visit:
             with tempfile.TemporaryFile() as file:
                 self._download(file)
                 outcome = transfer.unpack_outcome(self._run.project.git, self._job, file, logs, self._address)
-        except Silent:
+        except NoAnswer:
             self._answers = False
             return None
         if outcome.halt and outcome.halt.reason == "stopped":
-            halt = self._halt()
-            return outcome.model_copy(update={"halt": halt}) if halt else None
+            ending = self._cancelled()
+            if ending is None:
+                return None  # we did not stop it, so its lease ran out or its worker was shut down
+            return outcome.model_copy(update={"halt": ending})
         return outcome
 
     def close(self) -> None:
-        with contextlib.suppress(Silent, RalphError):
+        with contextlib.suppress(NoAnswer, RalphError):
             if self._answers:
                 self._pool.call(self._address, worker.forget, self._id)
 
@@ -101,14 +106,14 @@ class Visit:
         file.seek(0)
         while chunk := file.read(worker.CHUNK):
             self._run.cancel.check()
-            self._stamp = self._pool.call(self._address, worker.receive, self._id, chunk)
+            self._workers_clock = self._pool.call(self._address, worker.receive, self._id, chunk)
 
     def _download(self, file: IO[bytes]) -> None:
         while chunk := self._fetch(file.tell()):
             file.write(chunk)
 
     def _fetch(self, offset: int) -> bytes:
-        with contextlib.suppress(Silent):  # finished work is worth a second try
+        with contextlib.suppress(NoAnswer):  # finished work is worth a second try
             return self._pool.call(self._address, worker.send, self._id, offset)
         time.sleep(1)
         return self._pool.call(self._address, worker.send, self._id, offset)
@@ -121,42 +126,49 @@ class Visit:
                 worker.work, self._id, key=f"ralph-{self._id}", workers=[self._address], retries=0
             )
         except Exception:
-            raise Silent(self._address) from None
+            raise NoAnswer(self._address) from None
         try:
             while not self._has_ended():
-                if task.status == "error" and "KilledWorker" not in (fault := repr(task.exception())):
+                fault = repr(task.exception()) if task.status == "error" else ""
+                if fault and "KilledWorker" not in fault:
                     raise RalphError(
                         f"Dask could not run ralph's task: {fault}. Its scheduler needs ralph too"
                     )
                 time.sleep(_POLL)
-            files.remove(self._record)
+            files.remove(self._lease_file)
         finally:
             task.release()
 
     def _has_ended(self) -> bool:
         try:
             return self._poll()
-        except Silent:
-            if self._halt() or time.monotonic() > self._heard + self._pool.lease + _TIME_TO_END:
+        except NoAnswer:
+            if self._cancelled() or time.monotonic() > self._heard_at + self._pool.lease + _TIME_TO_END:
                 raise
             return False
 
     def _poll(self) -> bool:
-        lease, stop = self._pool.lease, bool(self._halt())
-        self._stamp, ended, lines = self._pool.call(
-            self._address, worker.poll, self._id, self._stamp + lease, self._read, stop, timeout=lease / 2
+        lease, stop = self._pool.lease, bool(self._cancelled())
+        self._workers_clock, ended, lines = self._pool.call(
+            self._address,
+            worker.poll,
+            self._id,
+            self._workers_clock + lease,
+            self._event_bytes_read,
+            stop,
+            timeout=lease / 2,
         )
-        self._heard, until = time.monotonic(), time.time() + lease + _TIME_TO_END
-        self._record.parent.mkdir(exist_ok=True)
-        self._record.touch()
-        os.utime(self._record, (until, until))
-        self._read += len(lines)
+        self._heard_at, until = time.monotonic(), time.time() + lease + _TIME_TO_END
+        self._lease_file.parent.mkdir(exist_ok=True)
+        self._lease_file.touch()
+        os.utime(self._lease_file, (until, until))
+        self._event_bytes_read += len(lines)
         for line in lines.splitlines():
             if event := admitted(line, self._job.story.id):
                 self._run.emit(event)
         return ended
 
-    def _halt(self) -> Ending | None:
+    def _cancelled(self) -> Ending | None:
         try:
             self._run.cancel.check()
         except Halt as halt:

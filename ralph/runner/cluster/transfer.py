@@ -29,7 +29,7 @@ GIT_FILES = ("shallow", "info/exclude")
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SAVED_REF = re.compile(rf"{SAVED}/[\w-]+")
 _PLAIN_NAME = re.compile(r"(?!\.\.?$)[^/\\\0]+")
-_HALTS = ("time", "cost", "tokens", "agent", "checks", "error", "stopped")
+_REASONS_OF_AN_ATTEMPT = ("time", "cost", "tokens", "agent", "checks", "error", "stopped")
 
 
 class JobRequest(Model):
@@ -58,7 +58,7 @@ def pack_job(run: Run, job: Job, project: str, cached: list[str], file: IO[bytes
     git, settings, mask = run.project.git, job.config.workspace, run.secrets.mask
     update = {
         "prompt": mask(job.prompt),
-        "analysis": job.analysis and mask(job.analysis),
+        "analysis": mask(job.analysis) if job.analysis else None,
         "config": _with_agents_as_written(job.config, run.options.over(run.project.config)),
     }
     with tempfile.TemporaryDirectory(prefix="ralph-") as name:
@@ -68,12 +68,12 @@ def pack_job(run: Run, job: Job, project: str, cached: list[str], file: IO[bytes
         for name in GIT_FILES:
             files.write(folder / name, files.read(git.common_dir / name))
         worktrees.copy_files(git, folder / COPIES, settings.copies if settings.send_copies else [])
-        order = JobRequest(
+        request = JobRequest(
             project=project,
             job=job.model_copy(update=update),
             seconds=job.budget.seconds_left(),
         )
-        (folder / MANIFEST).write_text(json.dumps(order.model_dump()))
+        (folder / MANIFEST).write_text(json.dumps(request.model_dump()))
         with tarfile.open(fileobj=file, mode="w") as tar:
             tar.add(folder, ".")
 
@@ -81,13 +81,16 @@ def pack_job(run: Run, job: Job, project: str, cached: list[str], file: IO[bytes
 def _with_agents_as_written(config: Config, written: Config) -> Config:
     """Undo the choice of programs and paths that was made for this machine. The worker makes its own."""
 
-    def undone(agent: AgentSettings, source: AgentSettings) -> AgentSettings:
+    def as_written(agent: AgentSettings, source: AgentSettings) -> AgentSettings:
         return agent.model_copy(update={"name": source.name, "command": source.command})
 
-    agent = undone(config.agent, written.agent).model_copy(update={"fallback": written.agent.fallback})
-    if (reviewer := config.review.agent) and (own := written.review.agent):
+    agent = as_written(config.agent, written.agent).model_copy(update={"fallback": written.agent.fallback})
+    reviewer, own = config.review.agent, written.review.agent
+    if reviewer and own:
         source = own if own.name or own.command else written.agent
-        reviewer = undone(reviewer, source).model_copy(update={"fallback": own.fallback or source.fallback})
+        reviewer = as_written(reviewer, source).model_copy(
+            update={"fallback": own.fallback or source.fallback}
+        )
     review = config.review.model_copy(update={"agent": reviewer})
     return config.model_copy(update={"agent": agent, "review": review})
 
@@ -100,26 +103,29 @@ def unpack_outcome(git: Git, job: Job, file: IO[bytes], logs: Path, worker: str)
     try:
         with zipfile.ZipFile(file) as archive:
             _take_logs(archive, logs)
-            delivery = JobResult.model_validate(json.loads(archive.read(MANIFEST)))
+            result = JobResult.model_validate(json.loads(archive.read(MANIFEST)))
             if BUNDLE in archive.namelist():
                 with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
                     bundles.unpack(git, Path(archive.extract(BUNDLE, folder)))
-        outcome = delivery.outcome
+        outcome = result.outcome
         _require(git, outcome.tree, "tree", job.base)
-        for ref, commit in delivery.saved.items():
+        for ref, commit in result.saved.items():
             _require(git, commit, "commit", job.base)
             if _SAVED_REF.fullmatch(ref) and not git.resolve(ref):
                 git.set_ref(ref, commit)
-        if any(halt and halt.reason not in _HALTS for halt in (outcome.halt, outcome.unaccounted)):
+        if any(
+            halt and halt.reason not in _REASONS_OF_AN_ATTEMPT for halt in (outcome.halt, outcome.unaccounted)
+        ):
             raise ValueError("an attempt cannot end a run for that reason")
     except (zipfile.BadZipFile, KeyError, ValueError, RalphError) as error:
         raise RalphError(
             f"What the worker {worker} sent cannot be used: {one_line(str(error), 300)}"
         ) from None
-    halt = outcome.halt and replace(outcome.halt, message=f"On the worker {worker}: {outcome.halt.message}")
-    return outcome.model_copy(
-        update={"halt": halt, "verdicts": list(map(with_plain_names, outcome.verdicts))}
-    )
+    halt = outcome.halt
+    if halt:
+        halt = replace(halt, message=f"On the worker {worker}: {halt.message}")
+    verdicts = [with_plain_names(verdict) for verdict in outcome.verdicts]
+    return outcome.model_copy(update={"halt": halt, "verdicts": verdicts})
 
 
 def with_plain_names(verdict: Verdict) -> Verdict:

@@ -1,8 +1,8 @@
 """Carries out one attempt on a worker's machine.
 
 It is a process of its own, so that it can end the agent when the lease runs out even if the worker is frozen.
-A seat is a checkout that borrows the shared store's objects. Its refs and settings are its own, so attempts
-on one machine cannot disturb each other.
+It works in a checkout that borrows the shared store's objects. That checkout's refs and settings are its
+own, so attempts on one machine cannot disturb each other.
 """
 
 import contextlib
@@ -48,20 +48,23 @@ def main(folder: Path) -> None:
         def emit(event: Event) -> None:
             events.write(json.dumps(event.model_dump()).encode() + b"\n")
 
-        order = _unpack(folder / worker.JOB, given := folder / "given")
-        with _free_seat(store := _fill_store(order, given)) as git:
-            installed = _prepare(git, store, order.job, given)
-            (logs := git.git_dir / "ralph" / transfer.LOGS).mkdir(parents=True)
+        given = folder / "given"
+        request = _unpack(folder / worker.JOB, given)
+        store = _fill_store(request, given)
+        with _free_checkout(store) as git:
+            installed = _prepare(git, store, request.job, given)
+            logs = git.git_dir / "ralph" / transfer.LOGS
+            logs.mkdir(parents=True)
             try:
-                outcome = _attempt(git, order, given, installed, emit, cancel, logs)
+                outcome = _attempt(git, request, given, installed, emit, cancel, logs)
             except Halt as halt:
-                outcome = Outcome(tree=order.job.start, halt=halt.ending)
+                outcome = Outcome(tree=request.job.start, halt=halt.ending)
             except RalphError as error:
-                outcome = Outcome(tree=order.job.start, halt=Ending("error", str(error)))
+                outcome = Outcome(tree=request.job.start, halt=Ending("error", str(error)))
             files.remove(given)
             if outcome.halt and outcome.halt.reason in ("interrupted", "terminated", "hangup"):
                 outcome = outcome.model_copy(update={"halt": _STOPPED})
-            _deliver(git, order.job, outcome, logs, folder)
+            _deliver(git, request.job, outcome, logs, folder)
 
 
 def _keep_lease(path: Path, cancel: Cancel) -> None:
@@ -83,8 +86,8 @@ def _unpack(archive: Path, folder: Path) -> JobRequest:
 # The cache
 
 
-def _fill_store(order: JobRequest, given: Path) -> Git:
-    store, base = worker.store_of(order.project), order.job.base
+def _fill_store(request: JobRequest, given: Path) -> Git:
+    store, base = worker.store_of(request.project), request.job.base
     store.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(store.root.with_suffix(".lock")):
         _init(store, base, given, bare=True)
@@ -100,7 +103,8 @@ def _init(git: Git, base: str, given: Path, *, bare: bool) -> None:
 
 
 @contextlib.contextmanager
-def _free_seat(store: Git) -> Iterator[Git]:
+def _free_checkout(store: Git) -> Iterator[Git]:
+    """The first of the numbered checkouts beside the store that no other attempt is using."""
     for number in itertools.count(1):
         root = store.root.with_name(str(number))
         try:
@@ -113,9 +117,10 @@ def _free_seat(store: Git) -> Iterator[Git]:
 
 
 def _prepare(git: Git, store: Git, job: Job, given: Path) -> str | None:
-    """Reuse the seat if it was left in order, or else make it anew. Gives the tree that it is set up for."""
-    left = json.loads(files.read(_note(git)) or "{}")
-    if is_new := not left:
+    """Reuse the checkout if it was left in order, or make it anew. Gives the tree that it is set up for."""
+    left = json.loads(files.read(_left_in_order(git)) or "{}")
+    is_new = not left
+    if is_new:
         files.remove(git.root)
     files.remove(git.git_dir / "ralph")
     _init(git, job.base, given, bare=False)
@@ -126,7 +131,8 @@ def _prepare(git: Git, store: Git, job: Job, given: Path) -> str | None:
     return left.get("installed") if left.get("setup") == job.toolchain.setup else None
 
 
-def _note(git: Git) -> Path:
+def _left_in_order(git: Git) -> Path:
+    """The file that an attempt writes last, with what is installed. Its name is stored."""
     return git.git_dir / "ralph" / "seat.json"
 
 
@@ -134,10 +140,10 @@ def _note(git: Git) -> Path:
 
 
 def _attempt(
-    git: Git, order: JobRequest, given: Path, installed: str | None, emit: Emit, cancel: Cancel, logs: Path
+    git: Git, request: JobRequest, given: Path, installed: str | None, emit: Emit, cancel: Cancel, logs: Path
 ) -> Outcome:
-    job = order.job.model_copy(
-        update={"budget": replace(order.job.budget, deadline=time.time() + order.seconds)}
+    job = request.job.model_copy(
+        update={"budget": replace(request.job.budget, deadline=time.time() + request.seconds)}
     )
     # The scratch space holds the lease and the outcome, which no sandboxed program may touch.
     scratch = str(given.parent.parent)
@@ -155,7 +161,7 @@ def _attempt(
         workspace.check_out(workspace.tree, "what the attempt left beside its work")
         workspace.user_index.sync()
         files.write(
-            _note(git),
+            _left_in_order(git),
             json.dumps({"setup": job.toolchain.setup, "installed": environment.installed.tree}).encode(),
         )
     return outcome
