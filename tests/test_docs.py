@@ -86,3 +86,13 @@ def test_every_prd_in_the_manual_loads(page, tmp_path):
 @pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/prd.md"])
 def test_the_pages_that_introduce_the_prd_show_one(name):
     assert any(prds_in(ROOT / name))
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "development.md"])
+def test_the_source_files_that_a_page_names_exist(page):
+    names = re.findall(r"`([\w.]+/[\w./-]*)`", (ROOT / "docs" / page).read_text())
+    in_source = [name for name in names if name.endswith(".py") or name.startswith(("ralph/", "tests/"))]
+    assert in_source
+    assert [
+        name for name in in_source if not (ROOT / name).exists() and not (ROOT / "ralph" / name).exists()
+    ] == []
