@@ -221,6 +221,14 @@ class Repo:
     def resume(self, name="paused"):
         (self.outside / f"{name}.go").touch()
 
+    def crash(self, *args):
+        """Start a run, and kill it where a step pauses."""
+        run = self.start("run", *args)
+        self.until_paused()
+        run.kill()
+        run.wait()
+        wait_for(lambda: not self.processes())
+
     def processes(self):
         """Those that this test's commands started, and that still run."""
         found = []

@@ -124,14 +124,17 @@ def test_stories_run_at_once_on_workers_and_land_at_home(project, cluster):
 
     run = project.ralph("run", "--json", "--scheduler", cluster.address, env={"API_TOKEN": secret}, expect=0)
 
-    assert project.passes() == [True] * 3 and project.is_clean() and len(project.subjects()) == 5
+    assert project.passes() == [True] * 3
+    assert project.is_clean()
+    assert len(project.subjects()) == 5
     assert {project.read("US-001.txt"), project.read("US-002.txt")} == {"one\n", "two\n"}
     assert project.read("seen-US-003") == f"{cluster.folder / project.read('US-003.txt').strip()},,\n"
     assert sorted((project.outside / "setups").read_text().split()) == ["one", "two"]
     assert sorted(event["story"] for event in run.events("agent_finished")) == ["US-001", "US-002", "US-003"]
     assert {event["phase"] for event in run.events("verdict")} >= {"attempt", "landing"}
     logs = list((project.root / ".git").rglob("agent.log"))
-    assert len(logs) == 3 and all("said-remotely" in log.read_text() for log in logs)
+    assert len(logs) == 3
+    assert all("said-remotely" in log.read_text() for log in logs)
     saved = [event["ref"] for event in run.events("notice") if event["ref"]]
     assert [project.subjects(ref)[-1] for ref in saved] == ["Mine"] * 3
 
@@ -153,7 +156,8 @@ def test_work_that_passes_only_on_the_worker_is_sent_back_with_the_copies(projec
     run = project.ralph("run", "--json", "--scheduler", cluster.address, expect=0)
 
     assert results(run) == ["failed", "passed"]
-    assert project.read("seen") == "local\n" and project.read("mended") == ""
+    assert project.read("seen") == "local\n"
+    assert project.read("mended") == ""
     assert not list(cluster.folder.rglob(".env"))
 
 
@@ -168,8 +172,10 @@ def test_a_lost_worker_costs_no_attempt_and_leaves_no_second_agent(project, clus
     finally:
         cluster.processes[worker].send_signal(signal.SIGCONT)
 
-    assert results(run) == ["lost", "passed"] and len(project.prompts()) == 2
-    assert project.read("others.txt") == "" and project.read("US-001.txt").strip() != worker
+    assert results(run) == ["lost", "passed"]
+    assert len(project.prompts()) == 2
+    assert project.read("others.txt") == ""
+    assert project.read("US-001.txt").strip() != worker
 
 
 def test_an_interrupt_ends_the_remote_agent_and_parks_its_work(project, cluster):
@@ -178,7 +184,8 @@ def test_an_interrupt_ends_the_remote_agent_and_parks_its_work(project, cluster)
     run.send_signal(signal.SIGINT)
     run = project.finish(run, expect=130)
 
-    assert has_ended(agent) and len(run.events("agent_finished")) == 1
+    assert has_ended(agent)
+    assert len(run.events("agent_finished")) == 1
     assert project.git("show", f"{run.events('story_parked')[0]['ref']}:half.txt") == "half"
 
 
@@ -188,7 +195,8 @@ def test_a_killed_coordinator_ends_its_agent_before_the_next_run_starts_one(proj
     run.kill()
 
     project.ralph("run", "--scheduler", cluster.address, expect=0)
-    assert has_ended(agent) and project.read("others.txt") == ""
+    assert has_ended(agent)
+    assert project.read("others.txt") == ""
 
 
 def test_a_worker_with_another_version_is_refused(project, cluster):
@@ -199,7 +207,8 @@ def test_a_worker_with_another_version_is_refused(project, cluster):
         cluster.kill("old")
 
     assert "has ralph 0.0.1" in run.text
-    assert project.git("branch", "--show-current") == "main" and not project.prompts()
+    assert project.git("branch", "--show-current") == "main"
+    assert not project.prompts()
 
 
 def certificate(folder, name):
@@ -241,7 +250,8 @@ def test_tls_admits_only_known_clients_and_a_lost_scheduler_ends_the_run(
         cluster.kill()
 
     assert "no longer answers" in run.events("run_finished")[0]["detail"]
-    assert has_ended(agent) and results(run) == ["interrupted"]
+    assert has_ended(agent)
+    assert results(run) == ["interrupted"]
 
 
 @pytest.mark.parametrize("host", ["192.0.2.1", "0.0.0.0", "127.0.0.1.invalid", "localhost.invalid", "[::]"])
@@ -265,7 +275,7 @@ def test_a_worker_speaks_only_of_its_own_attempt():
     assert not admitted(b"[1]", "US-001")
 
 
-def test_a_delivery_reaches_only_its_log_folder_and_the_saved_refs(project):
+def test_a_workers_result_reaches_only_its_log_folder_and_the_saved_refs(project):
     head, tree = project.git("rev-parse", "HEAD", "HEAD^{tree}").split()
     logs = project.outside / "logs"
 
@@ -278,9 +288,8 @@ def test_a_delivery_reaches_only_its_log_folder_and_the_saved_refs(project):
         return transfer.unpack_outcome(Git.find(project.root), SimpleNamespace(base=head), file, logs, "one")
 
     assert deliver(tree=tree).tree == tree
-    assert [path.name for path in logs.iterdir()] == ["page.png"] and not (
-        project.outside / "escaped"
-    ).exists()
+    assert [path.name for path in logs.iterdir()] == ["page.png"]
+    assert not (project.outside / "escaped").exists()
     assert project.git("for-each-ref", "--format=%(refname)").split() == [
         "refs/heads/main",
         "refs/ralph/saved/1",

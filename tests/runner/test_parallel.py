@@ -46,10 +46,10 @@ def test_ready_stories_run_at_once_in_reused_worktrees_and_land_in_a_line(projec
     assert len(places) == len({port for _, port in places}) == 2
     assert not any(path.startswith(str(project.root)) for path, _ in places)
     assert len((project.outside / "seen.setup").read_text().split()) == 2
-    assert sorted(project.landed()) == [f"US-00{n}" for n in (1, 2, 3, 4)] and not project.git(
-        "log", "--merges"
-    )
-    assert project.is_clean() and has_no_worktrees(project)
+    assert sorted(project.landed()) == [f"US-00{n}" for n in (1, 2, 3, 4)]
+    assert not project.git("log", "--merges")
+    assert project.is_clean()
+    assert has_no_worktrees(project)
 
 
 def test_a_conflict_starts_clean_with_the_old_diff_and_spends_no_attempt(project):
@@ -59,8 +59,10 @@ def test_a_conflict_starts_clean_with_the_old_diff_and_spends_no_attempt(project
         after_landing(project, "US-001") + DONE + "echo 'value = 3' > app.py", clean + DONE, story="US-002"
     )
     project.ralph("run", "2", "--jobs", "2", expect=0)
-    assert "+value = 3" in project.prompts("US-002")[1] and "app.py" in project.prompts("US-002")[1]
-    assert project.status("US-002")["attempts"] == 1 and project.landed() == ["US-001", "US-002"]
+    assert "+value = 3" in project.prompts("US-002")[1]
+    assert "app.py" in project.prompts("US-002")[1]
+    assert project.status("US-002")["attempts"] == 1
+    assert project.landed() == ["US-001", "US-002"]
 
 
 @pytest.mark.parametrize("whose", ["project", "story"])
@@ -72,7 +74,8 @@ def test_two_stories_that_fail_together_send_the_later_one_back(project, whose):
     project.script(after_landing(project, "US-001") + DONE + "touch b", "test -f a && rm b", story="US-002")
     project.ralph("run", "--jobs", "2", expect=0)
     assert "together with US-001" in project.prompts("US-002")[1]
-    assert "\nerror: a clashes with b" in project.prompts("US-002")[1] and project.landed() == [
+    assert "\nerror: a clashes with b" in project.prompts("US-002")[1]
+    assert project.landed() == [
         "US-001",
         "US-002",
     ]
@@ -81,7 +84,8 @@ def test_two_stories_that_fail_together_send_the_later_one_back(project, whose):
 def test_work_that_passes_only_in_its_worktree_does_not_land(project):
     project.prd(story(checks=[f'test -f US-001.txt && test "$PWD" != {project.root}'], dependsOn=[]))
     project.ralph("run", "--jobs", "2", expect=3)
-    assert project.landed() == [] and project.is_clean()
+    assert project.landed() == []
+    assert project.is_clean()
 
 
 def test_guards_hold_in_worktrees(project):
@@ -100,7 +104,8 @@ def test_the_cost_limit_holds_across_slots(project):
     project.prd(*(proven(f"US-00{n}", dependsOn=[]) for n in range(1, 8)))
     project.script(DONE + replies(usage={"costUsd": 1.0}))
     project.ralph("run", "--jobs", "2", "--max-cost", "2", expect=1)
-    assert project.status()["usage"]["costUsd"] <= 3 and project.status()["stop"]["reason"] == "cost"
+    assert project.status()["usage"]["costUsd"] <= 3
+    assert project.status()["stop"]["reason"] == "cost"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -114,7 +119,8 @@ def test_an_interrupted_or_killed_run_keeps_the_work_of_every_slot(project, numb
     project.finish(run)
     wait_for(lambda: not project.processes())
     project.ralph("run", "--jobs", "2", expect=0)
-    assert sorted(project.landed()) == ["US-001", "US-002"] and has_no_worktrees(project)
+    assert sorted(project.landed()) == ["US-001", "US-002"]
+    assert has_no_worktrees(project)
 
 
 def test_a_kill_during_landing_lands_each_story_once(project):
@@ -126,7 +132,8 @@ def test_a_kill_during_landing_lands_each_story_once(project):
     run.kill()
     project.resume()
     project.ralph("run", "--jobs", "2", expect=0)
-    assert project.landed() == ["US-001", "US-002"] and project.is_clean()
+    assert project.landed() == ["US-001", "US-002"]
+    assert project.is_clean()
 
 
 @pytest.mark.parametrize("args", [[], ["--jobs", "2"]])
@@ -135,14 +142,15 @@ def test_worktree_leaves_a_dirty_checkout_alone_and_resumes(project, args):
     before = project.git("status", "--porcelain")
     project.ralph("run", "1", "--worktree", *args, expect=1)
     project.ralph("run", "--worktree", *args, expect=0)
-    assert (
-        project.git("status", "--porcelain") == before and project.git("branch", "--show-current") == "main"
-    )
-    assert project.landed("ralph/feature") == ["US-001", "US-002"] and has_no_worktrees(project)
+    assert project.git("status", "--porcelain") == before
+    assert project.git("branch", "--show-current") == "main"
+    assert project.landed("ralph/feature") == ["US-001", "US-002"]
+    assert has_no_worktrees(project)
     assert all(
         story["passes"] for story in json.loads(project.git("show", "ralph/feature:prd.json"))["userStories"]
     )
-    assert all(story["passes"] for story in project.status()["stories"]) and project.passes() == [
+    assert all(story["passes"] for story in project.status()["stories"])
+    assert project.passes() == [
         False,
         False,
     ]
@@ -155,13 +163,15 @@ def test_worktree_leaves_the_users_own_git_settings_alone(project):
     project.git("remote", "add", "upstream", "../upstream.git")
     project.resume()
     project.finish(run, 0)
-    assert project.git("remote") == "upstream" and "evil" not in project.read(".git/config")
+    assert project.git("remote") == "upstream"
+    assert "evil" not in project.read(".git/config")
 
 
 def test_worktree_keeps_an_ignored_prd_in_the_checkout(project):
     project.commit({".gitignore": "prd.json\nprogress.txt\n"})
     project.ralph("run", "--worktree", expect=0)
-    assert project.passes() == [True, True] and "US-002" in project.read("progress.txt")
+    assert project.passes() == [True, True]
+    assert "US-002" in project.read("progress.txt")
 
 
 def test_worktree_refuses_to_move_the_branch_that_is_checked_out(project):

@@ -1,7 +1,7 @@
-"""`ralph loop`, and guardrails."""
+"""`ralph loop`."""
 
 import pytest
-from harness import DONE, approves, proven, replies
+from harness import approves, proven, replies
 
 STEP = "echo $RALPH_ATTEMPT >> steps\n"
 PROMISE = "echo '<promise>DONE</promise>'\n"
@@ -20,13 +20,14 @@ def steps(repo):
     return len(repo.read("steps").split())
 
 
-def test_with_no_condition_it_makes_a_commit_an_iteration_up_to_its_limit(project):
+def test_a_loop_with_no_condition_makes_a_commit_an_iteration_up_to_its_limit(project):
     project.ralph("loop", "PROMPT.md", expect=1)
-    assert steps(project) == len(project.landed()) == 10 and project.is_clean()
-    assert project.prompts("1")[0].startswith("Count to {{ three }}") and project.prompts(
-        "1"
-    ) == project.prompts("9")
-    assert project.subjects("main") == ["Start"] and project.status()["stop"]["reason"] == "iterations"
+    assert steps(project) == len(project.landed()) == 10
+    assert project.is_clean()
+    assert project.prompts("1")[0].startswith("Count to {{ three }}")
+    assert project.prompts("1") == project.prompts("9")
+    assert project.subjects("main") == ["Start"]
+    assert project.status()["stop"]["reason"] == "iterations"
     project.ralph("loop", "PROMPT.md", "--max-iterations", "1", expect=1)
     assert project.landed()[-1] == "11"
 
@@ -34,10 +35,11 @@ def test_with_no_condition_it_makes_a_commit_an_iteration_up_to_its_limit(projec
 def test_a_failing_iteration_is_not_committed_and_feeds_back(project):
     project.script(STEP + "echo BROKEN >> app.py\n" + PROMISE, "echo 'value = 2' > app.py", story="1")
     project.ralph("loop", "PROMPT.md", "2", "--promise", "DONE", expect=1)
-    assert "app.py:2:BROKEN" in project.prompts("1")[1] and project.landed() == ["1"]
+    assert "app.py:2:BROKEN" in project.prompts("1")[1]
+    assert project.landed() == ["1"]
 
 
-def test_until_ends_it_even_on_the_last_iteration(project):
+def test_until_ends_the_loop_even_on_the_last_iteration(project):
     project.ralph("loop", "PROMPT.md", "3", "--until", "grep -q 3 steps", expect=0)
     assert steps(project) == 3
     project.ralph("loop", "PROMPT.md", "--until", "grep -q 3 steps", expect=0)
@@ -56,7 +58,7 @@ def test_until_ends_it_even_on_the_last_iteration(project):
         ),
     ],
 )
-def test_the_machinery_of_until_cannot_be_gutted(project, until, files, cheat):
+def test_the_script_of_until_cannot_be_gutted(project, until, files, cheat):
     project.commit(files)
     project.script(cheat)
     assert (
@@ -66,20 +68,19 @@ def test_the_machinery_of_until_cannot_be_gutted(project, until, files, cheat):
     assert project.landed() == []
 
 
-def test_the_judge_ends_it_and_its_reasons_feed_back(project):
+def test_the_judge_ends_the_loop_and_its_reasons_feed_back(project):
     project.script(
         replies(criteria=[{"index": 1, "met": False, "reason": "Only one so far"}]), role="review", story="1"
     )
     project.script(approves(), role="review")
     project.ralph("loop", "PROMPT.md", "--judge", "It counts to two", expect=0)
-    assert steps(project) == 2 and "Only one so far" in project.prompts("2")[0]
-    assert (
-        "It counts to two" in project.prompts("2", role="review")[0]
-        and "+1\n+2" in project.prompts("2", role="review")[0]
-    )
+    assert steps(project) == 2
+    assert "Only one so far" in project.prompts("2")[0]
+    assert "It counts to two" in project.prompts("2", role="review")[0]
+    assert "+1\n+2" in project.prompts("2", role="review")[0]
 
 
-def test_a_promise_ends_it_and_is_reported_as_a_claim(project):
+def test_a_promise_ends_the_loop_and_is_reported_as_a_claim(project):
     project.script(PROMISE, story="2")
     assert "agent's claim" in project.ralph("loop", "PROMPT.md", "--promise", "DONE", expect=0).text
     assert project.landed() == ["1"]
@@ -99,7 +100,7 @@ def test_a_merely_mentioned_promise_ends_nothing(project, message):
     project.ralph("loop", "PROMPT.md", "2", "--promise", "DONE", expect=1)
 
 
-def test_given_several_conditions_all_must_hold(project):
+def test_a_loop_with_several_conditions_ends_only_when_all_hold(project):
     project.script(STEP + PROMISE)
     project.script(STEP, story="2")
     project.ralph("loop", "PROMPT.md", "--promise", "DONE", "--until", "grep -q 2 steps", expect=0)
@@ -113,7 +114,8 @@ def test_a_tuned_prompt_is_reread_and_announced(project):
     project.write({"PROMPT.md": "Count backwards\n"})
     project.resume()
     assert "PROMPT.md has changed" in project.finish(run, 1).text
-    assert project.prompts("2")[0].startswith("Count backwards") and project.is_clean()
+    assert project.prompts("2")[0].startswith("Count backwards")
+    assert project.is_clean()
 
 
 def test_a_prompt_tuned_after_a_crash_stays(project):
@@ -124,7 +126,8 @@ def test_a_prompt_tuned_after_a_crash_stays(project):
     project.finish(run)
     project.write({"PROMPT.md": "Count backwards\n"})
     project.ralph("loop", "PROMPT.md", "1", expect=1)
-    assert "Count backwards" in project.prompts("1")[-1] and project.is_clean()
+    assert "Count backwards" in project.prompts("1")[-1]
+    assert project.is_clean()
 
 
 @pytest.mark.parametrize(("prompt", "flag"), [("Count", False), ("Work through prd.json", True)])
@@ -141,51 +144,7 @@ def test_a_loop_that_changes_nothing_stalls(project):
     assert "stalled" in project.ralph("loop", "PROMPT.md", expect=3).text
 
 
-def test_bad_input_is_refused(project):
+def test_a_loop_refuses_bad_input(project):
     assert "missing" in project.ralph("loop", "NONE.md", expect=2).err
     assert "command not found" in project.ralph("loop", "PROMPT.md", "--until", "nosuch", expect=2).err
     assert "claude and codex" in project.ralph("loop", "PROMPT.md", "--keep-session", expect=2).err
-
-
-class TestGuardrails:
-    LESSON = replies(cause="It guessed the name", guardrail="Read the check first")
-
-    @pytest.fixture(autouse=True)
-    def fails_twice(self, repo):
-        repo.commit({"app.py": ""})
-        repo.configure(checks={"test": "true"}, guardrails={"max_instructions_bytes": 100})
-        repo.prd(proven("US-001"), proven("US-002"))
-        repo.script("echo first > guess", "echo second > guess", DONE)
-
-    def test_a_guardrail_that_helped_reaches_later_stories_once(self, repo):
-        repo.script(self.LESSON, role="analyze")
-        repo.ralph("run", expect=0)
-        [analysis] = repo.prompts(role="analyze")
-        assert "+first" in analysis and "+second" in analysis and "test -f US-001.txt" in analysis
-        assert (
-            "It guessed the name" in repo.prompts()[2] and "Read the check first" in repo.prompts("US-002")[0]
-        )
-        assert repo.git("show", "HEAD:guardrails.md").count("Read the check first") == 1
-
-    def test_it_is_not_kept_if_the_story_still_fails(self, repo):
-        repo.script(self.LESSON, role="analyze")
-        repo.script("echo $RALPH_ATTEMPT > guess")
-        repo.ralph("run", expect=3)
-        assert not (repo.root / "guardrails.md").exists()
-
-    @pytest.mark.parametrize("reply", ["echo Hmm", replies(cause="", guardrail=7), "touch mine\n" + LESSON])
-    def test_a_useless_or_meddling_analyst_changes_nothing(self, repo, reply):
-        repo.script(reply, role="analyze")
-        repo.ralph("run", "3", expect=1)
-        assert repo.passes()[0] and "analyst" not in repo.prompts()[2]
-        assert not (repo.root / "guardrails.md").exists() and not (repo.root / "mine").exists()
-
-    def test_a_setting_turns_it_off(self, repo):
-        repo.configure(checks={"test": "true"}, guardrails={"enabled": False})
-        repo.ralph("run", "3", expect=1)
-        assert not repo.prompts(role="analyze")
-
-    def test_instructions_may_grow_only_so_far(self, repo):
-        repo.script(DONE + "seq 100 > AGENTS.md", "seq 10 > AGENTS.md")
-        repo.ralph("run", "2", expect=1)
-        assert "Condense" in repo.prompts()[1] and repo.git("show", "HEAD:AGENTS.md").endswith("10")

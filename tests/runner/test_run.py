@@ -39,7 +39,8 @@ def test_each_story_lands_as_one_commit_in_priority_order(project):
     assert project.read("prd.json") == before.replace('"passes": false', '"passes": true')
     assert project.read("progress.txt").count("Use txt") == 1
     assert "Files are cheap" in project.prompts("US-001")[0]
-    assert project.is_clean() and project.subjects("main") == ["Start"]
+    assert project.is_clean()
+    assert project.subjects("main") == ["Start"]
     assert project.status("US-001")["commit"] == project.git("rev-parse", "HEAD")
     assert "2 of 2 stories passed" in result.text
 
@@ -47,7 +48,8 @@ def test_each_story_lands_as_one_commit_in_priority_order(project):
 def test_a_false_claim_of_success_leaves_the_story_open(project):
     project.script("echo $RALPH_ATTEMPT >> other.txt; echo '<promise>COMPLETE</promise>'")
     project.ralph("run", "1", expect=1)
-    assert project.passes() == [False] and project.is_clean()
+    assert project.passes() == [False]
+    assert project.is_clean()
     assert project.status()["stop"]["reason"] == "iterations"
 
 
@@ -55,7 +57,8 @@ def test_an_attempt_that_changes_nothing_leaves_the_story_open(project):
     project.prd(story())
     project.script("echo All done")
     assert "two attempts changed nothing" in project.ralph("run", expect=3).text
-    assert project.passes() == [False] and "changed nothing" in project.prompts()[1]
+    assert project.passes() == [False]
+    assert "changed nothing" in project.prompts()[1]
 
 
 def test_a_story_that_is_already_done_passes_on_the_reviewers_word(project):
@@ -73,7 +76,8 @@ def test_the_retry_sees_why_the_typecheck_failed_and_finds_the_work(project):
     )
     project.ralph("run", expect=0)
     first, second = project.prompts()
-    assert "2:x = TYPE_ERROR" in second and "2:x" not in first
+    assert "2:x = TYPE_ERROR" in second
+    assert "2:x" not in first
     assert project.status("US-001")["attempts"] == 2
 
 
@@ -82,7 +86,8 @@ def test_feedback_is_bounded_and_keeps_the_assertion_from_the_middle(project):
     project.prd(story(checks=[f"{noise}; echo 'AssertionError: wanted 42'; {noise}; exit 1"]))
     project.ralph("run", "2", expect=1)
     first, second = project.prompts()
-    assert second.count("wanted 42") > first.count("wanted 42") and len(second) - len(first) < 6144
+    assert second.count("wanted 42") > first.count("wanted 42")
+    assert len(second) - len(first) < 6144
 
 
 def test_a_later_story_that_breaks_an_earlier_one_reopens_it(project):
@@ -90,7 +95,8 @@ def test_a_later_story_that_breaks_an_earlier_one_reopens_it(project):
     project.script(DONE + "rm US-001.txt", story="US-002")
     project.ralph("run", expect=0)
     assert "US-002 broke it" in project.prompts("US-001")[1]
-    assert project.passes() == [True] * 3 and project.subjects()[-1] == "feat: US-001 - Story 1"
+    assert project.passes() == [True] * 3
+    assert project.subjects()[-1] == "feat: US-001 - Story 1"
 
 
 def test_two_stories_that_cannot_both_hold_are_handed_over_by_name(project):
@@ -118,7 +124,8 @@ def test_the_habits_of_snarktank_agents_are_no_offence(project):
     )
     before = project.read("prd.json")
     project.ralph("run", expect=0)
-    assert "feat: mine" not in project.subjects() and project.status("US-001")["attempts"] == 1
+    assert "feat: mine" not in project.subjects()
+    assert project.status("US-001")["attempts"] == 1
     assert project.read("prd.json") == before.replace("false", "true")
     assert all(
         note in project.read("progress.txt")
@@ -126,7 +133,7 @@ def test_the_habits_of_snarktank_agents_are_no_offence(project):
     )
 
 
-def test_a_flag_of_the_same_length_lands_where_git_goes_by_date_and_size_alone(project):
+def test_a_passes_value_of_the_same_length_lands_where_git_goes_by_date_and_size_alone(project):
     project.git("config", "core.checkStat", "minimal")
     tasks = [{"id": f"T-{n}", "title": "Task", "status": "todo"} for n in range(6)]
     project.write({"prd.json": json.dumps({"tasks": tasks})})
@@ -138,8 +145,10 @@ def test_a_flag_of_the_same_length_lands_where_git_goes_by_date_and_size_alone(p
 def test_a_dirty_tree_is_refused_by_name_and_nothing_changes(project):
     project.write({"app.py": "value = 2\n", "new.txt": "mine"})
     result = project.ralph("run", expect=2)
-    assert "app.py, new.txt" in result.err and "prd.json" not in result.err
-    assert project.git("branch", "--list") == "* main" and project.read("new.txt") == "mine"
+    assert "app.py, new.txt" in result.err
+    assert "prd.json" not in result.err
+    assert project.git("branch", "--list") == "* main"
+    assert project.read("new.txt") == "mine"
 
 
 def test_an_ignored_prd_and_progress_work_and_stay_ignored(project):
@@ -150,8 +159,10 @@ def test_an_ignored_prd_and_progress_work_and_stay_ignored(project):
     project.ralph("run", "1", expect=1)
     assert "US-001" in project.read("progress.txt")
     project.ralph("run", expect=0)
-    assert project.passes() == [True] * 3 and "US-003" in project.read("progress.txt")
-    assert list(project.root.glob("archive/progress-*.txt")) and project.is_clean()
+    assert project.passes() == [True] * 3
+    assert "US-003" in project.read("progress.txt")
+    assert list(project.root.glob("archive/progress-*.txt"))
+    assert project.is_clean()
     assert not re.search("prd.json|progress", project.git("log", "--name-only", "--format="))
 
 
@@ -160,7 +171,8 @@ def test_an_ignored_file_is_neither_committed_nor_deleted_when_its_rule_goes(pro
     project.prd(proven("US-001"), story("US-002", checks=["false"]))
     project.script(DONE + ": > .gitignore; git add -A")
     project.ralph("run", expect=3)
-    assert project.read(".env") == "KEY=1" and ".env" not in project.git("log", "--all", "--name-only")
+    assert project.read(".env") == "KEY=1"
+    assert ".env" not in project.git("log", "--all", "--name-only")
 
 
 def test_a_repository_with_no_commit_and_a_prd_with_no_branch(repo):
@@ -168,7 +180,8 @@ def test_a_repository_with_no_commit_and_a_prd_with_no_branch(repo):
     repo.prd(proven(), branchName=None)
     repo.script(DONE)
     repo.ralph("run", expect=0)
-    assert repo.git("branch", "--show-current") == "ralph/app" and repo.is_clean()
+    assert repo.git("branch", "--show-current") == "ralph/app"
+    assert repo.is_clean()
 
 
 def test_a_run_from_main_resumes_on_the_branch_with_stories_added_meanwhile(project):
@@ -187,8 +200,10 @@ def test_a_prd_replaced_by_hand_archives_the_old_one(project):
     project.prd(story(title="Quite another", checks=["true"]), branchName="ralph/next")
     project.ralph("run", expect=0)
     [folder] = project.root.glob("archive/*-feature")
-    assert "Story 1" in (folder / "prd.json").read_text() and project.is_clean()
-    assert "Keep it small" in project.read("progress.txt") and "Story 1" not in project.read("progress.txt")
+    assert "Story 1" in (folder / "prd.json").read_text()
+    assert project.is_clean()
+    assert "Keep it small" in project.read("progress.txt")
+    assert "Story 1" not in project.read("progress.txt")
 
 
 def test_skipped_stories_hold_back_only_those_that_name_them(project):
@@ -199,10 +214,11 @@ def test_skipped_stories_hold_back_only_those_that_name_them(project):
         proven("US-002", passes=True),
         proven("US-003", dependsOn=["US-001"]),
     )
-    assert "US-003" in project.ralph("run", expect=3).text and not project.prompts("US-003")
+    assert "US-003" in project.ralph("run", expect=3).text
+    assert not project.prompts("US-003")
 
 
-def test_story_works_on_that_story_alone(project):
+def test_the_story_flag_limits_the_run_to_that_story(project):
     project.prd(proven("US-001"), proven("US-002"))
     project.ralph("run", "--story", "US-002", expect=0)
     assert project.passes() == [False, True]
@@ -213,7 +229,8 @@ def test_prd_text_is_never_a_template_a_command_or_a_path(project):
     project.prd(story("../../x y", title=title, checks=["test -f made"]))
     project.script("touch made")
     result = project.ralph("run", expect=0)
-    assert "{{ 7*7 }} $(touch pwned)" in project.prompts(".._.._x y")[0] and "\x1b" not in result.out
+    assert "{{ 7*7 }} $(touch pwned)" in project.prompts(".._.._x y")[0]
+    assert "\x1b" not in result.out
     assert not (project.root / "pwned").exists()
     assert project.git("log", "-1", "--format=%(trailers:key=Ralph-Evidence,valueonly)") == "checked, proven"
 
@@ -227,7 +244,8 @@ def test_200_stories_keep_the_prompt_small_and_lose_no_line_of_progress(project)
     project.script(DONE + f"echo '```json'; echo \"{reply}\"; echo '```'")
     project.ralph("run", expect=0)
     sizes = [len(project.prompts(f"US-{n:03}")[0].encode()) for n in range(1, 201)]
-    assert max(sizes) <= 1.2 * sizes[39] and max(sizes) - sizes[0] <= 12 * 1024
+    assert max(sizes) <= 1.2 * sizes[39]
+    assert max(sizes) - sizes[0] <= 12 * 1024
     kept = "".join(
         path.read_text() for path in [project.root / "progress.txt", *project.root.glob("archive/*")]
     )
@@ -247,9 +265,8 @@ def test_set_up_runs_when_a_manifest_changes_and_its_lockfile_lands(project):
     project.prd(proven("US-001"), proven("US-002"), proven("US-003"))
     project.script(DONE + "echo six > requirements.txt", story="US-002")
     project.ralph("run", expect=0)
-    assert (project.outside / "setups").read_text() == "ran\n" and project.git(
-        "show", "HEAD~:poetry.lock"
-    ) == "six"
+    assert (project.outside / "setups").read_text() == "ran\n"
+    assert project.git("show", "HEAD~:poetry.lock") == "six"
 
 
 def test_a_pipe_does_not_hide_a_failure_and_an_early_reader_is_none(project):
@@ -268,12 +285,14 @@ class TestRedBase:
         project.prd(story())
         project.commit()
 
-    def test_nothing_is_spent_without_a_flag(self, project):
+    def test_nothing_is_spent_on_a_red_base_without_a_flag(self, project):
         result = project.ralph("run", expect=2)
-        assert "--allow-known-failures" in result.err and "--fix-base" in result.err
-        assert not project.prompts() and project.git("branch", "--list") == "* main"
+        assert "--allow-known-failures" in result.err
+        assert "--fix-base" in result.err
+        assert not project.prompts()
+        assert project.git("branch", "--list") == "* main"
 
-    def test_a_terminal_is_asked(self, project):
+    def test_a_person_at_a_terminal_is_asked_about_a_red_base(self, project):
         terminal = project.terminal("run")
         terminal.expect("no checks of its own")
         terminal.sendline("a")
@@ -283,7 +302,8 @@ class TestRedBase:
     def test_known_failures_may_stay_but_none_may_be_gained(self, project):
         project.script("echo 'new = TYPE_ERROR' >> app.py", "printf '\\nold = TYPE_ERROR\\n' > app.py")
         project.ralph("run", "--allow-known-failures", expect=0)
-        assert project.status("US-001")["attempts"] == 2 and project.status("US-001")["evidence"] == []
+        assert project.status("US-001")["attempts"] == 2
+        assert project.status("US-001")["evidence"] == []
         assert "failing before you began" in project.prompts()[0]
         project.ralph("run", expect=0)
 
@@ -292,7 +312,7 @@ class TestRedBase:
         project.ralph("run", "--fix-base", expect=0)
         assert project.status("US-001")["attempts"] == 2
 
-    def test_a_proven_story_may_leave_it_red_but_an_unproven_one_may_not(self, project):
+    def test_a_proven_story_may_leave_the_base_red_but_an_unproven_one_may_not(self, project):
         project.prd(proven("US-001"), story("US-002", checks=["true"]))
         project.ralph("run", expect=3)
         assert project.passes() == [True, False]
@@ -322,8 +342,10 @@ class TestRedBase:
 def test_bad_input_gets_one_message_and_changes_nothing(project, files, args, words):
     project.write(files)
     result = project.ralph("run", *args, expect=2)
-    assert words in result.err and not result.out
-    assert project.git("branch", "--list") == "* main" and project.subjects() == ["Start"]
+    assert words in result.err
+    assert not result.out
+    assert project.git("branch", "--list") == "* main"
+    assert project.subjects() == ["Start"]
 
 
 def test_a_branch_that_git_cannot_make_is_refused_with_the_remedy(project):
@@ -343,7 +365,8 @@ def test_dry_run_prompt_and_verify_change_nothing(project):
     printed = project.ralph("prompt", expect=0).out
     project.ralph("verify", expect=0)
     assert "US-001 check" in project.ralph("verify", "US-001", expect=1).out
-    assert project.is_clean() and project.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+    assert project.is_clean()
+    assert project.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
     project.ralph("run", expect=0)
     assert project.prompts() == [printed]
 
@@ -353,7 +376,8 @@ def test_ejected_templates_are_used_and_committed(project):
     project.write({".ralph/prompts/implement.md.j2": "Mine for {{ story.id }}"})
     project.ralph("prompt", "--eject", expect=0)
     project.ralph("run", expect=0)
-    assert project.prompts()[0].startswith("Mine for US-001") and project.is_clean()
+    assert project.prompts()[0].startswith("Mine for US-001")
+    assert project.is_clean()
 
 
 def test_verify_clean_finds_what_only_an_ignored_file_makes_pass(project):
@@ -374,4 +398,6 @@ def test_verify_clean_finds_what_only_an_ignored_file_makes_pass(project):
 def test_json_prints_events_only(project):
     project.script(DONE + writes({"notes.md": "hello"}))
     types = [event["type"] for event in project.ralph("run", "--json", expect=0).events()]
-    assert types[0] == "run_started" and types[-1] == "run_finished" and "story_landed" in types
+    assert types[0] == "run_started"
+    assert types[-1] == "run_finished"
+    assert "story_landed" in types

@@ -30,7 +30,8 @@ def test_stop_ends_the_run_after_its_attempt(project, run):
     project.ralph("stop", expect=0)
     project.resume()
     project.finish(run, 1)
-    assert project.passes() == [True, False] and project.status()["stop"]["reason"] == "stopped"
+    assert project.passes() == [True, False]
+    assert project.status()["stop"]["reason"] == "stopped"
     project.ralph("run", expect=0)
 
 
@@ -40,7 +41,8 @@ def test_stop_does_not_wait_out_an_outage(project):
     run = project.start("run")
     wait_for(project.prompts)
     project.ralph("stop", expect=0)
-    assert "Stopped by `ralph stop`" in project.finish(run, 1).text and len(project.prompts()) == 1
+    assert "Stopped by `ralph stop`" in project.finish(run, 1).text
+    assert len(project.prompts()) == 1
 
 
 def test_a_story_added_during_the_final_checks_is_done_too(project):
@@ -70,7 +72,8 @@ def test_a_story_reset_after_a_merge_is_done_again_on_the_merged_code(project):
     project.commit(message="Break it")
     project.ralph("prd", "reset", "US-002", expect=0)
     project.ralph("run", expect=0)
-    assert project.landed() == ["US-001", "US-002", "US-002"] and "Break it" in project.subjects()
+    assert project.landed() == ["US-001", "US-002", "US-002"]
+    assert "Break it" in project.subjects()
 
 
 def test_a_branch_that_was_squashed_into_main_is_not_worked_on_again(project):
@@ -117,7 +120,9 @@ def test_all_commands_know_what_a_worktree_run_passed_and_was_sent(project):
 def test_stop_now_parks_the_attempt(project, run):
     project.ralph("stop", "--now", expect=0)
     project.finish(run, 1)
-    assert project.passes() == [False, False] and project.is_clean() and project.status("US-001")["parked"]
+    assert project.passes() == [False, False]
+    assert project.is_clean()
+    assert project.status("US-001")["parked"]
 
 
 def test_stop_now_breaks_into_a_question(project):
@@ -125,7 +130,8 @@ def test_stop_now_breaks_into_a_question(project):
     terminal.expect("eject")
     project.ralph("stop", "--now", expect=0)
     terminal.expect("Stopped by")
-    assert terminal.wait() == 1 and project.passes() == [False, False]
+    assert terminal.wait() == 1
+    assert project.passes() == [False, False]
 
 
 def test_a_note_and_a_story_added_during_a_run_are_not_the_agents_edits(project, run):
@@ -134,7 +140,8 @@ def test_a_note_and_a_story_added_during_a_run_are_not_the_agents_edits(project,
     assert "not added" in project.ralph("prd", "add", "Its twin", "--id", "US-003", expect=2).err
     project.resume()
     project.finish(run, 0)
-    assert project.landed() == ["US-001", "US-002", "US-003"] and project.status("US-001")["attempts"] == 1
+    assert project.landed() == ["US-001", "US-002", "US-003"]
+    assert project.status("US-001")["attempts"] == 1
     assert "Prefer {{ plain }} functions" in project.prompts("US-003")[0]
 
 
@@ -154,10 +161,8 @@ def test_a_note_waits_for_the_next_run_until_it_is_cleared(project):
     project.ralph("run", "1", expect=1)
     project.ralph("note", "--clear", expect=0)
     project.ralph("run", expect=0)
-    assert (
-        "Mind the cache" in project.prompts("US-001")[0]
-        and "Mind the cache" not in project.prompts("US-002")[0]
-    )
+    assert "Mind the cache" in project.prompts("US-001")[0]
+    assert "Mind the cache" not in project.prompts("US-002")[0]
 
 
 def test_notify_hears_when_a_person_is_needed_and_at_the_end_and_may_fail(project):
@@ -202,4 +207,5 @@ assert [story.passes for story in ralph.load_prd(sys.argv[1] + "/prd.json").stor
         text=True,
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
-    assert "Add to CHANGES" in project.prompts()[1] and "ZeroDivisionError" in project.prompts("US-002")[2]
+    assert "Add to CHANGES" in project.prompts()[1]
+    assert "ZeroDivisionError" in project.prompts("US-002")[2]
