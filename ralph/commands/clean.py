@@ -5,7 +5,6 @@ The journal itself always stays.
 
 import contextlib
 import math
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,8 +17,7 @@ from ralph.project.lock import CheckoutLock
 from ralph.system import files
 from ralph.system.git import Git, history
 from ralph.system.git.history import DatedRef
-from ralph.views import wording
-from ralph.views.ask import confirm
+from ralph.views import ask, wording
 from ralph.views.console import Output
 
 
@@ -108,9 +106,9 @@ def _print_list(found: Leftovers) -> None:
 
 
 def _is_confirmed(found: Leftovers) -> bool:
-    if sys.stdin is None or not sys.stdin.isatty():
+    if not ask.has_keyboard():
         raise RalphError("Nothing was removed, as there is no terminal to ask in. Add --yes to remove these.")
-    return confirm(f"Remove {_amounts(found)}?")
+    return ask.confirm(f"Remove {_amounts(found)}?")
 
 
 def _amounts(found: Leftovers) -> str:

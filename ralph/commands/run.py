@@ -16,7 +16,7 @@ from ralph.runner.context import Answer
 from ralph.runner.options import Options
 from ralph.runner.session import execute
 from ralph.system.signals import Signals
-from ralph.views import run_questions
+from ralph.views import ask, run_questions
 from ralph.views.console import Output
 from ralph.views.dry_run import print_plan
 from ralph.views.listeners import JsonView, PlainView, View
@@ -75,6 +75,4 @@ def open_view(state: RunState, *, json: bool) -> Iterator[View]:
 
 def _can_ask() -> bool:
     """Whether a person could both see a question and answer it."""
-    if sys.stdin is None or not sys.stdin.isatty():
-        return False
-    return sys.stdout.isatty() or sys.stderr.isatty()
+    return ask.has_keyboard() and (sys.stdout.isatty() or sys.stderr.isatty())

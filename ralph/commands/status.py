@@ -11,7 +11,7 @@ from ralph.views.summary import print_status
 
 def show_status(project: Project, *, as_json: bool, watch: bool) -> None:
     if watch:
-        follow(lambda: status.load(project), as_lines_of_json=as_json)
+        follow(lambda: status.load(project), as_json=as_json)
     elif as_json:
         Output().write(json.dumps(status.as_json(status.load(project)), indent=2) + "\n")
     else:

@@ -4,35 +4,61 @@ import json
 import time
 from collections.abc import Callable, Iterator
 
-from ralph.project.status import Overview, as_json
+from ralph.project import status
+from ralph.project.status import Overview
 from ralph.views import wording
 from ralph.views.board import board
 from ralph.views.console import Output, console
 from ralph.views.live import new_live
 from ralph.views.summary import print_status
 
-_POLL = 0.5
+Load = Callable[[], Overview]
+
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
-def follow(load: Callable[[], Overview], *, as_lines_of_json: bool) -> None:
-    output, screen = Output(), console()
-    if output.can_redraw and not as_lines_of_json:
-        with new_live(screen) as live:
-            for overview in _polled(load):
-                live.update(board(overview.state, {}, *screen.size, time.time()), refresh=True)
+def follow(load: Load, *, as_json: bool) -> None:
+    if as_json:
+        _follow_as_json(load)
+    elif Output().can_redraw:
+        print_status(_follow_on_the_board(load))
     else:
-        last = ""
-        for overview in _polled(load):
-            line = json.dumps(as_json(overview)) if as_lines_of_json else _brief(overview)
-            if line != last:
-                output.write(f"{line}\n" if as_lines_of_json else f"{wording.clock(time.time())} {line}\n")
-            last = line
-    if not as_lines_of_json:
-        print_status(overview)
+        print_status(_follow_in_lines(load))
 
 
-def _polled(load: Callable[[], Overview]) -> Iterator[Overview]:
-    """The last one is of a run that has ended."""
+def _follow_as_json(load: Load) -> None:
+    """Print the whole status on one line, whenever it changes."""
+    last = ""
+    for overview in _until_the_run_ends(load):
+        line = json.dumps(status.as_json(overview))
+        if line != last:
+            Output().write(f"{line}\n")
+        last = line
+
+
+def _follow_on_the_board(load: Load) -> Overview:
+    """Draw the live view, and return how the run ended. The journal has no activity to show on it."""
+    screen = console()
+    with new_live(screen) as live:
+        for overview in _until_the_run_ends(load):
+            width, height = screen.size
+            live.update(board(overview.state, {}, width, height, time.time()), refresh=True)
+    return overview
+
+
+def _follow_in_lines(load: Load) -> Overview:
+    """Print a short line whenever something changes, and return how the run ended."""
+    last = ""
+    for overview in _until_the_run_ends(load):
+        line = "; ".join([wording.tally(overview.state), *wording.in_hand(overview.state)])
+        if line != last:
+            Output().write(f"{wording.clock(time.time())} {line}\n")
+        last = line
+    return overview
+
+
+def _until_the_run_ends(load: Load) -> Iterator[Overview]:
+    """A fresh overview again and again. The last one is of a run that has ended."""
     while True:
         began = time.monotonic()
         overview = load()
@@ -40,8 +66,4 @@ def _polled(load: Callable[[], Overview]) -> Iterator[Overview]:
         yield overview
         if not overview.running:
             return
-        time.sleep(max(_POLL, 5 * took))  # a long journal must not cost the run a core
-
-
-def _brief(overview: Overview) -> str:
-    return "; ".join([wording.tally(overview.state), *wording.in_hand(overview.state)])
+        time.sleep(max(_SECONDS_BETWEEN_LOOKS, 5 * took))  # a long journal must not cost the run a core

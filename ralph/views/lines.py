@@ -16,80 +16,74 @@ _PHASES = {
     "landing": "on landing, ",
     "final": "on the final commit, ",
 }
-_CONDITIONS = {"until": "--until", "judge": "--judge"}
+_LOOP_CONDITIONS = {"until": "--until", "judge": "--judge"}
+_MOST_WARNINGS = 8
 
 
 class Line(NamedTuple):
-    """`lasting` lines stay on the screen when the live view has moved on."""
-
     tone: Tone
     text: str
     lasting: bool = True
+    """Whether it stays on the screen when the live view has moved on."""
     command: str = ""
     """What the text ends with, if that is a command to copy."""
 
 
 def describe(event: ev.Event, state: RunState) -> list[Line]:
-    """Free of terminal escapes. A line's text may run over several lines."""
-    story = f"{'step ' * state.is_loop}{event.story} " if event.story else ""
-    if isinstance(event, ev.Judged) and event.story and event.verdict.earlier_story == event.story:
-        story = ""  # the verdict's name begins with it
-    if state.is_loop and isinstance(event, (ev.AttemptStarted, ev.AttemptFinished)):
-        story = ""  # iterations are counted over the whole loop
-    return [line._replace(text=plain(story + line.text).rstrip()) for line in _lines(event, state)]
+    """What to say of the event, free of terminal escapes. A line's text may hold line breaks."""
+    subject = _subject(event, state)
+    return [line._replace(text=plain(subject + line.text).rstrip()) for line in _lines(event, state)]
+
+
+def _subject(event: ev.Event, state: RunState) -> str:
+    """What each of the event's lines begins with, such as "US-001 "."""
+    if not event.story:
+        return ""
+    if isinstance(event, ev.Judged) and event.verdict.earlier_story == event.story:
+        return ""  # the verdict's name begins with it
+    if not state.is_loop:
+        return f"{event.story} "
+    if isinstance(event, (ev.AttemptStarted, ev.AttemptFinished)):
+        return ""  # iterations are counted over the whole loop
+    return f"step {event.story} "
 
 
 def _lines(event: ev.Event, state: RunState) -> list[Line]:
     record = state.stories.get(event.story or "")
-    title = wording.title(record) if record else ""
     attempt = "iteration" if state.is_loop else "attempt"
     match event:
         case ev.RunStarted():
-            return _opening(event, state)
+            return _run_started(event, state)
         case ev.StoryAdded() if not state.is_loop:
             return [Line("quiet", f"added: {one_line(event.info.title)}")]
+        case ev.NoteAdded(text=""):
+            return [Line("quiet", "notes cleared")]
         case ev.NoteAdded():
-            return [Line("quiet", f"note: {event.text}" if event.text else "notes cleared")]
+            return [Line("quiet", f"note: {event.text}")]
         case ev.Notice():
-            return [
-                Line(
-                    "warn" if event.level == "warning" else "quiet",
-                    event.message,
-                    command=plain(event.command or ""),
-                )
-            ]
+            tone: Tone = "warn" if event.level == "warning" else "quiet"
+            return [Line(tone, event.message, command=plain(event.command or ""))]
+        case ev.AttemptStarted() if state.is_loop:
+            return [Line("busy", f"iteration {event.attempt}: step {event.story}", lasting=False)]
         case ev.AttemptStarted():
-            what = f"step {event.story}" if state.is_loop else title
-            return [Line("busy", f"{attempt} {event.attempt}: {what}", lasting=False)]
+            return [Line("busy", f"attempt {event.attempt}: {_title(record)}", lasting=False)]
         case ev.AgentFinished():
-            facts = ", ".join([duration(event.seconds), *wording.spending(event.usage)])
-            denied = [Line("warn", f"the agent was denied: {one_line(what)}") for what in event.denied[:8]]
-            return [Line("quiet", f"{event.agent} ({event.role}) ended: {facts}", lasting=False), *denied]
+            return _agent_finished(event)
         case ev.Waiting():
             wait = duration(max(0, event.until - event.time))
             return [Line("warn", f"waiting {wait}, until {wording.clock(event.until)}: {event.reason}")]
-        case ev.Judged(phase="final") if event.verdict.kind in _CONDITIONS:
-            return [_condition(event.verdict)]
-        case ev.Judged(verdict=Verdict(stage="review", ok=True)) if record and _is_failing(record):
-            return [Line("quiet", f"review: {event.verdict.summary}, but the attempt fails", lasting=False)]
-        case ev.Judged(verdict=Verdict(stage="agent")) if record and _is_first(record, event.verdict):
-            return []  # the attempt's end says the same
         case ev.Judged():
-            return _judged(event.verdict, event.phase)
+            return _judged(event, record)
         case ev.AttemptFinished(result="failed"):
             return [Line("bad", f"{attempt} {event.attempt} failed: {event.reason}")]
         case ev.AttemptFinished(result="conflict" | "interrupted" | "lost"):
             return [Line("warn", f"{attempt} {event.attempt} {event.result}: {event.reason}".rstrip(": "))]
-        case ev.StoryLanded() if record and changed_nothing(record):
-            return [Line("quiet", "changed nothing, so there is no commit")]
         case ev.StoryLanded():
-            how = f"landed as {event.commit[:7]} ({wording.evidence(event.evidence)})"
-            landed = Line("good", f"{how}: {title}" if title else how)
-            return [landed, *(Line("warn", warning) for warning in event.warnings)]
+            return _landed(event, record)
         case ev.StoryParked():
             return [Line("quiet", f"work parked at {event.ref}")]
         case ev.StoryBlocked() if record and event.reason == _last_reason(record):
-            return [Line("bad", "is blocked, and needs a person")]
+            return [Line("bad", "is blocked, and needs a person")]  # the attempt's end has given the reason
         case ev.StoryBlocked():
             return [Line("bad", f"blocked: {event.reason}")]
         case ev.StorySkipped():
@@ -99,44 +93,88 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
     return []
 
 
-def _opening(event: ev.RunStarted, state: RunState) -> list[Line]:
-    jobs = f", {event.jobs} at once" if event.jobs > 1 else ""
-    heading = f"{one_line(event.title)} on {event.branch} with {event.agent}{jobs}: {wording.tally(state)}"
-    origin = "detected" if event.detected else "configured"
-    checks = [Line("quiet", f"check {name} ({origin}): {command}") for name, command in event.checks.items()]
-    return [Line("busy", heading, lasting=False), *(checks or [Line("quiet", "no project checks yet")])]
-
-
-def _is_failing(record: StoryRecord) -> bool:
-    return bool(record.attempts) and not all(verdict.ok for verdict in record.attempts[-1].verdicts)
-
-
-def _is_first(record: StoryRecord, verdict: Verdict) -> bool:
-    return bool(record.attempts) and record.attempts[-1].verdicts == [verdict]
+def _title(record: StoryRecord | None) -> str:
+    return wording.title(record) if record else ""
 
 
 def _last_reason(record: StoryRecord) -> str:
-    finished = record.attempts[-1].finished if record.attempts else None
-    return finished.reason if finished else ""
+    if record.attempts and record.attempts[-1].finished:
+        return record.attempts[-1].finished.reason
+    return ""
 
 
-def _condition(verdict: Verdict) -> Line:
-    flag = _CONDITIONS[str(verdict.kind)]
+def _run_started(event: ev.RunStarted, state: RunState) -> list[Line]:
+    heading = f"{one_line(event.title)} on {event.branch} with {event.agent}"
+    if event.jobs > 1:
+        heading += f", {event.jobs} at once"
+    lines = [Line("busy", f"{heading}: {wording.tally(state)}", lasting=False)]
+    origin = "detected" if event.detected else "configured"
+    for name, command in event.checks.items():
+        lines.append(Line("quiet", f"check {name} ({origin}): {command}"))
+    if not event.checks:
+        lines.append(Line("quiet", "no project checks yet"))
+    return lines
+
+
+def _agent_finished(event: ev.AgentFinished) -> list[Line]:
+    facts = ", ".join([duration(event.seconds), *wording.spending(event.usage)])
+    lines = [Line("quiet", f"{event.agent} ({event.role}) ended: {facts}", lasting=False)]
+    for command in event.denied[:_MOST_WARNINGS]:
+        lines.append(Line("warn", f"the agent was denied: {one_line(command)}"))
+    return lines
+
+
+def _landed(event: ev.StoryLanded, record: StoryRecord | None) -> list[Line]:
+    if record and changed_nothing(record):
+        return [Line("quiet", "changed nothing, so there is no commit")]
+    text = f"landed as {event.commit[:7]} ({wording.evidence(event.evidence)})"
+    if title := _title(record):
+        text += f": {title}"
+    warnings = [Line("warn", warning) for warning in event.warnings]
+    return [Line("good", text), *warnings]
+
+
+def _judged(event: ev.Judged, record: StoryRecord | None) -> list[Line]:
+    verdict = event.verdict
+    if event.phase == "final" and verdict.kind in _LOOP_CONDITIONS:
+        return [_loop_condition(verdict)]
+
+    of_the_attempt = record.attempts[-1].verdicts if record and record.attempts else []
+    attempt_fails = any(not each.ok for each in of_the_attempt)
+    if verdict.stage == "review" and verdict.ok and attempt_fails:
+        return [Line("quiet", f"review: {verdict.summary}, but the attempt fails", lasting=False)]
+    if verdict.stage == "agent" and of_the_attempt == [verdict]:
+        return []  # the attempt's end says the same
+
+    text = _PHASES[event.phase] + _verdict_text(verdict)
+    tone = wording.tone_of(verdict.ok)
+    if event.phase == "base":
+        # A story's own checks are meant to fail on the base, so that is no cause for alarm.
+        return [Line(tone if verdict.ok else "quiet", text, lasting=False)]
+    lines = [Line(tone, text, lasting=event.phase == "final" and not verdict.ok)]
+    for warning in verdict.warnings[:_MOST_WARNINGS]:
+        lines.append(Line("warn", f"{one_line(verdict.name)}: {warning}"))
+    return lines
+
+
+def _loop_condition(verdict: Verdict) -> Line:
+    flag = _LOOP_CONDITIONS[str(verdict.kind)]
     if verdict.ok:
         return Line("good", f"{flag} holds")
     return Line("quiet", f"{flag} does not hold yet: {verdict.summary}")
 
 
-def _judged(verdict: Verdict, phase: ev.Phase) -> list[Line]:
-    took = f" in {duration(verdict.seconds)}" if verdict.seconds is not None else ""
-    text = f"{_PHASES[phase]}{one_line(verdict.name)} {'passed' if verdict.ok else 'failed'}{took}"
-    if not verdict.ok and verdict.summary:
-        is_sentence = verdict.stage in ("guard", "agent", "person") or verdict.kind == "no-review"
-        text = _PHASES[phase] + verdict.summary if is_sentence else f"{text}: {verdict.summary}"
-    # A story's own checks are meant to fail on the base.
-    tone: Tone = "good" if verdict.ok else "quiet" if phase == "base" else "bad"
-    warnings = [] if phase == "base" else verdict.warnings[:8]
-    return [
-        Line(tone, text, lasting=phase == "final" and not verdict.ok),
-        *(Line("warn", f"{one_line(verdict.name)}: {warning}") for warning in warnings),
-    ]
+def _verdict_text(verdict: Verdict) -> str:
+    """Such as "test passed in 1.2s", or "test failed in 0.8s: 2 tests failed"."""
+    name = one_line(verdict.name)
+    took = ""
+    if verdict.seconds is not None:
+        took = f" in {duration(verdict.seconds)}"
+    if verdict.ok:
+        return f"{name} passed{took}"
+    if not verdict.summary:
+        return f"{name} failed{took}"
+    summary_stands_alone = verdict.stage in ("guard", "agent", "person") or verdict.kind == "no-review"
+    if summary_stands_alone:
+        return verdict.summary
+    return f"{name} failed{took}: {verdict.summary}"

@@ -1,8 +1,8 @@
-"""The view of a run as it happens: live on a terminal, plain lines in a pipe, or JSON."""
+"""The view of a run as it happens: plain lines for a pipe, or JSON. The one for a terminal is in live.py."""
 
 import contextlib
+import json
 from collections.abc import Iterator
-from json import dumps
 
 from ralph.model.events import Activity, Event
 from ralph.model.state import RunState
@@ -28,24 +28,29 @@ class View:
 
 
 class JsonView(View):
+    """Prints each event as one line of JSON."""
+
     def __init__(self) -> None:
         self._output = Output()
 
     def __call__(self, event: Event) -> None:
-        self._output.write(dumps(event.model_dump()) + "\n")
+        self._output.write(json.dumps(event.model_dump()) + "\n")
 
 
 class PlainView(View):
+    """Prints lines that begin with the time, for a pipe or a log file."""
+
     def __init__(self, state: RunState) -> None:
-        self._state, self._output = state, Output()
-        self._last_line = 0.0
+        self._state = state
+        self._output = Output()
+        self._last_printed = 0.0
 
     def __call__(self, event: Event) -> None:
         lines = describe(event, self._state)
-        if isinstance(event, Activity) and event.time - self._last_line > _SILENCE:
+        if isinstance(event, Activity) and event.time - self._last_printed > _SILENCE:
             lines = [Line("quiet", one_line(f"{event.story or ''} {event.text}"))]
         for line in lines:
-            self._last_line = event.time
+            self._last_printed = event.time
             stamp = wording.clock(event.time)
             text = line.text.replace("\n", f"\n{stamp}   ")
             self._output.write(f"{stamp} {wording.MARKS[line.tone]} {text}\n")

@@ -1,7 +1,6 @@
-"""The account of a feature: at the end of a run, and for `ralph status`."""
+"""Where a feature stands, in the terminal: at the end of a run, and for `ralph status`."""
 
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 from rich.text import Text
@@ -11,8 +10,12 @@ from ralph.model.text import count, duration, listed, one_line, plain
 from ralph.project.status import Overview, changed_nothing, hand_over
 from ralph.views import wording
 from ralph.views.console import Output, show
-from ralph.views.rows import STYLES, labelled, marked, story_rows
+from ralph.views.rows import COMMAND_STYLE, STYLES, labelled, marked, story_rows
+from ralph.views.wording import Tone
 
+Paragraph = list[Text]
+
+# The summary of a run should fit a screen. `ralph status` shows everything.
 _MOST_ROWS = 15
 _MOST_WARNINGS = 8
 _MOST_HAND_OVERS = 5
@@ -21,95 +24,144 @@ _MOST_HAND_OVERS = 5
 def print_summary(state: RunState, report: Path | None) -> None:
     records = list(state.stories.values())
     stories = story_rows(records, Output().width) if len(records) <= _MOST_ROWS else _totals(records)
-    closing = list(_outcome(state, "This run", outdated=False))
-    closing += [labelled("Report", str(report), "cyan")] if report else []
-    show(Text("\n") + _paragraphs(stories, *_attention(state, everything=False), closing))
+    closing = _outcome(state, outdated=False) + _spending(state, "This run")
+    if report:
+        closing.append(labelled("Report", str(report), COMMAND_STYLE))
+    text = _joined(
+        stories,
+        _warnings(state, _MOST_WARNINGS),
+        _parked_work(state),
+        *_hand_overs(state, _MOST_HAND_OVERS),
+        closing,
+    )
+    show(Text("\n") + text)
 
 
 def print_status(overview: Overview) -> None:
     state = overview.state
-    branch = state.started.branch if state.started else overview.prd and overview.prd.branch_name
-    heading = Text.assemble(
-        (one_line(overview.title), "bold"), (f"  {one_line(branch or '')}".rstrip(), "dim")
+    text = _joined(
+        [_heading(overview)],
+        story_rows(list(state.stories.values()), Output().width),
+        _warnings(state),
+        _parked_work(state),
+        *_hand_overs(state),
+        _outcome(state, overview.outdated) + _spending(state, "Latest run") + _now_or_next(overview),
     )
-    stories = story_rows(list(state.stories.values()), Output().width)
-    closing = list(_outcome(state, "Latest run", overview.outdated))
-    if overview.running:
-        closing += [labelled("Now", text) for text in wording.in_hand(state)]
-        closing.append(labelled("Follow it", "ralph status --watch", "cyan"))
-    elif overview.next:
-        closing.append(
-            labelled("Next", f"{overview.next} {one_line(state.stories[overview.next].info.title)}")
-        )
-    show(_paragraphs([heading], stories, *_attention(state, everything=True), closing))
+    show(text)
 
 
-def _paragraphs(*paragraphs: list[Text]) -> Text:
+def _joined(*paragraphs: Paragraph) -> Text:
+    """With a blank line between the paragraphs. Empty ones are left out."""
     return Text("\n\n").join(Text("\n").join(lines) for lines in paragraphs if lines)
 
 
-def _totals(records: list[StoryRecord]) -> list[Text]:
-    """In place of a line for each of many stories."""
-    passed = [
-        record.landed.evidence if record.landed else []
-        for record in records
-        if record.state == "passed" and not changed_nothing(record)
-    ]
-    lines = [
-        marked(
-            "good" if labels else "warn", f"{count(number, 'story', 'stories')}: {wording.evidence(labels)}"
-        )
-        for labels, number in Counter(map(tuple, passed)).most_common()
-    ]
+def _heading(overview: Overview) -> Text:
+    branch = ""
+    if overview.state.started:
+        branch = overview.state.started.branch
+    elif overview.prd and overview.prd.branch_name:
+        branch = overview.prd.branch_name
+    return Text.assemble((one_line(overview.title), "bold"), (f"  {one_line(branch)}".rstrip(), "dim"))
+
+
+def _totals(records: list[StoryRecord]) -> Paragraph:
+    """In place of a line for each of many stories: a line for each kind of evidence, and each other state."""
+    passed = [record for record in records if record.state == "passed" and not changed_nothing(record)]
+    by_evidence = Counter(tuple(record.evidence) for record in passed)
+    lines = []
+    for labels, number in by_evidence.most_common():
+        tone: Tone = "good" if labels else "warn"
+        lines.append(marked(tone, f"{count(number, 'story', 'stories')}: {wording.evidence(labels)}"))
     for state in ("blocked", "skipped", "open"):
-        if ids := [record.info.id for record in records if record.state == state]:
+        ids = [record.info.id for record in records if record.state == state]
+        if ids:
             lines.append(marked(wording.TONES[state], f"{len(ids):,} {state}: {listed(ids)}"))
     return lines
 
 
-def _attention(state: RunState, *, everything: bool) -> Iterator[list[Text]]:
-    records = state.stories.values()
-    warnings = [f"{wording.name(record)}: {text}" for record in records for text in record.warnings]
-    lines = [marked("warn", text) for text in (warnings if everything else warnings[:_MOST_WARNINGS])]
-    yield lines + _more(len(warnings) - len(lines))
-    yield [
-        marked("quiet", f"{wording.name(record)}: unfinished work is parked at {record.parked.ref}")
-        for record in records
-        if record.parked and record.state in ("open", "skipped")
-    ]
-    blocked = [record for record in records if record.state == "blocked"]
-    shown = blocked if everything else blocked[:_MOST_HAND_OVERS]
-    for record in shown:
-        yield list(_hand_over(state, record))
-    yield _more(len(blocked) - len(shown))
+def _warnings(state: RunState, most: int | None = None) -> Paragraph:
+    warnings = []
+    for record in state.stories.values():
+        warnings += [f"{wording.name(record)}: {warning}" for warning in record.warnings]
+    lines = [marked("warn", warning) for warning in warnings[:most]]
+    return lines + _more(len(warnings) - len(lines))
 
 
-def _more(number: int) -> list[Text]:
-    return [marked("quiet", f"and {number:,} more: see `ralph status`", "dim")] if number else []
+def _parked_work(state: RunState) -> Paragraph:
+    """That of a blocked story is left to its hand-over."""
+    lines = []
+    for record in state.stories.values():
+        if record.parked and record.state in ("open", "skipped"):
+            text = f"{wording.name(record)}: unfinished work is parked at {record.parked.ref}"
+            lines.append(marked("quiet", text))
+    return lines
 
 
-def _hand_over(state: RunState, record: StoryRecord) -> Iterator[Text]:
-    if over := hand_over(state, record):
-        yield marked(
-            "bad", f"{wording.name(record)} is blocked: {wording.title(record)}".removesuffix(": "), "bold"
-        )
-        yield labelled("Reason", over.reason)
-        if failure := wording.further_failure(over):
-            yield labelled("Last failure", failure)
-        if denied := list(dict.fromkeys(what for attempt in record.attempts for what in attempt.denied)):
-            yield labelled("Denied", listed([one_line(what) for what in denied]))
-        for purpose, command in over.commands.items():
-            yield labelled(wording.PURPOSES[purpose], command, "cyan")
+def _hand_overs(state: RunState, most: int | None = None) -> list[Paragraph]:
+    blocked = [record for record in state.stories.values() if record.state == "blocked"]
+    paragraphs = [_hand_over(state, record) for record in blocked[:most]]
+    return [*paragraphs, _more(len(blocked) - len(paragraphs))]
 
 
-def _outcome(state: RunState, run: str, outdated: bool) -> Iterator[Text]:
+def _more(number: int) -> Paragraph:
+    if number == 0:
+        return []
+    return [marked("quiet", f"and {number:,} more: see `ralph status`", "dim")]
+
+
+def _hand_over(state: RunState, record: StoryRecord) -> Paragraph:
+    handover = hand_over(state, record)
+    if handover is None:
+        return []
+    heading = f"{wording.name(record)} is blocked"
+    if title := wording.title(record):
+        heading += f": {title}"
+    lines = [marked("bad", heading, "bold"), labelled("Reason", handover.reason)]
+    if failure := wording.further_failure(handover):
+        lines.append(labelled("Last failure", failure))
+    if denied := _denied_commands(record):
+        lines.append(labelled("Denied", listed(denied)))
+    for purpose, command in handover.commands.items():
+        lines.append(labelled(wording.PURPOSES[purpose], command, COMMAND_STYLE))
+    return lines
+
+
+def _denied_commands(record: StoryRecord) -> list[str]:
+    """What the agent's CLI refused to run in any attempt, each command once."""
+    commands = []
+    for attempt in record.attempts:
+        commands += attempt.denied
+    return [one_line(command) for command in dict.fromkeys(commands)]
+
+
+def _outcome(state: RunState, outdated: bool) -> Paragraph:
     tone, headline = wording.outcome(state, outdated)
-    yield marked(tone, f"{headline}: {wording.tally(state)}", f"bold {STYLES[tone]}".removesuffix(" dim"))
+    style = "bold" if tone == "quiet" else f"bold {STYLES[tone]}"
+    lines = [marked(tone, f"{headline}: {wording.tally(state)}", style)]
     if state.finished and state.finished.detail and not outdated:
-        yield Text("  " + plain(wording.ending(state)).strip().replace("\n", "\n  "))
-    if state.started:
-        took = duration(max(0, state.updated - state.started.time))
-        facts = [took, count(state.iterations, "iteration"), *wording.spending(state.run_usage)]
-        yield labelled(run, " · ".join(facts))
-        if wording.spending(state.usage) != wording.spending(state.run_usage):
-            yield labelled("All runs", " · ".join(wording.spending(state.usage)))
+        why = plain(wording.ending(state)).strip()
+        lines.append(Text("  " + why.replace("\n", "\n  ")))
+    return lines
+
+
+def _spending(state: RunState, label: str) -> Paragraph:
+    """What the latest run took, and what all runs together spent if that is more."""
+    if state.started is None:
+        return []
+    took = duration(max(0, state.updated - state.started.time))
+    this_run = wording.spending(state.run_usage)
+    all_runs = wording.spending(state.usage)
+    lines = [labelled(label, " · ".join([took, count(state.iterations, "iteration"), *this_run]))]
+    if all_runs != this_run:
+        lines.append(labelled("All runs", " · ".join(all_runs)))
+    return lines
+
+
+def _now_or_next(overview: Overview) -> Paragraph:
+    if overview.running:
+        now = [labelled("Now", text) for text in wording.in_hand(overview.state)]
+        return [*now, labelled("Follow it", "ralph status --watch", COMMAND_STYLE)]
+    if overview.next:
+        title = one_line(overview.state.stories[overview.next].info.title)
+        return [labelled("Next", f"{overview.next} {title}")]
+    return []

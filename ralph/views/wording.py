@@ -23,6 +23,7 @@ TONES: dict[str, Tone] = {
     "skipped": "quiet",
     "open": "quiet",
 }
+"""By a story's state, or an attempt's result."""
 EVIDENCE = {
     "checked": "The project's checks pass.",
     "proven": "The story's own checks, fixed before the attempt, failed before it and pass now.",
@@ -30,6 +31,7 @@ EVIDENCE = {
     "reviewed": "A fresh, read-only agent confirmed each acceptance criterion.",
 }
 PURPOSES = {"see": "See the work", "take": "Take it", "retry": "Retry"}
+"""The labels of a hand-over's commands."""
 _OUTCOMES: dict[str, tuple[Tone, str]] = {
     "done": ("good", "Done"),
     "iterations": ("warn", "Out of iterations"),
@@ -46,7 +48,12 @@ _OUTCOMES: dict[str, tuple[Tone, str]] = {
 _ROLES = {"implement": "agent", "analyze": "analyst", "review": "reviewer"}
 
 
+def tone_of(ok: bool) -> Tone:
+    return "good" if ok else "bad"
+
+
 def outcome(state: RunState, outdated: bool) -> tuple[Tone, str]:
+    """The headline for the latest run, such as "Done" or "Out of time"."""
     if not state.started:
         return "quiet", "No run yet"
     if not state.finished:
@@ -65,38 +72,55 @@ def ending(state: RunState) -> str:
     return state.finished.brief or state.finished.detail
 
 
-def further_failure(over: HandOver) -> str:
-    """The last failure, as far as the reason has not told it."""
-    first, _, rest = (over.last_failure or "").partition("\n")
-    return rest if first in over.reason or first.endswith(over.reason) else over.last_failure or ""
+def further_failure(handover: HandOver) -> str:
+    """The last failure, without its first line if the reason has told that already."""
+    failure = handover.last_failure or ""
+    first_line, _, rest = failure.partition("\n")
+    if first_line in handover.reason or first_line.endswith(handover.reason):
+        return rest
+    return failure
 
 
 def name(record: StoryRecord) -> str:
+    """Such as "US-001", or in a loop "Step 1"."""
     return record.info.title if record.in_loop else one_line(record.info.id)
 
 
 def title(record: StoryRecord, width: int = 200) -> str:
-    """A loop's step has none of its own, so it goes by what its agent said."""
+    """The story's title. A piece of a loop's work has none, so it goes by what its agent last said."""
     if not record.in_loop:
         return one_line(record.info.title, width)
-    last = record.attempts[-1].finished if record.attempts else None
-    return one_line(last.summary if last else "", width)
+    if record.attempts and record.attempts[-1].finished:
+        return one_line(record.attempts[-1].finished.summary, width)
+    return ""
 
 
 def final_verdicts(state: RunState) -> list[Judged]:
-    """Those that no landing has made stale."""
+    """The verdicts on the final commit, less those from before the last landing."""
     since = state.last_landed.time if state.last_landed else 0
     return [judged for judged in state.final if judged.time >= since]
 
 
 def tally(state: RunState) -> str:
+    """Such as "2 of 4 stories passed, 1 blocked"."""
     records = list(state.stories.values())
-    states = Counter(record.state for record in records)
     if state.is_loop:
-        idle = sum(map(changed_nothing, records))
-        return f"{count(states['passed'] - idle, 'step')} landed" + f", {idle:,} changed nothing" * bool(idle)
-    others = [f"{states[kind]:,} {kind}" for kind in ("blocked", "skipped") if states[kind]]
-    return ", ".join([f"{states['passed']:,} of {count(states.total(), 'story', 'stories')} passed", *others])
+        return _loop_tally(records)
+    states = Counter(record.state for record in records)
+    parts = [f"{states['passed']:,} of {count(len(records), 'story', 'stories')} passed"]
+    for kind in ("blocked", "skipped"):
+        if states[kind]:
+            parts.append(f"{states[kind]:,} {kind}")
+    return ", ".join(parts)
+
+
+def _loop_tally(records: list[StoryRecord]) -> str:
+    passed = [record for record in records if record.state == "passed"]
+    idle = [record for record in records if changed_nothing(record)]
+    text = f"{count(len(passed) - len(idle), 'step')} landed"
+    if idle:
+        text += f", {len(idle):,} changed nothing"
+    return text
 
 
 def evidence(labels: Iterable[str]) -> str:
@@ -104,19 +128,25 @@ def evidence(labels: Iterable[str]) -> str:
 
 
 def result(record: StoryRecord, attempt: AttemptRecord) -> str:
+    """How the attempt ended. One that has no end in the journal is running, or was cut off by a crash."""
     if attempt.finished:
         return attempt.finished.result
-    return "running" if record.state == "running" and attempt is record.attempts[-1] else "interrupted"
+    if record.state == "running" and attempt is record.attempts[-1]:
+        return "running"
+    return "interrupted"
 
 
 def stage(event: StageStarted) -> str:
+    """Who or what is at work, such as "reviewer" or the name of a check."""
     if event.stage == "agent":
         return _ROLES.get(event.name, event.name or "agent")
-    return "waiting for your answer" if event.stage == "person" else event.name or event.stage
+    if event.stage == "person":
+        return "waiting for your answer"
+    return event.name or event.stage
 
 
 def in_hand(state: RunState) -> list[str]:
-    """What each story in hand is at."""
+    """A line for each story in hand, such as "US-002 reviewer"."""
     lines = []
     for record in state.stories.values():
         if record.state not in ("open", "running"):
@@ -130,23 +160,32 @@ def in_hand(state: RunState) -> list[str]:
 
 def spending(usage: Usage) -> list[str]:
     """Tokens and dollars, as far as they are known."""
-    tokens = [] if usage.tokens is None else [f"{amount(usage.tokens)} tokens"]
-    return tokens + ([] if usage.cost_usd is None else [dollars(usage.cost_usd)])
+    facts = []
+    if usage.tokens is not None:
+        facts.append(f"{amount(usage.tokens)} tokens")
+    if usage.cost_usd is not None:
+        facts.append(dollars(usage.cost_usd))
+    return facts
 
 
 def amount(number: float) -> str:
+    """Such as "9,500", "21k" or "1.2M"."""
     if number < 10_000:
         return f"{number:,.0f}"
-    return f"{number / 1000:.0f}k" if number < 999_500 else f"{number / 1e6:.1f}M"
+    if number < 999_500:  # any more would be rounded to "1000k"
+        return f"{number / 1000:.0f}k"
+    return f"{number / 1e6:.1f}M"
 
 
 def dollars(cost: float) -> str:
-    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+    if 0 < cost < 0.01:
+        return f"${cost:.4f}"
+    return f"${cost:,.2f}"
 
 
-def clock(moment: float, pattern: str = "%H:%M:%S") -> str:
-    return time.strftime(pattern, time.localtime(moment))
+def clock(moment: float) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(moment))
 
 
 def date(moment: float) -> str:
-    return clock(moment, "%Y-%m-%d %H:%M")
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

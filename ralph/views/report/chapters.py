@@ -1,0 +1,91 @@
+"""What the report shows of one story, beyond its record. story.html.j2 lays it out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ralph.model.events import Notice
+from ralph.model.state import AttemptRecord, RunState, StoryRecord
+from ralph.model.verdict import Ruling, Verdict
+from ralph.project.status import HandOver, hand_over
+from ralph.views import wording
+from ralph.views.report.assets import AssetBudget, Picture
+from ralph.views.report.concerns import was_put_back_in
+from ralph.views.report.diffs import FileDiff
+
+_MOST_ATTEMPTS = 10
+
+
+class BeforeAndAfter(NamedTuple):
+    """One check's verdicts: on the base, if it ran there, and on the latest attempt."""
+
+    before: Verdict | None
+    after: Verdict
+
+
+class Setback(NamedTuple):
+    """An attempt that did not pass."""
+
+    number: int
+    attempt: AttemptRecord
+    put_back: list[Notice]
+    """The notices of what the runner undid in it."""
+    pictures: list[Picture]
+
+
+@dataclass
+class Chapter:
+    handover: HandOver | None
+    rulings: dict[int, Ruling]
+    """By the number of the criterion."""
+    checks: list[BeforeAndAfter]
+    pictures: list[Picture]
+    diffs: list[FileDiff]
+    more_files: int
+    """How many changed files are not among the diffs."""
+    setbacks: list[Setback]
+
+
+def chapter_of(state: RunState, record: StoryRecord, assets: AssetBudget) -> Chapter:
+    latest = _latest_judged_attempt(record)
+    verdicts = {}
+    pictures = []
+    if latest:
+        # A check that ran again on landing is shown once, with its later verdict.
+        verdicts = {verdict.name: verdict for verdict in latest.verdicts}
+        pictures = assets.pictures(latest)
+    rulings = {}
+    for verdict in verdicts.values():
+        for ruling in verdict.rulings:
+            rulings[ruling.index] = ruling
+    diffs, more_files = assets.diffs(record, latest)
+    return Chapter(
+        handover=hand_over(state, record),
+        rulings=rulings,
+        checks=[BeforeAndAfter(record.before.get(name), verdict) for name, verdict in verdicts.items()],
+        pictures=pictures,
+        diffs=diffs,
+        more_files=more_files,
+        setbacks=_setbacks(state, record, latest, assets),
+    )
+
+
+def _latest_judged_attempt(record: StoryRecord) -> AttemptRecord | None:
+    for attempt in reversed(record.attempts):
+        if attempt.verdicts or attempt.counts:
+            return attempt
+    return None
+
+
+def _setbacks(
+    state: RunState, record: StoryRecord, latest: AttemptRecord | None, assets: AssetBudget
+) -> list[Setback]:
+    setbacks = []
+    numbered = list(enumerate(record.attempts, 1))
+    for number, attempt in numbered[-_MOST_ATTEMPTS:]:
+        if wording.result(record, attempt) in ("passed", "running"):
+            continue
+        put_back = [notice for notice in state.notices if was_put_back_in(attempt, notice)]
+        # The chapter itself shows the pictures of the latest attempt.
+        pictures = [] if attempt is latest else assets.pictures(attempt)
+        setbacks.append(Setback(number, attempt, put_back, pictures))
+    return setbacks
