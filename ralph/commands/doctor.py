@@ -1,12 +1,12 @@
 """`ralph doctor`: tries each thing that a run needs, and gives the fix for what fails."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ralph.agents import check_budget, login_problem, resolve
-from ralph.commands.plan import saving
 from ralph.commands.plan.lint import lint
+from ralph.commands.plan.saving import current_prd
 from ralph.model.config import AgentSettings, Check, Config
 from ralph.model.errors import RalphError
 from ralph.model.text import count, duration
@@ -20,133 +20,158 @@ from ralph.system.git import settings as git_settings
 from ralph.system.process import Shell
 from ralph.verify.browser import find_browser
 from ralph.verify.checks.run import run_check
-from ralph.views.console import say, show
+from ralph.views.console import mask_secrets_of, say, show
 from ralph.views.rows import beside
-from ralph.views.wrapping import margin
+from ralph.views.wrapping import keep_whole, margin
 
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
+_OUTPUT_LINES = 6
+_CANNOT_START = (126, 127)
+"""A shell's exit codes for a program that is not executable, and for one that is not found."""
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     level: Literal["ok", "warn", "FAIL"]
     text: str
+    command: str | None = None
+    """A part of the text that is to be copied."""
 
 
-Findings = Iterator[Finding]
+Diagnoses = Iterator[Diagnosis]
+"""Each topic is a generator, so it does its work while it is shown, and may raise RalphError then."""
 
 
 def examine(project: Project, agent: str | None) -> bool:
-    """Whether nothing failed. One failure does not hide the next."""
-    failures = _show("git", lambda: _git(project))
-    if _show("settings", lambda: _settings(project)):
+    """Returns whether nothing failed. One failure does not hide the next."""
+    mask_secrets_of(project)
+    failures = _show("git", _git(project))
+    if _show("settings", _settings(project)) > 0:
         say("Mend ralph.toml, then run `ralph doctor` again for the rest.")
         return False
     config = overridden(project.config, {"agent.name": agent})
-    failures += _show("agent", lambda: _agent(project, config, config.agent))
-    if (reviewer := config.review.agent) and config.review.when != "never":
-        failures += _show("reviewer", lambda: _agent(project, config, reviewer))
-    failures += _show("checks", lambda: _checks(project))
-    failures += _show("browser", lambda: _browser(project))
+    failures += _show("agent", _agent(project, config, config.agent))
+    if config.review.agent and config.review.when != "never":
+        failures += _show("reviewer", _agent(project, config, config.review.agent))
+    failures += _show("checks", _checks(project))
+    failures += _show("browser", _browser(project))
     if config.sandbox.enabled:
-        failures += _show("sandbox", lambda: _sandbox(config))
-    failures += _show("PRD", lambda: _prd(project))
-    say(f"\n{count(failures, 'problem')} to mend." if failures else "\nNo problems found.", "bold")
-    return not failures
+        failures += _show("sandbox", _sandbox(config))
+    failures += _show("PRD", _prd(project))
+    if failures:
+        say(f"\n{count(failures, 'problem')} to mend.", "bold")
+    else:
+        say("\nNo problems found.", "bold")
+    return failures == 0
 
 
-def _show(topic: str, probe: Callable[[], Findings]) -> int:
-    """Prints findings as they come, and counts the failures."""
+def _show(topic: str, diagnoses: Diagnoses) -> int:
+    """Prints the diagnoses as they come. Returns the number of failures."""
     failures = 0
-    for level, text in _caught(probe):
-        show(beside(margin((f"{level:<5}", _STYLES[level]), f"{topic:<9} "), text))
-        failures += level == "FAIL"
+    for level, text, command in _with_error_as_failure(diagnoses):
+        start = margin((f"{level:<5}", _STYLES[level]), f"{topic:<9} ")
+        show(keep_whole(beside(start, text), command))
+        if level == "FAIL":
+            failures += 1
     return failures
 
 
-def _caught(probe: Callable[[], Findings]) -> Findings:
+def _with_error_as_failure(diagnoses: Diagnoses) -> Diagnoses:
     try:
-        yield from probe()
+        yield from diagnoses
     except RalphError as error:
-        yield Finding("FAIL", str(error))
+        yield Diagnosis("FAIL", str(error))
 
 
-def _git(project: Project) -> Findings:
-    git = project.git
-    author = git_settings.author(git)
-    if not author:
+def _git(project: Project) -> Diagnoses:
+    author = git_settings.author(project.git)
+    if author:
+        yield Diagnosis("ok", f"{git_settings.version(project.git)}, committing as {author}")
+    else:
         fix = 'git config --global user.name "NAME" && git config --global user.email "EMAIL"'
-        raise RalphError(f"git does not know who you are, so it cannot commit. Run: {fix}")
-    yield Finding("ok", f"{git_settings.version(git)}, committing as {author}")
+        yield Diagnosis("FAIL", f"git does not know who you are, so it cannot commit. Run: {fix}", fix)
 
 
-def _settings(project: Project) -> Findings:
-    given = project.config.model_fields_set
-    yield Finding("ok", "ralph.toml is valid" if given else "all detected; `ralph init` writes them down")
+def _settings(project: Project) -> Diagnoses:
+    if project.config.model_fields_set:
+        yield Diagnosis("ok", "ralph.toml is valid")
+    else:
+        yield Diagnosis("ok", "all detected; `ralph init` writes them down")
 
 
-def _agent(project: Project, config: Config, settings: AgentSettings) -> Findings:
+def _agent(project: Project, config: Config, settings: AgentSettings) -> Diagnoses:
     agent = resolve(settings, project.root)
     check_budget(agent, config.limits)
-    problem = login_problem(agent, Shell(project.root))
-    yield Finding("FAIL", problem) if problem else Finding("ok", f"{agent.label} is installed")
+    if problem := login_problem(agent, Shell(project.root)):
+        yield Diagnosis("FAIL", problem)
+    else:
+        yield Diagnosis("ok", f"{agent.label} is installed")
 
 
-def _checks(project: Project) -> Findings:
+def _checks(project: Project) -> Diagnoses:
     toolchain = project.toolchain
     if not toolchain.checks:
-        yield Finding("warn", 'none. Add one under [checks] in ralph.toml, such as test = "make test".')
-    elif project.repository and (run := CheckoutLock(project.state_dir).owner()):
-        yield Finding("warn", f"not tried, as this checkout is in use by {run}.")
-    else:
-        # What the checks write, such as a lockfile, would make `ralph run` refuse the checkout.
-        with read_only(project.git, lambda _: None) if project.repository else contextlib.nullcontext():
-            for name, check in toolchain.checks.items():
-                yield _check(project, name, check, toolchain.setup)
+        yield Diagnosis("warn", 'none. Add one under [checks] in ralph.toml, such as test = "make test".')
+        return
+    with contextlib.ExitStack() as stack:
+        if project.repository:
+            if owner := CheckoutLock(project.state_dir).owner():
+                yield Diagnosis("warn", f"not tried, as this checkout is in use by {owner}.")
+                return
+            # What the checks write, such as a lockfile, would make `ralph run` refuse the checkout.
+            stack.enter_context(read_only(project.git, lambda _: None))
+        for name, check in toolchain.checks.items():
+            yield _check(project, name, check, toolchain.setup)
 
 
-def _check(project: Project, name: str, check: Check, setup: str | None) -> Finding:
-    result, what = run_check(check, Shell(project.root), log=None), f"{name}: `{check.run}`"
+def _check(project: Project, name: str, check: Check, setup: str | None) -> Diagnosis:
+    result = run_check(check, Shell(project.root), log=None)
+    what = f"{name}: `{check.run}`"
     if result.timed_out:
-        return Finding(
-            "FAIL", f"{what} ran for {duration(check.timeout)}. Make it end, or raise its `timeout`."
-        )
+        limit = duration(check.timeout)
+        return Diagnosis("FAIL", f"{what} ran for {limit}. Make it end, or raise its `timeout`.")
     if result.code == 0:
-        return Finding("ok", f"{what} passes in {duration(result.seconds)}")
-    fix = "Mend it, or use `ralph run --fix-base` or `--allow-known-failures`."
-    if result.code in (126, 127) or "No module named" in result.excerpt:
-        fix = f"Install what it needs{f' with `{setup}`' if setup else ''}, or mend [checks] in ralph.toml."
-    lines = [f"{what} exits with {result.code}. {fix}", *result.excerpt.strip().splitlines()[-6:]]
-    return Finding("FAIL", "\n| ".join(lines))
+        return Diagnosis("ok", f"{what} passes in {duration(result.seconds)}")
+    lacks_a_tool = result.code in _CANNOT_START or "No module named" in result.excerpt
+    if lacks_a_tool and setup:
+        fix = f"Install what it needs with `{setup}`, or mend [checks] in ralph.toml."
+    elif lacks_a_tool:
+        fix = "Install what it needs, or mend [checks] in ralph.toml."
+    else:
+        fix = "Mend it, or use `ralph run --fix-base` or `--allow-known-failures`."
+    output = [f"| {line}" for line in result.excerpt.strip().splitlines()[-_OUTPUT_LINES:]]
+    return Diagnosis("FAIL", "\n".join([f"{what} exits with {result.code}. {fix}", *output]))
 
 
-def _browser(project: Project) -> Findings:
-    prd, server = saving.current(project), project.toolchain.server
-    needed = prd is not None and any(story.browser and not story.skipped for story in prd.stories)
+def _browser(project: Project) -> Diagnoses:
+    prd = current_prd(project)
+    server = project.toolchain.server
+    is_needed = prd is not None and any(story.browser and not story.skipped for story in prd.stories)
     try:
-        yield Finding("ok", find_browser(project.config.browser))
+        yield Diagnosis("ok", find_browser(project.config.browser))
     except RalphError as error:
-        yield Finding("FAIL" if needed or project.config.browser.executable else "warn", str(error))
+        is_wanted = is_needed or bool(project.config.browser.executable)
+        yield Diagnosis("FAIL" if is_wanted else "warn", str(error))
     if server:
-        yield Finding("ok", f"the app is served by `{server}` (not started)")
-    elif needed:
-        yield Finding(
+        yield Diagnosis("ok", f"the app is served by `{server}` (not started)")
+    elif is_needed:
+        yield Diagnosis(
             "warn", "no dev server. Unless a story makes one, set `start` under [browser] in ralph.toml."
         )
 
 
-def _sandbox(config: Config) -> Findings:
+def _sandbox(config: Config) -> Diagnoses:
     sandbox.require(config.sandbox)
-    yield Finding("ok", "works")
+    yield Diagnosis("ok", "works")
 
 
-def _prd(project: Project) -> Findings:
-    if not project.prd_path.exists() and not (project.named_prd or project.config.prd):
-        yield Finding("warn", 'none yet. Plan one with `ralph prd init "IDEA"`, or use `ralph prd import`.')
+def _prd(project: Project) -> Diagnoses:
+    is_named = bool(project.named_prd or project.config.prd)
+    if not project.prd_path.exists() and not is_named:
+        yield Diagnosis("warn", 'none yet. Plan one with `ralph prd init "IDEA"`, or use `ralph prd import`.')
         return
     prd = coming_prd(project)
-    passed = sum(story.passes for story in prd.stories)
-    yield Finding(
-        "ok", f"{project.name(prd.path)}: {passed} of {count(len(prd.stories), 'story', 'stories')} passed"
-    )
+    passed = [story for story in prd.stories if story.passes]
+    stories = count(len(prd.stories), "story", "stories")
+    yield Diagnosis("ok", f"{project.name(prd.path)}: {len(passed)} of {stories} passed")
     if warnings := lint(prd, project.toolchain):
-        yield Finding("warn", f"{count(len(warnings), 'warning')}. See `ralph prd lint`.")
+        yield Diagnosis("warn", f"{count(len(warnings), 'warning')}. See `ralph prd lint`.")

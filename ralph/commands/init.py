@@ -51,33 +51,50 @@ def write_config(project: Project, name: str | None, model: str | None, *, force
             f"{path.name} exists already. Check it with `ralph doctor`, or replace it with --force."
         )
     agent = overridden(Config(), {"agent.name": name, "agent.model": model}).agent
-    with contextlib.suppress(RalphError):
+    with contextlib.suppress(RalphError):  # no agent is installed yet, which `ralph doctor` will say
         agent = resolve(agent, project.root)
-    text = _text(agent, detect(project.root))
-    with saving.owning(project, "init"):
-        if (old := files.read(path)) and old != text.encode():
-            # Out of the working tree, where a stray file would keep a run from starting.
-            folder = project.state_dir if project.repository else project.root
-            files.write(copy := saving.unused(folder / "ralph.old.toml"), old)
-            say(f"Kept the previous {path.name} as {project.name(copy)}")
+    text = _config_text(agent, detect(project.root))
+    with saving.locked(project, "init"):
+        old = files.read(path)
+        if old and old != text.encode():
+            _keep_copy(project, old)
         files.write(path, text.encode())
     show_unwrapped(Text(cleaned(text), "dim"))
     say(f'Wrote {path.name}. Next: `ralph doctor`, then `ralph prd init "IDEA"`.')
 
 
-def _text(agent: AgentSettings, found: Detected) -> str:
-    checks = [_setting(name, check.run) for name, check in found.checks.items()]
-    table = "\n".join(["[checks]  # run in this order; each must exit 0 for a story to pass", *checks])
+def _keep_copy(project: Project, old: bytes) -> None:
+    """The copy goes outside the working tree, where a stray file would keep a run from starting."""
+    folder = project.state_dir if project.repository else project.root
+    copy = saving.unused_path(folder / "ralph.old.toml")
+    files.write(copy, old)
+    say(f"Kept the previous {project.config_path.name} as {project.name(copy)}")
+
+
+def _config_text(agent: AgentSettings, found: Detected) -> str:
     return _TEXT.format(
-        name=_setting("name", agent.name, "claude"),
+        name=_setting("name", agent.name, example="claude"),
         known_names=agent_names.ANY_OF_THEM,
-        model=_setting("model", agent.model, "..."),
-        checks=table if checks else _NO_CHECKS,
-        start=_setting("start", found.dev_server, "npm run dev -- --port {port}"),
-        setup=_setting("setup", found.setup, "npm install"),
+        model=_setting("model", agent.model, example="..."),
+        checks=_checks_table(found),
+        start=_setting("start", found.dev_server, example="npm run dev -- --port {port}"),
+        setup=_setting("setup", found.setup, example="npm install"),
     )
 
 
-def _setting(key: str, value: str | None, example: str = "") -> str:
-    """A line of TOML, or without a value an example in a comment."""
-    return ("" if value else "# ") + tomlkit.dumps({key: value or example}).strip()
+def _checks_table(found: Detected) -> str:
+    if not found.checks:
+        return _NO_CHECKS
+    lines = [_toml_line(name, check.run) for name, check in found.checks.items()]
+    return "\n".join(["[checks]  # run in this order; each must exit 0 for a story to pass", *lines])
+
+
+def _setting(key: str, value: str | None, example: str) -> str:
+    """A line of TOML, or without a value the example in a comment."""
+    if value:
+        return _toml_line(key, value)
+    return f"# {_toml_line(key, example)}"
+
+
+def _toml_line(key: str, value: str) -> str:
+    return tomlkit.dumps({key: value}).strip()

@@ -15,7 +15,7 @@ from ralph.model.errors import RalphError
 from ralph.model.text import plain
 from ralph.project.locations import Project
 from ralph.system.secrets import Secrets
-from ralph.views.wrapping import UNBROKEN, wrapped
+from ralph.views.wrapping import keep_whole, wrapped
 
 _PIPE_WIDTH = 100_000
 """Nothing is wrapped in a pipe, so that a command can be found and copied whole."""
@@ -84,10 +84,7 @@ def cleaned(text: str) -> str:
 
 def say(text: str, style: str = "", *, command: str | None = None, stderr: bool = False) -> None:
     """Print a message. `command` is a part of it that is to be copied, so it is never wrapped."""
-    message = Text(cleaned(text), style)
-    if command:
-        message.highlight_words([cleaned(command)], UNBROKEN)
-    show(message, stderr=stderr)
+    show(keep_whole(Text(cleaned(text), style), command), stderr=stderr)
 
 
 def warn(text: str, *, command: str | None = None) -> None:

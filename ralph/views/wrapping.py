@@ -24,6 +24,13 @@ def margin(*parts: str | tuple[str, str]) -> Text:
     return text
 
 
+def keep_whole(text: Text, command: str | None) -> Text:
+    """Marks where the command stands in the text, so that it is not wrapped. Returns the text."""
+    if command:
+        text.highlight_words([command], UNBROKEN)
+    return text
+
+
 def wrapped(text: Text, width: int) -> Text:
     """The text with each line that is too long broken at spaces."""
     rows: list[Text] = []

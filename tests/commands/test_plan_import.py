@@ -8,8 +8,8 @@ import pytest
 from harness import replies, story
 
 from ralph.commands.plan.draft import as_markdown, drafted
-from ralph.commands.plan.import_file import read_source
 from ralph.commands.plan.markdown.document import read_markdown
+from ralph.commands.plan.source_file import read_source
 from ralph.model.errors import RalphError
 
 PRD = """\

@@ -1,1 +1,1 @@
-"""Getting ready for a run: planning, importing and linting a PRD, and checking the set-up."""
+"""`ralph prd ...`: planning, importing, changing and linting a PRD."""

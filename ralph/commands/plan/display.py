@@ -1,10 +1,12 @@
-"""What planning shows: a PRD as a table, and what the planning agent is doing."""
+"""What planning shows: what the planning agent is doing, a PRD as a table, and what was imported."""
 
 from rich.text import Text
 
+from ralph.commands.plan.saving import run_command
 from ralph.model import events as ev
 from ralph.model.story import Story
-from ralph.model.text import count, one_line
+from ralph.model.text import count, listed, one_line
+from ralph.project.locations import Project
 from ralph.project.prd.file import Prd
 from ralph.views import ask
 from ralph.views.console import Output, new_table, say, show_table, warn
@@ -72,3 +74,11 @@ def _details(story: Story) -> Text:
 def _spelled_out(command: str) -> str:
     """Whoever approves a command must see all of it, so control characters are escaped, not removed."""
     return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in command)
+
+
+def show_imported(project: Project, prd: Prd, what: str) -> None:
+    done = [story.id for story in prd.stories if story.passes]
+    if done:
+        say(f"Marked as done: {listed(done)}. Reopen one with `ralph prd reset ID`.")
+    path = project.name(project.prd_path)
+    say(f"Imported {what} into {path}. Next: `ralph prd lint`, then `{run_command(project)}`.")

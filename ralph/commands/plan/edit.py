@@ -5,6 +5,7 @@ import re
 
 from ralph.commands.plan import saving
 from ralph.commands.plan.lint import lint
+from ralph.commands.plan.questions import ask_for_story
 from ralph.model.errors import PrdError, RalphError
 from ralph.model.text import count
 from ralph.project.inbox import Inbox
@@ -18,68 +19,93 @@ from ralph.system import files
 from ralph.views import ask
 from ralph.views.console import say, warn
 
-
-def ask_story(given: Raw) -> Raw:
-    criteria = given.get("acceptanceCriteria") or ask.lines("Acceptance criteria")
-    checks = given.get("checks") or ask.lines("Shell commands that pass once it is done")
-    return given | {"acceptanceCriteria": criteria} | ({"checks": checks} if checks else {})
+_WHOLE_NUMBER = re.compile(r"-?\d{1,9}")
 
 
 def add_story(project: Project, given: Raw) -> None:
-    """`given` is in the upstream spelling; empty fields were not given. A run adds the story itself."""
-    raw = {key: value for key, value in given.items() if value not in (None, "", [])}
-    if "title" not in raw and ask.is_interactive():
-        load_prd(project.prd_path)  # before the user types in vain
-        raw = ask_story({"title": ask.line("Title:"), **raw})
-    if not raw.get("title", "").strip():
+    """`given` holds the command's flags in the upstream spelling. An empty one was not given."""
+    story = {key: value for key, value in given.items() if value not in (None, "", [])}
+    if "title" not in story and ask.is_interactive():
+        load_prd(project.prd_path)  # fails now, rather than after the user has typed the story
+        story = ask_for_story({"title": ask.line("Title:"), **story})
+    story = _tidied(story)
+    if _is_running(project):
+        _send_to_run(project, story)
+    else:
+        _add_to_file(project, story)
+
+
+def _tidied(given: Raw) -> Raw:
+    """The story with a number for its priority, and `--depends-on A,B` as a list."""
+    story = dict(given)
+    if not story.get("title", "").strip():
         raise RalphError('A story needs a title: `ralph prd add "TITLE" --criterion "..." --check "..."`.')
-    raw.setdefault("acceptanceCriteria", [])
-    if re.fullmatch(r"-?\d{1,9}", raw.get("priority", "")):
-        raw["priority"] = int(raw["priority"])
-    if "dependsOn" in raw:
-        raw["dependsOn"] = [id.strip() for ids in raw["dependsOn"] for id in ids.split(",") if id.strip()]
-    owner = CheckoutLock(project.state_dir).owner() if project.repository else None
-    if owner and owner.command == "run":
-        inbox = Inbox(project.state_dir)
-        waiting, prd = inbox.pending("story"), load_prd(project.prd_path)
-        for _, earlier in waiting:
-            with contextlib.suppress(RalphError):  # the run may have added it just now
-                prd = prd.with_story(earlier)
-        _with_story(prd, raw)
-        inbox.post("story", raw)
-        say(f'Sent "{raw["title"]}" to the run, which adds it after the attempt in hand.')
-        return
-    with saving.owning(project, "prd add"):
+    story.setdefault("acceptanceCriteria", [])
+    if _WHOLE_NUMBER.fullmatch(story.get("priority", "")):
+        story["priority"] = int(story["priority"])
+    if "dependsOn" in story:
+        ids = ",".join(story["dependsOn"]).split(",")
+        story["dependsOn"] = [id.strip() for id in ids if id.strip()]
+    return story
+
+
+def _is_running(project: Project) -> bool:
+    if project.repository is None:
+        return False
+    owner = CheckoutLock(project.state_dir).owner()
+    return owner is not None and owner.command == "run"
+
+
+def _send_to_run(project: Project, story: Raw) -> None:
+    """Only the run may write the PRD now. A story that it would refuse is refused here."""
+    inbox = Inbox(project.state_dir)
+    waiting = inbox.pending("story")
+    prd = load_prd(project.prd_path)
+    for _, earlier in waiting:
+        with contextlib.suppress(RalphError):  # the run may have added it just now
+            prd = prd.with_story(earlier)
+    _with_story(prd, story)
+    inbox.post("story", story)
+    say(f'Sent "{story["title"]}" to the run, which adds it after the attempt in hand.')
+
+
+def _add_to_file(project: Project, story: Raw) -> None:
+    with saving.locked(project, "prd add"):
         old = with_stories(load_prd(project.prd_path), coming_prd(project).stories)
-        prd = _with_story(old, raw)
-        files.write(project.prd_path, prd.data)
-    say(f"Added {prd.stories[-1].id}: {prd.stories[-1].title}")
-    if "dependsOn" in raw and len(old.stories) > 1 and all(s.depends_on is None for s in old.stories):
+        new = _with_story(old, story)
+        files.write(project.prd_path, new.data)
+    added = new.stories[-1]
+    say(f"Added {added.id}: {added.title}")
+    ran_in_order = len(old.stories) > 1 and all(other.depends_on is None for other in old.stories)
+    if ran_in_order and "dependsOn" in story:
         warn("Now that one story has `dependsOn`, those without it no longer wait for earlier ones.")
 
 
-def _with_story(prd: Prd, raw: Raw) -> Prd:
+def _with_story(prd: Prd, story: Raw) -> Prd:
     try:
-        return prd.with_story(raw)
+        return prd.with_story(story)
     except PrdError as error:  # its place is a line that was never written
         raise RalphError(f"The story was not added: {error.problem}") from None
 
 
 def reset_stories(project: Project, ids: list[str]) -> None:
-    with saving.owning(project, "prd reset"):
-        old = prd = load_prd(project.prd_path)
-        elsewhere = {story.id for story in coming_prd(project).stories if story.passes}
+    with saving.locked(project, "prd reset"):
+        old = new = load_prd(project.prd_path)
+        passed_on_branch = {story.id for story in coming_prd(project).stories if story.passes}
         for id in ids:
-            if id in elsewhere and not old.story(id).passes:
+            if id in passed_on_branch and not old.story(id).passes:
                 raise RalphError(
                     f"{id} has passed on the feature's branch. Switch to that, and reset it there."
                 )
-            prd = prd.with_flag(id, False)
-        if prd.data != old.data:
-            files.write(project.prd_path, prd.data)
-    for story in map(old.story, ids):
-        done = "Reopened" if story.passes or story.skipped else "Already open:"
-        say(f"{done} {story.id}: {story.title}")
+            new = new.with_flag(id, False)
+        if new.data != old.data:
+            files.write(project.prd_path, new.data)
+    for id in ids:
+        story = old.story(id)
+        if story.passes or story.skipped:
+            say(f"Reopened {story.id}: {story.title}")
+        else:
+            say(f"Already open: {story.id}: {story.title}")
 
 
 def lint_prd(project: Project) -> list[str]:
@@ -88,7 +114,7 @@ def lint_prd(project: Project) -> list[str]:
     try:
         prd = load_prd(path)
     except RalphError as error:
-        raise RalphError(str(error), 1 if path.is_file() else 2) from None
+        raise RalphError(str(error), exit_code=1 if path.is_file() else 2) from None
     warnings = lint(prd, toolchain)
     for warning in warnings:
         say(f"warning: {warning}", "yellow")

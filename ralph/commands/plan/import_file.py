@@ -5,28 +5,34 @@ from dataclasses import replace
 from pathlib import Path
 
 from ralph.commands.plan import display, saving
-from ralph.commands.plan.draft import drafted, upstream
+from ralph.commands.plan.approval import approved
+from ralph.commands.plan.draft import drafted, in_upstream_spelling, raw_stories
 from ralph.commands.plan.markdown.document import read_markdown
-from ralph.commands.plan.planner import AgentFlags, Planner, approved
+from ralph.commands.plan.planner import AgentFlags, Planner
+from ralph.commands.plan.source_file import read_source
 from ralph.model.errors import PrdError, RalphError
-from ralph.model.text import count, decode, listed, plain
+from ralph.model.text import count, listed
 from ralph.project.locations import Project
+from ralph.project.prd.aliases import Raw
 from ralph.project.prd.features import same_feature, share_a_story
-from ralph.project.prd.file import MAX_BYTES, Prd, parse_prd
-from ralph.project.prd.reading import find_stories
+from ralph.project.prd.file import Prd, parse_prd
 from ralph.views import ask
 from ralph.views.console import say, warn
 
+# An object, or a list of objects or strings. A lone "[" may begin a link in markdown.
+_START_OF_JSON = re.compile(r'\s*(\{|\[\s*[{"])')
+# The three lines with which git marks a merge conflict
 _CONFLICT = re.compile(r"^<{7} .*?^={7}$.*?^>{7} ", re.MULTILINE | re.DOTALL)
+_FIELDS_WITH_IDS = ("dependsOn", "supersedes")
 
 
 def import_file(project: Project, source: Path, output: Path | None, agent: AgentFlags, yes: bool) -> None:
-    target = replace(project, named_prd=output.resolve()) if output else project
+    target = saving.writing_to(project, output)
     text = read_source(source)
-    is_json = source.suffix.lower() in (".json", ".jsonc") or re.match(r'\s*(\{|\[\s*[{"])', text)
+    is_json = source.suffix.lower() in (".json", ".jsonc") or _START_OF_JSON.match(text) is not None
     if target.prd_path == source.resolve() and not is_json:
         raise RalphError(f"The PRD would overwrite {source}. Name another file with -o.")
-    with saving.owning(project, "prd import"):
+    with saving.locked(project, "prd import"):
         prd = _from_json(source) if is_json else _from_markdown(text, source)
         if prd is None:
             say(f"{source} has no stories that ralph can read alone, so it asks the agent.")
@@ -35,44 +41,14 @@ def import_file(project: Project, source: Path, output: Path | None, agent: Agen
             prd = approved(planner.draft(), project.toolchain, planner, may_ask=may_ask)
         elif any(story.checks for story in prd.stories):
             display.show_prd(prd)
-        prd = _write(target, saving.with_source(prd, target, source.resolve()), archive=not output)
-    report(target, prd, f"Imported {count(len(prd.stories), 'story', 'stories')} into")
-
-
-def report(project: Project, prd: Prd, what: str) -> None:
-    if done := [story.id for story in prd.stories if story.passes]:
-        say(f"Marked as done: {listed(done)}. Reopen one with `ralph prd reset ID`.")
-    steps = f"`ralph prd lint`, then `{saving.run_command(project)}`"
-    say(f"{what} {project.name(project.prd_path)}. Next: {steps}.")
-
-
-def read_source(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise RalphError(
-            f"Cannot read {path}: {error.strerror}. Name a markdown, JSON or text file."
-        ) from None
-    if len(data) > MAX_BYTES:
-        raise RalphError(f"{path} is over 10 MB, which is the limit for a PRD. Split it into features.")
-    try:
-        text = decode(data)
-    except UnicodeError:
-        text = data.decode("cp1252", errors="replace")
-        if "\0" not in text:
-            warn(f"{path} is not UTF-8, so it was read as Windows-1252. If that is wrong, save it as UTF-8.")
-    if "\0" in text or text.startswith("%PDF"):
-        raise RalphError(f"{path} is not a text file. Export it as markdown or plain text.")
-    if not text.strip():
-        raise RalphError(f"{path} is empty. Describe the feature in it first.")
-    return plain(re.sub(r"\r\n?", "\n", text))
+        prd = _save(target, saving.with_source(prd, target, source), archive=output is None)
+    display.show_imported(target, prd, count(len(prd.stories), "story", "stories"))
 
 
 def _from_json(source: Path) -> Prd | None:
     """None if only its shape is strange. An agent must not paper over a cut-off file or a duplicate id."""
     try:
-        return drafted(upstream(parse_prd(source.read_bytes(), source), source.stem))
+        return drafted(in_upstream_spelling(parse_prd(source.read_bytes(), source), source.stem))
     except PrdError as error:
         if error.convertible:
             return None
@@ -80,23 +56,33 @@ def _from_json(source: Path) -> Prd | None:
 
 
 def _from_markdown(text: str, source: Path) -> Prd | None:
-    if "\n>>>>>>> " in text and (conflict := _CONFLICT.search(text)):
-        line = text.count("\n", 0, conflict.start()) + 1
-        raise RalphError(f"{source}:{line}: there are merge conflict markers. Resolve the conflict first.")
+    _refuse_conflicts(text, source)
     document = read_markdown(text, source)
+    if document is None:
+        return None
     try:
-        return drafted(document) if document else None
+        return drafted(document)
     except RalphError as error:
         raise RalphError(f"{source}: {error}") from None
 
 
-def _write(project: Project, prd: Prd, *, archive: bool) -> Prd:
-    old = saving.current(project)
+def _refuse_conflicts(text: str, source: Path) -> None:
+    if "\n>>>>>>> " not in text:  # spares a long text the slow search
+        return
+    if conflict := _CONFLICT.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise RalphError(f"{source}:{line}: there are merge conflict markers. Resolve the conflict first.")
+
+
+def _save(project: Project, prd: Prd, *, archive: bool) -> Prd:
+    """Returns the PRD as it was written."""
+    old = saving.current_prd(project)
     if old and _is_revision(old, prd):
-        prd = _updated(old, prd)
+        prd = _revised(old, prd)
         saving.replace_file(project, prd)
     elif archive:
-        saving.begin_feature(project, prd := saving.on_new_branch(prd, project))
+        prd = saving.on_new_branch(prd, project)
+        saving.begin_feature(project, prd)
     else:
         saving.replace_file(project, prd)
     return prd
@@ -109,13 +95,18 @@ def _is_revision(old: Prd, new: Prd) -> bool:
     return same_feature(old, new) and share_a_story(old, new)
 
 
-def _updated(old: Prd, new: Prd) -> Prd:
-    """On a second import, stories keep their flags and the fields that the source lacks."""
-    earlier = {raw["title"]: raw for raw in upstream(old, new.project)["userStories"]}
-    stories = []
-    for raw in find_stories(new.document)[1]:
-        kept = {key: value for key, value in earlier.get(raw["title"], {}).items() if not raw.get(key)}
-        stories.append(raw | {key: kept[key] for key in kept if key not in ("dependsOn", "supersedes")})
-    if gone := [raw["id"] for title, raw in earlier.items() if all(s.title != title for s in new.stories)]:
+def _revised(old: Prd, new: Prd) -> Prd:
+    """The new PRD on the old one's branch. Stories are matched by their titles."""
+    old_by_title = {raw["title"]: raw for raw in in_upstream_spelling(old, new.project)["userStories"]}
+    stories = [_with_earlier_fields(raw, old_by_title.get(raw["title"], {})) for raw in raw_stories(new)]
+    new_titles = {story.title for story in new.stories}
+    gone = [raw["id"] for title, raw in old_by_title.items() if title not in new_titles]
+    if gone:
         warn(f"The source no longer has {listed(gone)} under the same title.")
     return drafted(new.document | {"branchName": old.branch_name or new.branch_name, "userStories": stories})
+
+
+def _with_earlier_fields(new: Raw, old: Raw) -> Raw:
+    """A story keeps `passes` and whatever else the source leaves empty, but for ids, which may have moved."""
+    kept = {key: value for key, value in old.items() if not new.get(key) and key not in _FIELDS_WITH_IDS}
+    return new | kept

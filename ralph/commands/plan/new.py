@@ -1,12 +1,14 @@
 """`ralph prd init`: from an idea to a PRD."""
 
+from functools import partial
 from pathlib import Path
 
 from ralph.commands.plan import saving
-from ralph.commands.plan.draft import as_markdown, branch_for, drafted, upstream
-from ralph.commands.plan.edit import ask_story
-from ralph.commands.plan.import_file import read_source
-from ralph.commands.plan.planner import AgentFlags, Planner, approved
+from ralph.commands.plan.approval import approved
+from ralph.commands.plan.draft import as_markdown, branch_for, drafted, in_upstream_spelling
+from ralph.commands.plan.planner import AgentFlags, Planner
+from ralph.commands.plan.questions import ask_for_story
+from ralph.commands.plan.source_file import read_source
 from ralph.model.errors import RalphError
 from ralph.model.text import one_line, slug
 from ralph.project.locations import Project
@@ -21,39 +23,63 @@ def plan_feature(
     project: Project, idea: str, source: Path | None, agent: AgentFlags | None, yes: bool
 ) -> None:
     """With no `agent`, the user writes the stories. Nothing is written until the plan is accepted."""
-    if not yes and not ask.is_interactive():
+    may_ask = not yes
+    if may_ask and not ask.is_interactive():
         raise RalphError("Planning asks questions, and there is no terminal. Add --yes to ask nothing.")
-    idea = "\n\n".join(filter(None, [idea.strip(), read_source(source).strip() if source else ""]))
-    with saving.owning(project, "prd init"):
-        toolchain, path = project.toolchain, project.prd_path
-        idea = idea or ("" if yes else ask.line("What do you want to build?"))
-        if not idea:
-            raise RalphError('Say what to build: `ralph prd init "IDEA"`, or `ralph prd init --from FILE`.')
-        name = one_line(idea.splitlines()[0].lstrip("# "), 80)
-        planner = Planner(project, agent, "plan", idea, name, may_ask=not yes) if agent else None
-        draft = planner.draft() if planner else _by_hand(project, idea, name, may_ask=not yes)
-        prd = approved(
-            draft, toolchain, planner, may_ask=not yes, settle=lambda prd: saving.on_new_branch(prd, project)
-        )
-        feature = slug((prd.branch_name or "").removeprefix("ralph/")) or "feature"
-        readable = saving.unused(project.root / "tasks" / f"prd-{feature}.md")
-        files.write(readable, as_markdown(prd).encode())
-        saving.begin_feature(project, saving.with_source(prd, project, source and source.resolve()))
-    say(
-        f"Wrote {project.name(path)} and {project.name(readable)}. Next: {saving.run_command(project)}",
-        command=saving.run_command(project),
-    )
+    if source:
+        idea = f"{idea.strip()}\n\n{read_source(source).strip()}"
+    with saving.locked(project, "prd init"):
+        path = project.prd_path
+        prd = _planned(project, idea.strip(), agent, may_ask=may_ask)
+        readable = _write_readable_copy(project, prd)
+        if source:
+            prd = saving.with_source(prd, project, source)
+        saving.begin_feature(project, prd)
+    command = saving.run_command(project)
+    say(f"Wrote {project.name(path)} and {project.name(readable)}. Next: {command}", command=command)
 
 
-def _by_hand(project: Project, idea: str, name: str, *, may_ask: bool) -> Prd:
-    stories: list[Raw] = []
-    while may_ask and (title := ask.line(f"\nTitle of story {len(stories) + 1} (Enter to finish):")):
-        stories.append(ask_story({"title": title}))
-    skeleton = {"title": name, "description": idea, "acceptanceCriteria": [name]}
+def _planned(project: Project, idea: str, agent: AgentFlags | None, *, may_ask: bool) -> Prd:
+    toolchain = project.toolchain  # a fault in the settings shows before the user has typed anything
+    if may_ask and not idea:
+        idea = ask.line("What do you want to build?")
+    if not idea:
+        raise RalphError('Say what to build: `ralph prd init "IDEA"`, or `ralph prd init --from FILE`.')
+    name = one_line(idea.splitlines()[0].lstrip("# "), 80)
+    if agent:
+        planner = Planner(project, agent, "plan", idea, name, may_ask=may_ask)
+        draft = planner.draft()
+    else:
+        planner = None
+        draft = _written_by_hand(project, idea, name, may_ask=may_ask)
+    on_new_branch = partial(saving.on_new_branch, project=project)
+    return approved(draft, toolchain, planner, may_ask=may_ask, adjust=on_new_branch)
+
+
+def _written_by_hand(project: Project, idea: str, name: str, *, may_ask: bool) -> Prd:
+    """The stories that the user types, or else one story that holds the idea."""
+    stories = _ask_for_stories() if may_ask else []
+    if not stories:
+        stories = [{"title": name, "description": idea, "acceptanceCriteria": [name]}]
     document = {
         "project": project.root.name,
         "branchName": branch_for(name),
         "description": one_line(idea, 500),
-        "userStories": stories or [skeleton],
+        "userStories": stories,
     }
-    return drafted(upstream(drafted(document), name))
+    return drafted(in_upstream_spelling(drafted(document), name))
+
+
+def _ask_for_stories() -> list[Raw]:
+    stories: list[Raw] = []
+    while title := ask.line(f"\nTitle of story {len(stories) + 1} (Enter to finish):"):
+        stories.append(ask_for_story({"title": title}))
+    return stories
+
+
+def _write_readable_copy(project: Project, prd: Prd) -> Path:
+    branch = prd.branch_name or ""
+    feature = slug(branch.removeprefix("ralph/")) or "feature"
+    path = saving.unused_path(project.root / "tasks" / f"prd-{feature}.md")
+    files.write(path, as_markdown(prd).encode())
+    return path

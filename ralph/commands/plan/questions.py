@@ -1,10 +1,11 @@
-"""The planning agent's multiple-choice questions, and the user's answers to them."""
+"""What planning asks the user: the agent's multiple-choice questions, and the fields of a story."""
 
 import re
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from ralph.model.text import one_line
+from ralph.project.prd.aliases import Raw
 from ralph.views import ask
 from ralph.views.console import say
 
@@ -111,3 +112,14 @@ def _picked_options(questions: list[Question], number: int, letters: str) -> lis
     if not all(letter in by_letter for letter in letters):
         return []
     return [by_letter[letter] for letter in letters]
+
+
+def ask_for_story(given: Raw) -> Raw:
+    """The story, with its criteria and its checks asked for unless they are given."""
+    story = dict(given)
+    if not story.get("acceptanceCriteria"):
+        story["acceptanceCriteria"] = ask.lines("Acceptance criteria")
+    checks = story.get("checks") or ask.lines("Shell commands that pass once it is done")
+    if checks:
+        story["checks"] = checks
+    return story

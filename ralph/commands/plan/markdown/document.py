@@ -1,121 +1,177 @@
-"""Reads a markdown PRD without an agent: story headings, or else a checklist of tasks."""
+"""Finds the stories of a markdown PRD: under headings, or else in a checklist of tasks."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.commands.plan.draft import branch_for
-from ralph.commands.plan.markdown.outline import Section, outline, split_item, unbolded
-from ralph.commands.plan.markdown.story import Entry, has_story_id, prose, read_entry, split_id, to_story
+from ralph.commands.plan.markdown.ids import has_story_id, split_id
+from ralph.commands.plan.markdown.outline import Block, OutlineSection, as_prose, outline, unbolded
+from ralph.commands.plan.markdown.story import to_story
+from ralph.commands.plan.markdown.story_text import CRITERIA, StoryText, read_story_text
 from ralph.model.errors import RalphError
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.reading import id_by_position
 
-_STORY_LIST = re.compile(r"\b(stories|tasks|to-?dos?|backlog|checklist)\b", re.IGNORECASE)
-_NOT_WORK = re.compile(
+_STORY_LIST_WORD = re.compile(r"\b(stories|tasks|to-?dos?|backlog|checklist)\b", re.IGNORECASE)
+_ASIDE_WORDS = re.compile(
     r"non-?goals|out of scope|questions|definition of done|acceptance|success|quality gates|future",
     re.IGNORECASE,
 )
+_MOST_WORDS_OF_AN_ASIDE = 5
+_AS_A_USER = re.compile(r"\W*as an? ", re.IGNORECASE)
+_PRD_IN_TITLE = re.compile(r"^(prd|product requirements?( document)?)\b\W*", re.IGNORECASE)
+_PRD_IN_FILE_NAME = re.compile(r"^prd[-_]", re.IGNORECASE)
+# A field ("**Author:** Ann"), a table, HTML, a picture or a link
+_NO_SENTENCE = re.compile(r"\*\*[^*]+:|[|<!\[]")
 
 
 def read_markdown(text: str, path: Path) -> Raw | None:
     """The PRD in the upstream spelling, or None if the text has no stories that can be told apart."""
     document = outline(text)
-    first = document.children[0] if document.children else document
-    titled = not has_story_id(first.title) and (first.level == 1 or len(document.children) == 1)
-    entries = list(_headed(document, first if titled else document)) or list(_listed(document, top=True))
-    if not entries:
+    top = _title_section(document)
+    texts = list(_stories_under_headings(document, top))
+    if not texts:
+        texts = list(_stories_in_lists(document))
+    if not texts:
         return None
-    _give_ids(entries, path)
-    stories = [to_story(entry, entries, path) for entry in entries]
-    last = max((story["priority"] or 0 for story in stories), default=0)
-    for position, story in enumerate((story for story in stories if story["priority"] is None), last + 1):
-        story["priority"] = position
-    name = re.sub(r"(?i)^(prd|product requirements?( document)?)\b\W*", "", first.title if titled else "")
-    name = name or re.sub(r"(?i)^prd[-_]", "", path.stem)
+    _give_ids(texts, path)
+    stories = [to_story(story, texts, path) for story in texts]
+    _give_priorities(stories)
+    name = _PRD_IN_TITLE.sub("", top.title) or _PRD_IN_FILE_NAME.sub("", path.stem)
     return {
         "project": name,
         "branchName": branch_for(name),
-        "description": _summary(document, entries[0].line) or name,
+        "description": _summary(document, before_line=texts[0].line) or name,
         "userStories": stories,
     }
 
 
-def _headed(section: Section, top: Section) -> Iterator[Entry]:
-    """Stories under headings. One without a story's id must look like a story, and stand where they do."""
-    section.children[:0] = _bold_headings(section)
-    numbered = any(has_story_id(other.title) for other in top.walk())
-    among_stories = _STORY_LIST.search(section.title) and section is not top
-    fitting = among_stories or not numbered or any(has_story_id(child.title) for child in section.children)
+def _title_section(document: OutlineSection) -> OutlineSection:
+    """The section whose heading is the document's title. Without one, the document, whose title is empty."""
+    if not document.children:
+        return document
+    first = document.children[0]
+    stands_above_the_rest = first.level == 1 or len(document.children) == 1
+    if stands_above_the_rest and not has_story_id(first.title):
+        return first
+    return document
+
+
+def _stories_under_headings(section: OutlineSection, top: OutlineSection) -> Iterator[StoryText]:
+    """A heading without a story's id counts only if it stands where stories do, and looks like one."""
+    _make_sections_of_bold_titles(section)
+    is_story_list = section is not top and bool(_STORY_LIST_WORD.search(section.title))
+    document_has_ids = any(has_story_id(other.title) for other in top.walk())
+    children_have_ids = any(has_story_id(child.title) for child in section.children)
+    may_hold_stories = is_story_list or children_have_ids or not document_has_ids
     for child in section.children:
         if has_story_id(child.title):
-            yield read_entry(child)
-        elif inner := list(_headed(child, top)):
-            yield from inner
-        elif fitting and child is not top and not _STORY_LIST.fullmatch(child.title) and not _aside(child):
-            entry = read_entry(child)
-            told = any(re.match(r"(?i)\W*as an? ", b.text) for b in entry.fields.get("description", [])[:2])
-            has_list = any(block.ticked is not None for block in child.blocks)
-            if (
-                "criteria" in entry.fields
-                or (among_stories and told)
-                or (entry.id and (has_list or among_stories))
-            ):
-                yield entry
+            yield read_story_text(child)
+        elif nested := list(_stories_under_headings(child, top)):
+            yield from nested
+        elif may_hold_stories and child is not top and _looks_like_a_story(child, is_story_list):
+            yield read_story_text(child)
 
 
-def _aside(section: Section) -> bool:
-    return bool(_NOT_WORK.search(section.title)) and len(section.title.split()) <= 5
+def _looks_like_a_story(section: OutlineSection, in_story_list: bool) -> bool:
+    if _STORY_LIST_WORD.fullmatch(section.title) or _is_aside(section):
+        return False
+    story = read_story_text(section)
+    if CRITERIA in story.fields:
+        return True
+    if in_story_list:
+        opening = story.blocks("description")[:2]
+        return story.id != "" or any(_AS_A_USER.match(block.text) for block in opening)
+    return story.id != "" and any(block.has_checkbox for block in section.blocks)
 
 
-def _bold_headings(section: Section) -> list[Section]:
-    """Takes out of the section the stories that begin with a line such as `**US-001: Title**`."""
-    found: list[Section] = []
+def _is_aside(section: OutlineSection) -> bool:
+    """Whether the heading is one such as "Open questions", under which there is no work."""
+    is_short = len(section.title.split()) <= _MOST_WORDS_OF_AN_ASIDE
+    return is_short and bool(_ASIDE_WORDS.search(section.title))
+
+
+def _make_sections_of_bold_titles(section: OutlineSection) -> None:
+    """Treats each line such as `**US-001: Title**` as a subheading."""
     blocks, section.blocks = section.blocks, []
+    made: list[OutlineSection] = []
+    current = section
     for block in blocks:
         title = unbolded(block.text)
-        if block.kind == "prose" and has_story_id(title) and split_id(title, strict=True)[0]:
-            found.append(Section(section.level + 1, block.line, title))
+        if block.kind == "prose" and _is_story_title(title):
+            current = OutlineSection(section.level + 1, block.line, title)
+            made.append(current)
         else:
-            (found[-1] if found else section).blocks.append(block)
-    return found
+            current.blocks.append(block)
+    section.children = made + section.children
 
 
-def _listed(section: Section, top: bool = False) -> Iterator[Entry]:
-    """Stories as list items: those with a checkbox or an id, and any under a heading such as "Tasks"."""
-    for item in (block for block in section.blocks if block.kind == "item"):
-        title, rest = split_item(item)
-        body = outline(rest, item.line + 1)
-        while body.blocks and body.blocks[0].kind == "prose" and body.blocks[0].text[:1].islower():
-            title += " " + body.blocks.pop(0).text  # the line was wrapped
-        body.line, body.title = item.line, unbolded(title)
-        if title and (
-            item.ticked is not None or has_story_id(body.title) or _STORY_LIST.search(section.title)
-        ):
-            yield read_entry(body, item.ticked, strict=True)
+def _is_story_title(line: str) -> bool:
+    id, _ = split_id(line, needs_separator=True)
+    return id != "" and has_story_id(line)
+
+
+def _stories_in_lists(section: OutlineSection) -> Iterator[StoryText]:
+    """List items with a checkbox or an id, and all those under a heading such as "Tasks"."""
+    is_story_list = bool(_STORY_LIST_WORD.search(section.title))
+    items = [block for block in section.blocks if block.kind == "item"]
+    for item in items:
+        body = _as_section(item)
+        if body.title and (is_story_list or item.has_checkbox or has_story_id(body.title)):
+            yield read_story_text(body, item.ticked, in_list=True)
     for child in section.children:
-        if top or not _aside(child):
-            yield from _listed(child)
+        # The headings at the very top are spared, as a document's title may have any word in it.
+        if section.level == 0 or not _is_aside(child):
+            yield from _stories_in_lists(child)
 
 
-def _give_ids(entries: list[Entry], path: Path) -> None:
-    taken: dict[str, Entry] = {}
-    for entry in entries:
-        if entry.id and (other := taken.setdefault(entry.id, entry)) is not entry:
+def _as_section(item: Block) -> OutlineSection:
+    """A list item as a section, whose heading is the item's first sentence."""
+    title = item.first_line
+    body = outline(item.nested_text, item.line + 1)
+    while body.blocks and _is_wrapped_line(body.blocks[0]):
+        title += " " + body.blocks.pop(0).text
+    body.line, body.title = item.line, unbolded(title)
+    return body
+
+
+def _is_wrapped_line(block: Block) -> bool:
+    return block.kind == "prose" and block.text[:1].islower()
+
+
+def _give_ids(stories: list[StoryText], path: Path) -> None:
+    """Gives each story that has no id the first one that is free. Refuses an id that stands twice."""
+    taken: dict[str, StoryText] = {}
+    for story in stories:
+        if story.id in taken:
             raise RalphError(
-                f'{path}:{entry.line}: duplicate id "{entry.id}": line {other.line} has it too. '
+                f'{path}:{story.line}: duplicate id "{story.id}": line {taken[story.id].line} has it too. '
                 "Give each story its own."
             )
-    free = (id for number in range(1, len(entries) + 1) if (id := id_by_position(number)) not in taken)
-    for entry in entries:
-        entry.id = entry.id or next(free)
+        if story.id:
+            taken[story.id] = story
+    usual = [id_by_position(position) for position in range(1, len(stories) + 1)]
+    free = (id for id in usual if id not in taken)
+    for story in stories:
+        if not story.id:
+            story.id = next(free)
 
 
-def _summary(document: Section, before: int) -> str:
-    """The first paragraph before the stories that is a sentence rather than a field."""
+def _give_priorities(stories: list[Raw]) -> None:
+    """Stories without a priority come after those with one, in the order in which they stand."""
+    last = max(story["priority"] or 0 for story in stories)
+    for story in stories:
+        if story["priority"] is None:
+            last += 1
+            story["priority"] = last
+
+
+def _summary(document: OutlineSection, before_line: int) -> str:
+    """The first paragraph before the stories that is a sentence."""
     for section in document.walk():
-        blocks = [block for block in section.blocks if block.kind == "prose" and block.line < before]
-        for paragraph in prose(blocks).split("\n\n"):
-            if paragraph and not re.match(r"\*\*[^*]+:|[|<!\[]", paragraph):
+        blocks = [block for block in section.blocks if block.kind == "prose" and block.line < before_line]
+        for paragraph in as_prose(blocks).split("\n\n"):
+            if paragraph and not _NO_SENTENCE.match(paragraph):
                 return " ".join(paragraph.split())
     return ""
