@@ -8,8 +8,8 @@ import pytest
 from harness import replies, story, wait_for
 
 from ralph.commands.evolve.benchmark import Benchmark, Case, candidates
-from ralph.commands.evolve.proposal import hides_what_follows
 from ralph.commands.evolve.scores import Generation, Replay, Score, objection
+from ralph.commands.evolve.trial_render import hides_what_follows
 from ralph.model.story import Story
 from ralph.project.locations import Project
 

@@ -2,26 +2,31 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ralph.model.errors import RalphError
 from ralph.model.story import Story
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd, load_prd, parse_prd
-from ralph.system.git import history
+from ralph.system.git import Git, history
 
-FEWEST = 4
+_FEWEST_STORIES = 4
+_FEWEST_HELD_OUT = 2
+# "tests/test_login.py"
+_FILE_NAME = re.compile(r"[\w/-]+\.[A-Za-z]\w*")
+_LETTER_OR_DIGIT = r"[^\W_]"
 
 
 @dataclass(frozen=True)
 class Case:
-    """A story, the commit that it starts from, and its PRD, whose path is from the repository's root."""
+    """A story to replay."""
 
     story: Story
     base: str
+    """The commit that it starts from."""
     prd: Prd
     prd_name: str
+    """The PRD's path from the repository's root."""
 
 
 @dataclass(frozen=True)
@@ -32,67 +37,84 @@ class Benchmark:
     @staticmethod
     def split(cases: list[Case]) -> "Benchmark":
         """The last third is held out, so that no training story starts from a held-out story's solution."""
-        if len(cases) < FEWEST:
+        if len(cases) < _FEWEST_STORIES:
             raise RalphError(
-                f"Too few stories to judge a template by: {len(cases)}, and it takes {FEWEST}. Land more "
-                "`proven` stories with `ralph run`, or give --prd a file of stories with their own checks."
+                f"Too few stories to judge a template by: {len(cases)}, and it takes {_FEWEST_STORIES}. "
+                "Land more `proven` stories with `ralph run`, "
+                "or give --prd a file of stories with their own checks."
             )
-        cut = len(cases) - max(2, len(cases) // 3)
-        return Benchmark(cases[:cut], cases[cut:])
+        held_out = max(_FEWEST_HELD_OUT, len(cases) // 3)
+        return Benchmark(cases[:-held_out], cases[-held_out:])
 
     def censored(self, text: str) -> str:
         """The text without the lines that name a held-out story, as the output of a whole test suite may."""
         names = _names(self.held_out) - _names(self.training)
-        pattern = re.compile("|".join(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])" for name in names), re.I)
-        return "\n".join(line for line in text.split("\n") if not (names and pattern.search(line)))
+        if not names:
+            return text
+        any_name = "|".join(re.escape(name) for name in names)
+        as_word = re.compile(f"(?<!{_LETTER_OR_DIGIT})(?:{any_name})(?!{_LETTER_OR_DIGIT})", re.IGNORECASE)
+        return "\n".join(line for line in text.split("\n") if not as_word.search(line))
 
 
 def _names(cases: list[Case]) -> set[str]:
-    stories = [case.story for case in cases]
-    checks = [check for story in stories for check in story.checks]
-    paths = re.findall(r"[\w/-]+\.[A-Za-z]\w*", " ".join(checks))
-    ids = [story.id for story in stories if not story.id.isdigit()]  # a bare number names nothing
-    titles = [story.title for story in stories]
-    return {line.strip() for name in (*ids, *titles, *checks, *paths) for line in name.splitlines()} - {""}
+    """What would give these stories away: their ids, titles and checks, and the files that those name."""
+    texts = []
+    for case in cases:
+        story = case.story
+        texts += [story.title, *story.checks, *_FILE_NAME.findall(" ".join(story.checks))]
+        if not story.id.isdigit():  # a bare number names nothing
+            texts.append(story.id)
+    lines = "\n".join(texts).splitlines()
+    return {line.strip() for line in lines if line.strip()}
 
 
 def candidates(project: Project) -> list[Case]:
-    """Oldest first. Whether their checks fail on their base is yet to be seen."""
-    return _of_prd(project) if project.named_prd else _of_history(project)
+    """The stories that could be replayed, oldest first. Their checks have not been tried yet."""
+    if project.named_prd:
+        return _from_prd(project)
+    return _from_history(project.git)
 
 
-def _of_prd(project: Project) -> list[Case]:
-    prd, head = load_prd(project.prd_path), project.git.resolve("HEAD")
+def _from_prd(project: Project) -> list[Case]:
+    prd = load_prd(project.prd_path)
+    head = project.git.resolve("HEAD")
     if not head:
         raise RalphError("There is no commit to replay the stories on. Commit the project first.")
     name = project.name(prd.path) if prd.path.is_relative_to(project.root) else "prd.json"
-    return [
-        Case(story, head, prd, name)
-        for story in prd.stories
-        if story.has_proof
-        and not story.skipped
-        and all(prd.story(id).passes for id in story.depends_on or ())
-    ]
+    return [Case(story, head, prd, name) for story in prd.stories if _can_be_replayed(story, prd)]
 
 
-def _of_history(project: Project) -> list[Case]:
+def _can_be_replayed(story: Story, prd: Prd) -> bool:
+    is_ready = all(prd.story(id).passes for id in story.depends_on or [])
+    return story.has_proof and is_ready and not story.skipped
+
+
+def _from_history(git: Git) -> list[Case]:
     cases: dict[tuple[str, str], Case] = {}
-    for commit, id, _, evidence in reversed(history.story_commits(project.git)):
-        if "proven" in evidence and (case := next(_landed_by(project, commit, id), None)):
-            cases.setdefault((id, case.story.title), case)  # a reopened story lands twice
+    for landing in reversed(history.story_commits(git)):
+        if "proven" not in landing.evidence:
+            continue
+        if case := _case_landed_by(git, landing.commit, landing.story):
+            cases.setdefault((landing.story, case.story.title), case)  # a reopened story lands twice
     return list(cases.values())
 
 
-def _landed_by(project: Project, commit: str, id: str) -> Iterator[Case]:
+def _case_landed_by(git: Git, commit: str, id: str) -> Case | None:
     """The PRD may have moved since, so it is found as the file in which the commit passed the story."""
-    git = project.git
-    if not (base := git.resolve(f"{commit}^")):
-        return
-    for name, old, new in git.changes(base, commit):
-        if old and new and name.endswith((".json", ".jsonc")):
-            with contextlib.suppress(RalphError):
-                before, after = (
-                    parse_prd(git.read(at, name) or b"", git.root / name) for at in (base, commit)
-                )
-                if after.story(id).passes and not before.story(id).passes and before.story(id).has_proof:
-                    yield Case(before.story(id), base, before, name)
+    base = git.resolve(f"{commit}^")
+    if not base:
+        return None
+    for change in git.changes(base, commit):
+        is_edited_json = change.old and change.new and change.path.endswith((".json", ".jsonc"))
+        if not is_edited_json:
+            continue
+        with contextlib.suppress(RalphError):  # it is no PRD, or has no such story
+            before, after = _prd_at(git, base, change.path), _prd_at(git, commit, change.path)
+            story = before.story(id)
+            if story.has_proof and not story.passes and after.story(id).passes:
+                return Case(story, base, before, change.path)
+    return None
+
+
+def _prd_at(git: Git, commit: str, name: str) -> Prd:
+    return parse_prd(git.read(commit, name) or b"", git.root / name)

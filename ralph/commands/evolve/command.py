@@ -7,8 +7,8 @@ from ralph.commands.evolve.benchmark import Benchmark, Case, candidates
 from ralph.commands.evolve.records import Records
 from ralph.commands.evolve.replay import Prompter, Solver, Unfit
 from ralph.commands.evolve.reviser import Advisers
-from ralph.commands.evolve.spending import Spending
-from ralph.commands.evolve.tuning import Plan, Tuning
+from ralph.commands.evolve.spending import Spending, without_resuming
+from ralph.commands.evolve.tuning import Tuning, TuningPlan
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.project.locations import Project
@@ -16,14 +16,17 @@ from ralph.project.templates import OVERRIDES, Templates
 from ralph.runner.options import Options
 from ralph.runner.settings import settings
 from ralph.system.signals import Signals
-from ralph.views.console import say
+from ralph.views import ask
+from ralph.views.console import mask_secrets_of, say
 
-GENERATIONS, TRIALS, STORIES = 3, 2, 12
+_DEFAULT_GENERATIONS = 3
+_DEFAULT_TRIALS = 2
+_DEFAULT_STORIES = 12
 
 
 @dataclass(frozen=True)
 class EvolveOptions:
-    """What the command line said. None stands for an option that was not given."""
+    """What the command line said. None stands for a flag that was not given."""
 
     generations: int | None = None
     trials: int | None = None
@@ -33,62 +36,81 @@ class EvolveOptions:
 
 def evolve(project: Project, asked: EvolveOptions, *, yes: bool, adopt: bool) -> int:
     """Returns the exit code."""
-    if adopt and asked == EvolveOptions() and not project.named_prd:
-        last = Records.with_last_winner(project)
-        if last and (not yes or last.is_waiting(project)):
-            say(last.adopt(project))
-            return 0
-        if not yes:
-            raise RalphError("No template has won yet, so there is none to adopt. Run `ralph evolve` first.")
+    has_tuning_flags = asked != EvolveOptions() or project.named_prd is not None
+    if adopt and not has_tuning_flags and (earlier := _earlier_winner(project, yes=yes)):
+        say(earlier.adopt(project))
+        return 0
+    mask_secrets_of(project)
     signals = Signals()
     with signals.handled():
-        tuning = _prepare(project, asked, signals, ask=not yes)
-        try:
-            tuning.work(tuning.advisers.templates.sources["implement"])
-            ending = Ending("done", "")
-        except Halt as early:
-            ending = tuning.spending.explained(early.ending)
-        except (RalphError, OSError) as error:
-            ending = Ending("error", str(error))
-    code, won = ending.exit_code, tuning.best.outcome == "won"
+        tuning = _prepare(project, asked, signals, yes=yes)
+        ending = _tune(tuning)
     display.show_result(tuning, ending, project.name(tuning.records.home))
-    if won and adopt and code in (0, 1):
-        say(tuning.records.adopt(project))
-    elif won:
-        say(
-            "Your template is unchanged. To use the winner: ralph evolve --adopt",
-            command="ralph evolve --adopt",
-        )
-    return code
+    if tuning.best.outcome == "won":
+        finished_or_reached_a_limit = ending.exit_code in (0, 1)
+        if adopt and finished_or_reached_a_limit:
+            say(tuning.records.adopt(project))
+        else:
+            command = "ralph evolve --adopt"
+            say(f"Your template is unchanged. To use the winner: {command}", command=command)
+    return ending.exit_code
 
 
-def _prepare(project: Project, asked: EvolveOptions, signals: Signals, *, ask: bool) -> Tuning:
-    git, config, templates = (
-        project.git,
-        settings(project, asked.options),
-        Templates.load(project.root),
-    )
+def _earlier_winner(project: Project, *, yes: bool) -> Records | None:
+    """What --adopt by itself adopts. With --yes and no winner waiting, there is a new evolve instead."""
+    last = Records.with_last_winner(project)
+    if yes:
+        return last if last and last.is_waiting(project) else None
+    if last is None:
+        raise RalphError("No template has won yet, so there is none to adopt. Run `ralph evolve` first.")
+    return last
+
+
+def _tune(tuning: Tuning) -> Ending:
+    """However it ends, what was scored until then is still shown."""
+    try:
+        return tuning.work()
+    except Halt as halt:
+        return without_resuming(halt.ending)
+    except (RalphError, OSError) as error:
+        return Ending("error", str(error))
+
+
+def _prepare(project: Project, asked: EvolveOptions, signals: Signals, *, yes: bool) -> Tuning:
+    """All that comes before the first agent is started, up to the user's consent."""
+    git = project.git
+    config = settings(project, asked.options)
+    templates = Templates.load(project.root)
     templates.compile_all()
-    ejected = {path.name.split(".")[0] for path in (project.root / OVERRIDES).glob("*")}
-    overrides = {name: source for name, source in templates.sources.items() if name in ejected}
-    solver = Solver(git, config, overrides, display.show_event, signals.cancel)
+    solver = Solver(git, config, _own_templates(project, templates), display.show_event, signals.cancel)
     temp_repo.sweep()
-    cases, prompters = _choose(candidates(project), asked.stories or STORIES, solver)
-    plan = Plan(Benchmark.split(cases), prompters, asked.generations or GENERATIONS, asked.trials or TRIALS)
+    cases, prompters = _choose(candidates(project), asked.stories or _DEFAULT_STORIES, solver)
+    plan = TuningPlan(
+        Benchmark.split(cases),
+        prompters,
+        generations=asked.generations or _DEFAULT_GENERATIONS,
+        trials=asked.trials or _DEFAULT_TRIALS,
+    )
     for prompter in prompters:
-        prompter(templates)
+        prompter(templates)  # raises if the project's own template does not render
     display.show_plan(plan, config)
-    if ask:
+    if not yes:
         with signals.asking():
-            display.confirm()
+            _ask_to_start()
     spending = Spending(config.limits)
     advisers = Advisers(git, config, templates, plan.benchmark, spending, display.show_event, signals.cancel)
     return Tuning(plan, solver, advisers, spending, Records.new(project), display.show_replay)
 
 
+def _own_templates(project: Project, templates: Templates) -> dict[str, str]:
+    ejected = {path.name.split(".")[0] for path in (project.root / OVERRIDES).glob("*")}
+    return {name: source for name, source in templates.sources.items() if name in ejected}
+
+
 def _choose(cases: list[Case], most: int, solver: Solver) -> tuple[list[Case], list[Prompter]]:
-    """The latest stories that are fit to judge by, oldest first."""
-    chosen, prompters = list[Case](), list[Prompter]()
+    """The latest stories that are fit to judge by, oldest first, and what makes the prompt of each."""
+    chosen: list[Case] = []
+    prompters: list[Prompter] = []
     if cases:
         say("Checking that each story's own checks fail before any work…", "dim")
     for case in reversed(cases):
@@ -99,5 +121,12 @@ def _choose(cases: list[Case], most: int, solver: Solver) -> tuple[list[Case], l
             prompters.insert(0, solver.examine(case))
             chosen.insert(0, case)
         except Unfit as unfit:
-            display.warn(f"{case.story.id} is left out: {unfit}")
+            display.show_warning(f"{case.story.id} is left out: {unfit}")
     return chosen, prompters
+
+
+def _ask_to_start() -> None:
+    if not ask.has_keyboard():
+        raise RalphError("Not started, as there is no terminal to ask in. Add --yes to agree to these runs.")
+    if not ask.confirm("\nStart?"):
+        raise RalphError("Not started. No agent was run.")

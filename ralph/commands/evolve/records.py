@@ -22,18 +22,23 @@ class Records:
 
     @staticmethod
     def all(project: Project) -> "list[Records]":
-        folders = [path for path in (project.journal.home / "evolve").glob("*") if path.name.isdecimal()]
+        """Oldest first."""
+        folders = [path for path in _evolves_folder(project).glob("*") if path.name.isdecimal()]
         return [Records(path) for path in sorted(folders, key=lambda path: int(path.name))]
 
     @staticmethod
     def new(project: Project) -> "Records":
         last = max((int(records.home.name) for records in Records.all(project)), default=0)
-        (home := project.journal.home / "evolve" / str(last + 1)).mkdir(parents=True)
+        home = _evolves_folder(project) / str(last + 1)
+        home.mkdir(parents=True)
         return Records(home)
 
     @staticmethod
     def with_last_winner(project: Project) -> "Records | None":
-        return next((records for records in Records.all(project)[::-1] if records.winner.exists()), None)
+        for records in reversed(Records.all(project)):
+            if records.winner.exists():
+                return records
+        return None
 
     @property
     def winner(self) -> Path:
@@ -56,17 +61,16 @@ class Records:
 
     def is_waiting(self, project: Project) -> bool:
         """Whether the project still has the template that the winner beat."""
-        return files.read(self.original) == _current(project)
+        return files.read(self.original) == _current_template(project)
 
     def adopt(self, project: Project) -> str:
         """Make the winner the project's template, and say what was done."""
-        present = sorted((project.root / OVERRIDES).glob("implement.*"))
-        in_use = [path for path in present if path.suffix in (".j2", ".jinja", ".md")]
-        path = in_use[-1] if in_use else project.root / OVERRIDES / TEMPLATE
+        path = _own_template_path(project) or project.root / OVERRIDES / TEMPLATE
         with CheckoutLock(project.state_dir).held("evolve --adopt"):
-            if (winner := self.winner.read_bytes()) == _current(project):
+            winner = self.winner.read_bytes()
+            if winner == _current_template(project):
                 return f"{project.name(path)} is the winner already."
-            if in_use and not self.is_waiting(project):
+            if path.exists() and not self.is_waiting(project):
                 raise RalphError(
                     f"{project.name(path)} has been edited since the winner was scored, so it is left alone. "
                     f"Run `ralph evolve` again, or merge the winner by hand: {project.name(self.winner)}"
@@ -76,11 +80,22 @@ class Records:
 
 
 def difference(old: str, new: str) -> str:
+    """A unified diff of two templates."""
     lines = difflib.unified_diff(
         old.splitlines(), new.splitlines(), f"a/{TEMPLATE}", f"b/{TEMPLATE}", lineterm=""
     )
     return "".join(f"{line}\n" for line in lines)
 
 
-def _current(project: Project) -> bytes:
+def _evolves_folder(project: Project) -> Path:
+    return project.journal.home / "evolve"
+
+
+def _own_template_path(project: Project) -> Path | None:
+    """The project's own implement template, if it has one. Of several, the last by name is the one in use."""
+    paths = (project.root / OVERRIDES).glob("implement.*")
+    return max((path for path in paths if path.suffix in (".j2", ".jinja", ".md")), default=None)
+
+
+def _current_template(project: Project) -> bytes:
     return Templates.load(project.root).sources["implement"].encode()

@@ -8,10 +8,11 @@ from ralph import agents
 from ralph.agents.read_only import ask_read_only, confined_to_reading, prompt_file
 from ralph.commands.evolve import proposal, temp_repo
 from ralph.commands.evolve.benchmark import Benchmark
-from ralph.commands.evolve.scores import Generation
+from ralph.commands.evolve.scores import Generation, Replay
 from ralph.commands.evolve.spending import Spending
 from ralph.model.config import Config
 from ralph.model.events import Emit
+from ralph.model.story import Story
 from ralph.model.text import clip, one_line
 from ralph.project.patches import shortened
 from ralph.project.templates import Templates
@@ -22,11 +23,14 @@ from ralph.system.process import Cancel, Shell
 
 _MOST_FAILURES = 6
 _MOST_EARLIER = 5
+_STORY_BYTES = 3_000
 _DIFF_BYTES = 6_000
 
 
 @dataclass(frozen=True)
 class Advisers:
+    """The analyst says why replays failed, and the reviser proposes a template that should do better."""
+
     source: Git
     config: Config
     templates: Templates
@@ -36,26 +40,20 @@ class Advisers:
     cancel: Cancel
 
     def analyse(self, best: Generation, logs: Path) -> str:
-        """Empty if nothing failed, or the analyst said nothing of use."""
-        if not (failures := self._failures(best)):
+        """What the analyst said. It is empty if nothing failed, or the analyst said nothing of use."""
+        failures = self._failures(best)
+        if not failures:
             return ""
         prompt = self.templates.render("diagnose", template=best.template, failures=failures)
         reply = self._ask("analyze", prompt, logs).reply or {}
-        said = [(key, reply.get(key)) for key in ("cause", "guardrail")]
-        return "\n".join(f"{key}: {one_line(text, 2000)}" for key, text in said if isinstance(text, str))
+        said = [key for key in ("cause", "guardrail") if isinstance(reply.get(key), str)]
+        return "\n".join(f"{key}: {one_line(reply[key], 2000)}" for key in said)
 
     def revise(
         self, best: Generation, analysis: str, earlier: list[Generation], logs: Path
     ) -> tuple[str, str]:
-        """The proposed template, empty if there is none, and the reason for that."""
-        tried = [
-            {
-                "why": one.why,
-                "fault": one.reason if one.outcome == "invalid" else "",
-                "training": one.training,
-            }
-            for one in earlier[-_MOST_EARLIER:]
-        ]
+        """The proposed template and the reviser's reason for it, or an empty one and what went wrong."""
+        tried = [_account_of(generation) for generation in earlier[-_MOST_EARLIER:]]
         prompt = self.templates.render(
             "revise",
             template=best.template,
@@ -66,31 +64,36 @@ class Advisers:
             room=proposal.room(best.template),
         )
         response = self._ask("revise", prompt, logs)
-        template, why = ((response.reply or {}).get(key) for key in ("template", "why"))
+        reply = response.reply or {}
+        template = reply.get("template")
         if not isinstance(template, str) or not template.strip():
             return "", response.message
-        return template.replace("\r\n", "\n").rstrip() + "\n", one_line(str(why or ""), 600)
+        why = str(reply.get("why") or "")
+        return template.replace("\r\n", "\n").rstrip() + "\n", one_line(why, 600)
 
     def _failures(self, best: Generation) -> list[dict[str, str]]:
-        assert best.training
-        failed = {
-            (replay.story, replay.title): replay for replay in best.training.replays if not replay.passed
-        }
+        """The last failed replay of each training story, as the prompts show it."""
+        assert best.training, "the best generation has been scored"
+        failed = [replay for replay in best.training.replays if not replay.passed]
+        by_story = {(replay.story, replay.title): replay for replay in failed}
         failures = []
-        for story in (case.story for case in self.benchmark.training):
-            if replay := failed.get((story.id, story.title)):
-                task = "\n".join([story.description, *story.acceptance_criteria, *story.checks]).strip()
-                parts = {
-                    "story": clip(f"{story.id} - {story.title}\n{task}", 3000),
-                    "feedback": replay.feedback,
-                    "diff": shortened(replay.diff, _DIFF_BYTES),
-                }
-                failures.append({key: self.benchmark.censored(text) for key, text in parts.items()})
+        for case in self.benchmark.training:
+            if replay := by_story.get((case.story.id, case.story.title)):
+                failures.append(self._failure(case.story, replay))
         return failures[-_MOST_FAILURES:]
 
+    def _failure(self, story: Story, replay: Replay) -> dict[str, str]:
+        task = "\n".join([story.description, *story.acceptance_criteria, *story.checks]).strip()
+        censored = self.benchmark.censored
+        return {
+            "story": censored(clip(f"{story.id} - {story.title}\n{task}", _STORY_BYTES)),
+            "feedback": censored(replay.feedback),
+            "diff": censored(shortened(replay.diff, _DIFF_BYTES)),
+        }
+
     def _ask(self, role: str, prompt: str, logs: Path) -> agents.Response:
-        spending, agent = self.spending, self.config.agent.model_copy(update={"fallback": None})
-        budget = spending.left()
+        agent = self.config.agent.model_copy(update={"fallback": None})
+        budget = self.spending.left()
         with temp_repo.scratch() as folder:
             empty = Git.init(folder / "empty")
             # A read-only agent may read its log's folder, so that is not the one with the scores.
@@ -100,15 +103,27 @@ class Advisers:
                 request = agents.Request(role, prompt, log=log)
                 return ask_read_only(asker, agent, request, read_only(empty, lambda _: None))
             finally:
-                spending.spend(asker.spent)
+                self.spending.spend(asker.spent)
                 files.write(logs / f"{role}.md", files.read(prompt_file(log)))
                 files.write(logs / f"{role}.log", files.read(log))
 
     def _shell(self, folder: Path) -> Shell:
-        """The sandbox hides the project's history, and its files too unless the agent is one of them."""
-        settings, agent, root = self.config.sandbox, self.config.agent, self.source.root
-        words = [shutil.which(word) or word for word in agent.command or agents.command_line(agent)[:1]]
-        inside = any(Path(word).is_relative_to(root) for word in words)
-        hidden = [*settings.hidden, str(self.source.common_dir), *([] if inside else [str(root)])]
-        settings = settings.model_copy(update={"hidden": hidden})
-        return confined_to_reading(Shell(folder, cancel=self.cancel), settings, agent)
+        """A shell whose sandbox, if it is on, hides the project's history and its files."""
+        sandbox = self.config.sandbox
+        hidden = [*sandbox.hidden, str(self.source.common_dir)]
+        if not self._agent_is_in_project():  # or it could not start
+            hidden.append(str(self.source.root))
+        sandbox = sandbox.model_copy(update={"hidden": hidden})
+        return confined_to_reading(Shell(folder, cancel=self.cancel), sandbox, self.config.agent)
+
+    def _agent_is_in_project(self) -> bool:
+        agent = self.config.agent
+        words = agent.command or agents.command_line(agent)[:1]
+        paths = [Path(shutil.which(word) or word) for word in words]
+        return any(path.is_relative_to(self.source.root) for path in paths)
+
+
+def _account_of(generation: Generation) -> dict[str, object]:
+    """What the reviser hears of an earlier proposal. Why one was refused would tell of held-out stories."""
+    fault = generation.reason if generation.outcome == "invalid" else ""
+    return {"why": generation.why, "fault": fault, "training": generation.training}

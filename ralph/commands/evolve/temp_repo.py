@@ -25,12 +25,15 @@ _GIT_SETTINGS = {
     "commit.gpgsign": "false",
     "core.hooksPath": os.devnull,
 }
+_PREFIX = "ralph-evolve-"
+# "ralph-evolve-4242-k2j4h1x_"
+_FOLDER_NAME = re.compile(rf"{_PREFIX}(?P<pid>\d{{1,9}})-\w{{8}}")
 
 
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
     """A temporary folder. Its name holds our process id, for `sweep`."""
-    prefix = f"ralph-evolve-{os.getpid()}-"
+    prefix = f"{_PREFIX}{os.getpid()}-"
     with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         try:
@@ -41,23 +44,22 @@ def scratch() -> Iterator[Path]:
 
 def sweep() -> None:
     """Remove the folders of an evolve that was killed."""
-    for folder in Path(tempfile.gettempdir()).glob("ralph-evolve-*"):
-        owner = re.fullmatch(r"ralph-evolve-(\d{1,9})-\w{8}", folder.name)
-        if owner and folder.is_dir() and not folder.is_symlink() and not psutil.pid_exists(int(owner[1])):
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        name = _FOLDER_NAME.fullmatch(folder.name)
+        is_real_folder = folder.is_dir() and not folder.is_symlink()
+        if name and is_real_folder and not psutil.pid_exists(int(name["pid"])):
             files.remove(folder)
 
 
 @contextlib.contextmanager
 def repository(source: Git, case: Case, config: Config, overrides: Mapping[str, str]) -> Iterator[Project]:
-    """Made from files rather than cloned, so that it has no way to any other commit."""
+    """A repository for one replay. It is made from files, not cloned, so it holds no later commit."""
     with scratch() as folder:
         git = Git.init(folder / source.root.name)
         _export(source, case.base, git.root)
-        written = {f"{OVERRIDES}/{name}{SUFFIX}": text for name, text in overrides.items()}
-        written |= {"ralph.toml": _settings(case, config, source), case.prd_name: _one_story(case)}
-        files.remove(git.root / OVERRIDES)
-        for name, text in written.items():
-            files.write(git.root / name, text.encode())
+        _replace_templates(git.root, overrides)
+        files.write(git.root / "ralph.toml", _settings(case, config, source).encode())
+        files.write(git.root / case.prd_name, _prd_of_one_story(case).encode())
         for key, value in _GIT_SETTINGS.items():
             settings.put(git, key, value)
         checkouts.commit_everything(git, "Start")
@@ -71,6 +73,12 @@ def _export(source: Git, commit: str, target: Path) -> None:
     for link in (target / OVERRIDES.parent, target / OVERRIDES):
         if link.is_symlink():  # what we write there must not end up in the folder that it points to
             link.unlink()
+
+
+def _replace_templates(root: Path, templates: Mapping[str, str]) -> None:
+    files.remove(root / OVERRIDES)
+    for name, text in templates.items():
+        files.write(root / OVERRIDES / f"{name}{SUFFIX}", text.encode())
 
 
 def _settings(case: Case, config: Config, source: Git) -> str:
@@ -87,7 +95,7 @@ def _settings(case: Case, config: Config, source: Git) -> str:
     return tomlkit.dumps(data)
 
 
-def _one_story(case: Case) -> str:
+def _prd_of_one_story(case: Case) -> str:
     story = case.story.model_dump(exclude={"priority", "skipped", "depends_on", "supersedes"})
     header = {"project": case.prd.project, "description": case.prd.description, "branchName": "ralph/story"}
     return json.dumps(header | {"userStories": [story | {"passes": False}]}, indent=2) + "\n"

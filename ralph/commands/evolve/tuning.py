@@ -11,31 +11,34 @@ from ralph.commands.evolve.replay import Prompter, Solver
 from ralph.commands.evolve.reviser import Advisers
 from ralph.commands.evolve.scores import Generation, Replay, Score, objection
 from ralph.commands.evolve.spending import Spending
-from ralph.model.ending import Ending, Halt
+from ralph.model.ending import Ending
 from ralph.model.text import safe_name
 from ralph.system.process import Shell
 
 
 @dataclass(frozen=True)
-class Plan:
+class TuningPlan:
     benchmark: Benchmark
     prompters: list[Prompter]
     """For the training stories, then the held-out ones."""
     generations: int
     trials: int
+    """How often each story is replayed with each template."""
 
     @property
     def replays(self) -> int:
+        """At most. The project's own template is replayed too."""
         return len(self.prompters) * self.trials * (self.generations + 1)
 
     @property
     def consultations(self) -> int:
+        """At most: the analyst and the reviser are each asked once for a generation."""
         return 2 * self.generations
 
 
 @dataclass
 class Tuning:
-    plan: Plan
+    plan: TuningPlan
     solver: Solver
     advisers: Advisers
     spending: Spending
@@ -46,61 +49,70 @@ class Tuning:
 
     @property
     def best(self) -> Generation:
-        return next((one for one in reversed(self.history) if one.outcome == "won"), self.history[0])
+        """The latest winner, or else the project's own template."""
+        winners = [generation for generation in self.history if generation.outcome == "won"]
+        return winners[-1] if winners else self.history[0]
 
-    def work(self, template: str) -> None:
-        """Raises Halt if it is cut short. What was scored until then is on record."""
-        self.history.append(Generation(number=0, template=template))
-        self._note(training=self._score(self.plan.benchmark.training, "training"))
-        self._note(held_out=self._score(self.plan.benchmark.held_out, "held-out"), outcome="baseline")
+    def work(self) -> Ending:
+        """Raises Halt if a limit, an outage or a signal cuts it short. What was scored stays on record."""
+        self._score_own_template()
         for number in range(1, self.plan.generations + 1):
             held_out = self.best.held_out
-            if held_out and held_out.cost_usd is None and held_out.passes == len(held_out.replays):
-                raise Halt(
-                    Ending(
-                        "done", "Nothing can do better: every held-out replay passes, and no cost is known."
-                    )
-                )
-            self._generation(number, self.best)
+            if held_out and held_out.is_unbeatable:
+                message = "Nothing can do better: every held-out replay passes, and no cost is known."
+                return Ending("done", message)
+            self._try_generation(number, self.best)
+        return Ending("done", "")
 
-    def _generation(self, number: int, best: Generation) -> None:
-        logs, earlier = self.records.folder(number), self.history[1:]
+    def _score_own_template(self) -> None:
+        self.history.append(Generation(number=0, template=self.advisers.templates.sources["implement"]))
+        self._record(training=self._score(self.plan.benchmark.training, "training"))
+        self._record(held_out=self._score(self.plan.benchmark.held_out, "held-out"), outcome="baseline")
+
+    def _try_generation(self, number: int, best: Generation) -> None:
+        logs = self.records.folder(number)
+        earlier = self.history[1:]
         self.history.append(Generation(number=number, parent=best.number, template=best.template))
         analysis = self.advisers.analyse(best, logs)
         template, why = self.advisers.revise(best, analysis, earlier, logs)
-        self._note(analysis=analysis, template=template, why=why)
+        self._record(analysis=analysis, template=template, why=why)
         if fault := self._fault(template, best):
-            self._note(outcome="invalid", reason=fault)
+            self._record(outcome="invalid", reason=fault)
             return
-        new = self._note(training=self._score(self.plan.benchmark.training, "training"))
-        if not objection(new, best):
-            new = self._note(held_out=self._score(self.plan.benchmark.held_out, "held-out"))
-        reason = objection(new, best)
-        self._note(outcome="refused" if reason else "won", reason=reason or "")
+        new = self._record(training=self._score(self.plan.benchmark.training, "training"))
+        if not objection(new, best):  # otherwise the held-out replays would be paid for in vain
+            new = self._record(held_out=self._score(self.plan.benchmark.held_out, "held-out"))
+        if reason := objection(new, best):
+            self._record(outcome="refused", reason=reason)
+        else:
+            self._record(outcome="won")
 
     def _fault(self, template: str, best: Generation) -> str | None:
         if not template:
             return "the reviser's reply held no template"
         sources = self.advisers.templates.sources | {"implement": best.template}
-        prompters, cut = self.plan.prompters, len(self.plan.benchmark.training)
+        first_held_out = len(self.plan.benchmark.training)
+        training, held_out = self.plan.prompters[:first_held_out], self.plan.prompters[first_held_out:]
         with temp_repo.scratch() as folder:
             shell = Shell(folder, cancel=self.solver.cancel)
-            return proposal.fault(template, sources, prompters[:cut], prompters[cut:], shell)
+            return proposal.fault(template, sources, training, held_out, shell)
 
-    def _score(self, cases: list[Case], part: str) -> Score:
-        generation, replays = self.history[-1], list[Replay]()
-        for case in cases * self.plan.trials:
+    def _score(self, cases: list[Case], folder_name: str) -> Score:
+        """Replay these stories with the template of the generation in hand."""
+        generation = self.history[-1]
+        folder = self.records.folder(generation.number) / folder_name
+        replays = []
+        for number, case in enumerate(cases * self.plan.trials, 1):
             self.solver.cancel.check()
-            logs = (
-                self.records.folder(generation.number)
-                / part
-                / f"{len(replays) + 1}-{safe_name(case.story.id)}"
-            )
-            replays.append(self.solver.replay(case, generation.template, self.spending, logs))
-            self.on_replay(generation.number, replays[-1])
+            logs = folder / f"{number}-{safe_name(case.story.id)}"
+            replay = self.solver.replay(case, generation.template, self.spending, logs)
+            self.on_replay(generation.number, replay)
+            replays.append(replay)
         return Score.of(replays)
 
-    def _note(self, **facts: Any) -> Generation:
-        generation = self.history[-1] = self.history[-1].model_copy(update=facts)
-        self.records.keep(generation, self.history[generation.parent or 0])
+    def _record(self, **facts: Any) -> Generation:
+        """Add what is now known to the generation in hand, and write it to its folder."""
+        generation = self.history[-1].model_copy(update=facts)
+        self.history[-1] = generation
+        self.records.keep(generation, parent=self.history[generation.parent or 0])
         return generation
