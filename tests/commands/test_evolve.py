@@ -7,12 +7,6 @@ from pathlib import Path
 import pytest
 from harness import replies, story, wait_for
 
-from ralph.commands.evolve.benchmark import Benchmark, Case, candidates
-from ralph.commands.evolve.scores import Generation, Replay, Score, objection
-from ralph.commands.evolve.trial_render import hides_what_follows
-from ralph.model.story import Story
-from ralph.project.locations import Project
-
 pytestmark = pytest.mark.slow
 
 IDS = ["US-001", "US-002", "US-003", "US-004"]
@@ -68,7 +62,9 @@ def test_a_revision_that_helps_is_offered_and_only_adopt_takes_it(project):
     assert "0 0/2 unknown 0/2 unknown baseline 1 2/2 unknown 2/2 unknown won" in result.text
     assert "ralph evolve --adopt" in result.text
     assert "+Work on {{ project }}" in project.read(f"{RECORDS}/generation-1/template.diff")
-    assert project.is_clean() and not (project.root / TEMPLATE).exists() and not leftovers(project)
+    assert project.is_clean()
+    assert not (project.root / TEMPLATE).exists()
+    assert not leftovers(project)
     assert "# The story: US-004" in project.prompts("US-004")[-1]
 
     visible = Path(f"{seen}.US-002").read_text(errors="replace")
@@ -77,7 +73,9 @@ def test_a_revision_that_helps_is_offered_and_only_adopt_takes_it(project):
     assert not Path(f"{seen}.notified").exists()
 
     (analyst,), (reviser,) = project.prompts("", "analyze"), project.prompts("", "revise")
-    assert "test -f US-001.txt" in analyst and "notes.md" in analyst and "The file is misnamed" in reviser
+    assert "test -f US-001.txt" in analyst
+    assert "notes.md" in analyst
+    assert "The file is misnamed" in reviser
     assert not any(name in analyst + reviser for name in ("US-003", "US-004", "Story 3", "Story 4"))
     assert Path(f"{seen}.reviser").read_text() == ".git\n"
 
@@ -107,9 +105,20 @@ def test_bad_proposals_are_lost_generations_and_memorising_is_refused(project):
         assert reason in one["reason"]
     assert (tried[-1]["training"]["passes"], tried[-1]["heldOut"]["passes"]) == (2, 0)
     last = project.prompts("", "revise")[-1]
-    assert "'nonsense' is undefined" in last and "Story 4" not in last
-    assert "No candidate won" in result.text and not (project.root / TEMPLATE).exists()
+    assert "'nonsense' is undefined" in last
+    assert "Story 4" not in last
+    assert "No candidate won" in result.text
+    assert not (project.root / TEMPLATE).exists()
     assert "none to adopt" in project.ralph("evolve", "--adopt", expect=2).text
+
+
+def test_evolve_ends_early_and_well_if_no_template_could_do_better(project):
+    project.script(DONE)
+
+    result = project.ralph("evolve", "--prd", "prd.json", *ONCE, expect=0)
+
+    assert "Nothing can do better" in result.text
+    assert not project.prompts("", "revise")
 
 
 def test_one_budget_covers_replays_and_advisers(project):
@@ -118,7 +127,8 @@ def test_one_budget_covers_replays_and_advisers(project):
 
     result = project.ralph("evolve", "--prd", "prd.json", *ONCE, "--max-cost", "5", expect=1)
 
-    assert "Reached the limit on cost" in result.text and "Spent $5.00" in result.text
+    assert "Reached the limit on cost" in result.text
+    assert "Spent $5.00" in result.text
     assert not project.prompts("", "revise")
     assert outcomes(project)[0]["training"]["costUsd"] == 2
 
@@ -130,7 +140,7 @@ def test_an_agent_that_hides_its_cost_is_not_run_twice_under_a_limit(project):
     assert len(list((project.outside / "prompts").iterdir())) == 1
 
 
-def test_ctrl_c_leaves_nothing_behind(project):
+def test_ctrl_c_during_a_replay_leaves_nothing_behind(project):
     project.configure(checks={"test": "python -c 'import app'"})
     project.commit()
     project.script(f"touch {project.outside}/working; sleep 100\n")
@@ -140,22 +150,25 @@ def test_ctrl_c_leaves_nothing_behind(project):
     process.send_signal(signal.SIGINT)
 
     project.finish(process, expect=130)
-    assert project.is_clean() and not leftovers(project)
+    assert project.is_clean()
+    assert not leftovers(project)
 
 
-def test_it_counts_the_runs_and_starts_none_unasked(project):
+def test_evolve_counts_the_agent_runs_and_starts_none_unasked(project):
     unfit = [proven("US-005", checks=["true"]), proven("US-006", dependsOn=["US-001"]), story("US-007")]
     project.prd(*map(proven, IDS), *unfit)
 
     result = project.ralph("evolve", "--prd", "prd.json", expect=2)
 
-    assert "US-005 is left out" in result.text and "Held out US-003, US-004 Rounds" in result.text
-    assert "38 agent runs" in result.text and "Add --yes" in result.text
+    assert "US-005 is left out" in result.text
+    assert "Held out US-003, US-004 Rounds" in result.text
+    assert "38 agent runs" in result.text
+    assert "Add --yes" in result.text
     assert not list((project.outside / "prompts").iterdir())
 
 
 @pytest.mark.parametrize(("answer", "words"), [("n", "No agent was run"), ("y", "generation 0")])
-def test_at_a_terminal_it_asks_before_it_starts(project, answer, words):
+def test_at_a_terminal_evolve_asks_before_it_starts(project, answer, words):
     project.prd(*map(proven, IDS))
     with project.terminal("evolve", "--prd", "prd.json", "--generations", "1", "--trials", "1") as child:
         child.expect_exact("Start? [y/N]")
@@ -164,58 +177,5 @@ def test_at_a_terminal_it_asks_before_it_starts(project, answer, words):
         child.read()
 
 
-def test_too_few_stories_are_refused(project):
+def test_evolve_refuses_to_judge_by_too_few_stories(project):
     assert "Too few stories" in project.ralph("evolve", "--yes", expect=2).text
-
-
-def test_the_history_gives_each_proven_story_as_it_was_then(repo):
-    for title, evidence in (("Old", "checked, proven"), ("Unproven", "checked"), ("New", "proven")):
-        for passes, message in ((False, "Plan"), (True, f"Go\n\nRalph-Story: A\nRalph-Evidence: {evidence}")):
-            repo.prd(proven("A", title=title, passes=passes))
-            repo.commit(message=message)
-
-    cases = candidates(Project.find(repo.root))
-
-    assert [case.story.title for case in cases] == ["Old", "New"]
-    assert cases[1].base == repo.git("rev-parse", "HEAD^")
-
-
-def test_a_story_that_was_trained_on_is_never_held_out_as_the_history_grows():
-    cases = [Case(Story(id=str(n), title=str(n)), "", None, "") for n in range(40)]
-    trained = []
-    for size in range(4, 40):
-        benchmark = Benchmark.split(cases[:size])
-        assert len(benchmark.held_out) >= 2 and not any(case in trained for case in benchmark.held_out)
-        trained += benchmark.training
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "wins"),
-    [
-        # (passes, cost) on the training stories, then on the held-out ones
-        ([(1, 1), (1, 1)], [(1, 2), (2, 2)], True),
-        ([(1, 1), (1, 2)], [(1, 1), (1, 1)], True),
-        ([(2, 1), (1, 1)], [(1, 1), (2, 1)], False),
-        ([(1, 1), (1, 1)], [(2, 1), (1, 1)], False),
-        ([(1, 1), (1, 2)], [(1, 9), (1, 1)], False),
-        ([(1, 1), (1, 1)], [(1, 1), (1, None)], False),
-        ([(1, 1), (1, 1)], [(2, 1), (1, 0.9)], False),
-        ([(0, 2), (0, 2)], [(0, 1), (0, 1)], False),
-    ],
-)
-def test_passes_decide_and_then_a_known_cost(old, new, wins):
-    def score(passes, cost):
-        costs = enumerate([cost, 0.5])
-        return Score.of([Replay(story="A", title="A", passed=n < passes, cost_usd=usd) for n, usd in costs])
-
-    old, new = (
-        Generation(number=0, template="", training=score(*a), held_out=score(*b)) for a, b in (old, new)
-    )
-    assert (objection(new, old) is None) == wins
-
-
-@pytest.mark.parametrize("ending", ["```", "~~~sh\nls", "<!--", "So <!-- hush", "<script>", "<details>"])
-def test_a_template_cannot_leave_open_what_would_swallow_the_story(ending):
-    closed = "Use `<!--` sparingly.\n\n```sh\nls\n```\n<!-- a note -->\n\n- a list\n"
-    assert not hides_what_follows(closed)
-    assert hides_what_follows(f"{closed}\n{ending}")

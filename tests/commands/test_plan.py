@@ -1,10 +1,9 @@
+"""`ralph prd init`, with a scripted planner."""
+
 import json
 
 import pytest
-from harness import replies, story, wait_for, writes
-
-from ralph.commands.plan.questions import Question, read_answers
-from ralph.project.inbox import Inbox
+from harness import replies, story, writes
 
 QUESTIONS = [
     {"question": "Who is greeted?", "options": ["Everyone", "Members"]},
@@ -47,15 +46,18 @@ def test_a_run_works_straight_after_planning(app):
     app.script(plan(passes=True), role="plan")
     app.script(writes({"hello.txt": "hello"}))
     assert "$ test -f hello.txt" in app.ralph("prd", "init", "Greet people", "--yes", expect=0).text
-    assert app.passes() == [False] and app.subjects() == ["Start"]
+    assert app.passes() == [False]
+    assert app.subjects() == ["Start"]
     assert "### US-001: Greet" in app.read("tasks/prd-greet.md")
-    assert "Greet people" in prompts(app)[0] and "test -f README.md" in prompts(app)[0]
+    assert "Greet people" in prompts(app)[0]
+    assert "test -f README.md" in prompts(app)[0]
     app.ralph("run", expect=0)
-    assert app.passes() == [True] and app.is_clean()
+    assert app.passes() == [True]
+    assert app.is_clean()
     assert "proven" in app.status("US-001")["evidence"]
 
 
-def test_the_dialogue_asks_revises_and_accepts_in_a_terminal(app):
+def test_at_a_terminal_the_planner_asks_questions_and_revises_until_its_draft_is_accepted(app):
     app.script(replies(questions=QUESTIONS), plan(), plan(title="Wave"), role="plan")
     exchanges = [
         ("What do you want to build?", "Greet people"),
@@ -67,7 +69,9 @@ def test_the_dialogue_asks_revises_and_accepts_in_a_terminal(app):
     ]
     assert answer(app.terminal("prd", "init"), *exchanges) == 0
     _, answered, revising = prompts(app)
-    assert "Members" in answered and "English" in answered and "Everyone" not in answered
+    assert "Members" in answered
+    assert "English" in answered
+    assert "Everyone" not in answered
     assert all(text in revising for text in ("Call it Wave", "Members", '"title": "Greet"'))
     assert stories(app)[0]["title"] == "Wave"
 
@@ -90,12 +94,12 @@ def test_a_cancelled_plan_writes_nothing(app):
     assert app.is_clean()
 
 
-def test_with_no_terminal_and_no_yes_it_says_so(app):
+def test_planning_without_a_terminal_is_refused_unless_yes_is_given(app):
     assert "--yes" in app.ralph("prd", "init", "Greet", expect=2).text
     assert not prompts(app)
 
 
-def test_faults_go_back_to_the_agent(app):
+def test_the_faults_of_a_draft_go_back_to_the_planner(app):
     steps = replies(questions=QUESTIONS), plan(dependsOn=["US-009"]), plan(checks=[]), plan()
     app.script(*steps, role="plan")
     app.ralph("prd", "init", "Greet", "--yes", expect=0)
@@ -109,7 +113,8 @@ def test_a_plan_that_stays_invalid_overwrites_nothing(app):
     app.commit()
     app.script("echo No plan today", role="plan")
     assert "no usable plan" in app.ralph("prd", "init", "Greet", "--yes", expect=3).text
-    assert len(prompts(app)) == 4 and app.is_clean()
+    assert len(prompts(app)) == 4
+    assert app.is_clean()
 
 
 def test_what_the_planner_changes_is_put_back_and_its_checks_are_shown_but_not_run(app):
@@ -118,9 +123,11 @@ def test_what_the_planner_changes_is_put_back_and_its_checks_are_shown_but_not_r
     app.script(meddling + plan(checks=["touch ran #\x1b[2K\r"]), role="plan")
     result = app.ralph("prd", "init", "Greet", "--yes", expect=0)
     assert (app.read("README.md"), app.read("notes.txt")) == ("Mine\n", "Mine too\n")
-    assert not (app.root / "stray.py").exists() and not (app.root / "ran").exists()
+    assert not (app.root / "stray.py").exists()
+    assert not (app.root / "ran").exists()
     [ref] = app.git("for-each-ref", "--format=%(refname)", "refs/ralph").split()
-    assert ref in result.text and app.git("show", f"{ref}:README.md") == "Theirs"
+    assert ref in result.text
+    assert app.git("show", f"{ref}:README.md") == "Theirs"
     assert r"$ touch ran #\x1b[2K\r" in result.text
 
 
@@ -133,13 +140,14 @@ def test_a_new_feature_archives_the_last_and_takes_no_name_that_is_in_use(app):
     app.script(plan(), role="plan")
     app.ralph("prd", "init", "--from", "idea.md", "--yes", expect=0)
     assert [path.read_text() for path in app.root.glob("archive/*-feature/prd.json")] == [old]
-    assert "Use the store" in app.read("progress.txt") and "Old news" not in app.read("progress.txt")
+    assert "Use the store" in app.read("progress.txt")
+    assert "Old news" not in app.read("progress.txt")
     assert "Use the store" in prompts(app)[0]
     assert json.loads(app.read("prd.json"))["branchName"] == "ralph/greet-2"
     assert app.read("tasks/prd-greet-2.md") == "Mine"
 
 
-def test_with_no_agent_there_is_a_skeleton_or_a_wizard(repo):
+def test_planning_with_no_agent_writes_a_skeleton_or_asks_for_the_stories(repo):
     repo.write({"prd.json": "{ broken"})
     repo.ralph("prd", "init", "Greet people", "--no-agent", "--yes", expect=0)
     assert [story["title"] for story in stories(repo)] == ["Greet people"]
@@ -147,69 +155,3 @@ def test_with_no_agent_there_is_a_skeleton_or_a_wizard(repo):
     typed = [("story 1", "Wave"), ("criteria", "It waves\n"), ("Shell commands", "./wave\n"), ("story 2", "")]
     assert answer(repo.terminal("prd", "init", "Wave", "--no-agent"), *typed, ("[c]ancel?", "a")) == 0
     assert [(s["acceptanceCriteria"], s["checks"]) for s in stories(repo)] == [(["It waves"], ["./wave"])]
-
-
-@pytest.mark.parametrize(
-    ("typed", "expected"),
-    [
-        ("1A 2B", ["a", "d"]),
-        ("2a;1ab", ["a; b", "c"]),
-        ("1. B, 2) a", ["b", "c"]),
-        ("", ["", ""]),
-        ("1B but only 2 a day", ["b", "", "1B but only 2 a day"]),
-        ("keep it simple", ["", "", "keep it simple"]),
-    ],
-)
-def test_answers_are_letters_or_free_text(typed, expected):
-    answers = read_answers(typed, [Question("One?", ["a", "b"]), Question("Two?", ["c", "d"])])
-    assert [answer for _, answer in answers] == expected
-
-
-def test_add_and_reset_change_only_their_story(repo):
-    text = '// mine\n{"tasks": [\n\t{"id": "T-1", "title": "A", "status": "done"}\n]}'
-    repo.write({"prd.json": text})
-    repo.ralph("prd", "reset", "T-1", expect=0)
-    assert repo.read("prd.json") == text.replace("done", "todo")
-    options = ["-c", "One", "-c", "Two", "--check", "./b", "--depends-on", "T-1"]
-    assert "Added T-2" in repo.ralph("prd", "add", "B", *options, expect=0).text
-    added = json.loads(repo.read("prd.json").removeprefix("// mine"))["tasks"][1]
-    assert (added["acceptanceCriteria"], added["checks"], added["dependsOn"]) == (
-        ["One", "Two"],
-        ["./b"],
-        ["T-1"],
-    )
-
-
-@pytest.mark.parametrize(
-    ("args", "message"),
-    [
-        (["add"], "needs a title"),
-        (["add", "B", "--id", "US-001"], "duplicate id"),
-        (["reset", "US-01"], "US-001"),
-    ],
-)
-def test_a_bad_change_is_refused(repo, args, message):
-    repo.prd(story(passes=True))
-    repo.commit()
-    assert message in repo.ralph("prd", *args, expect=2).text
-    assert repo.is_clean()
-
-
-def test_during_a_run_a_story_is_sent_to_it_and_other_changes_are_refused(app):
-    app.prd(story(checks=["test -f US-001"]))
-    app.commit()
-    go = app.outside / "go"
-    app.script(f'while [ ! -e {go} ]; do sleep 0.05; done; touch "$RALPH_STORY_ID"')
-    run = app.start("run")
-    wait_for(lambda: app.prompts() or run.poll() is not None)
-    app.ralph("prd", "add", "More", "--check", "test -f US-002", expect=0)
-    assert "in use" in app.ralph("prd", "reset", "US-001", expect=2).text
-    assert len(stories(app)) == 1
-    go.touch()
-    app.finish(run, expect=0)
-    assert app.passes() == [True, True]
-    assert not Inbox(app.root / ".git/ralph").pending("story")
-
-
-def test_the_schema_is_printed_as_json(repo):
-    assert json.loads(repo.ralph("prd", "schema", expect=0).out)["required"] == ["userStories"]

@@ -1,3 +1,5 @@
+"""`ralph prd lint`."""
+
 import pytest
 from harness import story
 
@@ -31,7 +33,8 @@ def warnings(dev_server=None, **fields):
 )
 def test_each_weakness_gets_one_warning(fields, warning):
     [found] = warnings(**fields)
-    assert found.startswith("US-001: ") and warning in found
+    assert found.startswith("US-001: ")
+    assert warning in found
 
 
 @pytest.mark.parametrize(

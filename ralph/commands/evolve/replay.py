@@ -17,6 +17,7 @@ from ralph.model.errors import RalphError
 from ralph.model.events import AgentFinished, Emit, Event
 from ralph.model.policy import Policy
 from ralph.model.state import RunState
+from ralph.model.story import Story
 from ralph.model.verdict import Usage
 from ralph.project import runner_files
 from ralph.project.locations import Project
@@ -34,6 +35,7 @@ from ralph.verify.baseline import baseline, install
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks import rules
 from ralph.verify.environment import Environments
+from ralph.verify.job import Baseline
 
 Prompter = Callable[[Templates], str]
 """Makes a story's prompt from the values that a replay will have."""
@@ -45,6 +47,8 @@ class Unfit(Exception):
 
 @dataclass(frozen=True)
 class Solver:
+    """Replays stories with the project's agent and settings."""
+
     source: Git
     config: Config
     overrides: Mapping[str, str]
@@ -53,19 +57,18 @@ class Solver:
     cancel: Cancel
 
     def examine(self, case: Case) -> Prompter:
-        """With no agent, see that the story's own checks fail on its base. Raises Unfit."""
+        """Returns what makes the story's prompt. Raises Unfit unless its own checks fail on its base."""
         with temp_repo.repository(self.source, case, self.config, self.overrides) as project:
             prd, config = load_prd(project.prd_path), project.config
             story, own = prd.stories[0], runner_files.for_prd(project, prd)
             try:
                 runner = self._set_up(project, own)
             except Halt as halt:
-                raise Unfit(halt.ending.detail) if halt.ending.reason == "checks" else halt from None
+                if halt.ending.reason == "checks":  # its dependencies cannot be installed
+                    raise Unfit(halt.ending.detail) from None
+                raise
             before = baseline(runner, story)
-            failing = [
-                name for name in story_checks(story, config) if rules.fault(before.results[name], own=True)
-            ]
-            if not failing and not (before.browser and before.browser.failure):
+            if not _fails_at_first(story, config, before):
                 raise Unfit("its own checks do not fail before any work")
             return partial(
                 story_prompt,
@@ -85,9 +88,10 @@ class Solver:
     def replay(self, case: Case, template: str, spending: Spending, logs: Path) -> Replay:
         """Raises Halt unless the attempt was judged: an outage or a limit says nothing about a template."""
         config = self.config.model_copy(update={"limits": spending.limits_left()})
-        state, by_role = RunState(), defaultdict[str, Usage](Usage)
+        state = RunState()
+        by_role: dict[str, Usage] = defaultdict(Usage)
 
-        def count(event: Event) -> None:
+        def add_usage(event: Event) -> None:
             if isinstance(event, AgentFinished):
                 by_role[event.role] += event.usage
 
@@ -95,13 +99,14 @@ class Solver:
         with temp_repo.repository(self.source, case, config, overrides) as project:
             try:
                 self._set_up(project, runner_files.for_prd(project, load_prd(project.prd_path)))
-                ended = execute(project, Options(), state, [count, self.emit], Cancel(self.cancel))
+                ended = execute(project, Options(), state, [add_usage, self.emit], Cancel(self.cancel))
             except RalphError as error:
                 raise Halt(Ending("error", f"{case.story.id} could not be replayed: {error}")) from None
             finally:
                 spending.spend(*by_role.values())
             attempts = state.stories[case.story.id].attempts
-            if not (attempts and attempts[0].counts and (finished := attempts[0].finished)):
+            finished = attempts[0].finished if attempts else None
+            if finished is None or not attempts[0].counts:
                 raise Halt(ended)
             shutil.copytree(project.journal.home / attempts[0].started.logs, logs)
         return Replay(
@@ -114,9 +119,16 @@ class Solver:
         )
 
     def _set_up(self, project: Project, own: RunnerFiles) -> CheckRunner:
-        """A run takes a checkout's dependencies for installed, and here they are not."""
+        """Install the dependencies. A run would take them for installed, as they are in a user's checkout."""
         git, config = project.git, project.config
         environments = Environments(git, config, own, project.secrets, lambda _: None, self.cancel)
         runner = CheckRunner(environments.open(git, fresh=True), config, project.toolchain, project.state_dir)
         install(runner)
         return runner
+
+
+def _fails_at_first(story: Story, config: Config, before: Baseline) -> bool:
+    """Whether one of the story's own checks or browser steps fails on its base."""
+    if before.browser and before.browser.failure:
+        return True
+    return any(rules.fault(before.results[name], own=True) for name in story_checks(story, config))

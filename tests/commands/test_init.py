@@ -1,0 +1,31 @@
+"""`ralph init`."""
+
+import json
+
+from ralph.project.config_file import load_config
+from ralph.project.languages import detect
+
+
+def test_init_writes_down_what_is_detected(repo):
+    scripts = {"dev": "vite", "test": "vitest run"}
+    repo.write({"package.json": json.dumps({"scripts": scripts, "devDependencies": {"vite": "5"}})})
+    repo.ralph("init", "--agent", "codex", expect=0)
+    config, found = load_config(repo.root / "ralph.toml"), detect(repo.root)
+    assert list(config.checks) == ["test"]
+    assert config.checks == found.checks
+    assert "{port}" in config.browser.start
+    assert config.agent.name == "codex"
+
+
+def test_init_leaves_detection_on_in_an_empty_project(repo):
+    repo.ralph("init", expect=0)
+    config = load_config(repo.root / "ralph.toml")
+    assert (config.checks, config.agent.name, config.workspace.setup) == (None, None, None)
+
+
+def test_init_replaces_settings_only_when_forced_and_keeps_a_copy(repo):
+    repo.write({"ralph.toml": "mine ="})
+    assert "--force" in repo.ralph("init", expect=2).text
+    assert repo.read("ralph.toml") == "mine ="
+    repo.ralph("init", "--force", expect=0)
+    assert repo.read(".git/ralph/ralph.old.toml") == "mine ="
