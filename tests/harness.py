@@ -40,6 +40,8 @@ def story(id="US-001", **fields):
 
 DONE = 'echo "$RALPH_STORY_ID" > "$RALPH_STORY_ID.txt"\n'
 """A step that does what `proven` stories ask."""
+FLIP = "perl -pi -e 's/false/true/' prd.json\n"
+"""A step that marks every story as passed."""
 
 
 def proven(id="US-001", **fields):

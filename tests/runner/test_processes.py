@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import DONE, RALPH, replies, wait_for
+from harness import DONE, FLIP, RALPH, replies, wait_for
 
 DAEMONS = f"""
 sleep 300 &

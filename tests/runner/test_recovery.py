@@ -7,9 +7,7 @@ import shutil
 import time
 
 import pytest
-from harness import DONE, ROOT, proven, wait_for
-
-FLIP = "perl -pi -e 's/false/true/' prd.json\n"
+from harness import DONE, FLIP, ROOT, proven, wait_for
 
 
 @pytest.mark.slow
