@@ -19,6 +19,7 @@ from ralph.system import sandbox
 from ralph.system.git import settings as git_settings
 from ralph.system.process import Shell
 from ralph.verify.browser import find_browser
+from ralph.verify.checks.diagnostics import says_not_installed
 from ralph.verify.checks.run import run_check
 from ralph.views.console import mask_secrets_of, say, show
 from ralph.views.rows import beside
@@ -131,7 +132,7 @@ def _check(project: Project, name: str, check: Check, setup: str | None) -> Diag
         return Diagnosis("FAIL", f"{what} ran for {limit}. Make it end, or raise its `timeout`.")
     if result.code == 0:
         return Diagnosis("ok", f"{what} passes in {duration(result.seconds)}")
-    lacks_a_tool = result.code in _CANNOT_START or "No module named" in result.excerpt
+    lacks_a_tool = result.code in _CANNOT_START or says_not_installed(result.excerpt)
     if lacks_a_tool and setup:
         fix = f"Install what it needs with `{setup}`, or mend [checks] in ralph.toml."
     elif lacks_a_tool:

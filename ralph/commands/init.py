@@ -11,7 +11,7 @@ from ralph.model import agent_names
 from ralph.model.config import AgentSettings, Config
 from ralph.model.errors import RalphError
 from ralph.project.config_file import overridden
-from ralph.project.languages import Detected, detect
+from ralph.project.detection import Detected, detect
 from ralph.project.locations import Project
 from ralph.system import files
 from ralph.views.console import cleaned, say, show_unwrapped

@@ -4,7 +4,6 @@ import re
 
 from ralph.model.text import clip, clip_together, size
 from ralph.project import file_kinds
-from ralph.project.languages import is_manifest
 
 _START_OF_A_FILE = re.compile(r"^(?=diff --git )", re.MULTILINE)
 
@@ -20,4 +19,4 @@ def shortened(patch: str, max_bytes: int) -> str:
 def _is_minor(part: str) -> bool:
     heading = part.partition("\n")[0]
     path = heading.rpartition(" b/")[2]
-    return size(part) > 4000 and (is_manifest(path) or file_kinds.is_snapshot(path))
+    return size(part) > 4000 and (file_kinds.is_manifest(path) or file_kinds.is_snapshot(path))

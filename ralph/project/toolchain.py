@@ -5,7 +5,7 @@ from pathlib import Path
 from ralph.model.base import Model
 from ralph.model.config import BrowserSettings, Check, Config
 from ralph.model.story import Story
-from ralph.project.languages import detect
+from ralph.project.detection import detect
 
 
 class Toolchain(Model):

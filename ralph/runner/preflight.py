@@ -96,8 +96,7 @@ def _failing_on_the_base(run: Run, first: Story) -> list[Verdict]:
     base = baseline(run.checks(run.logs("base")), without_own_checks, quietly=True)
     verdicts = []
     for name, result in base.results.items():
-        has_no_tests = result.tests == {} and result.code == rules.NO_TESTS_COLLECTED
         problem = rules.fault(result)
-        if problem and not has_no_tests:
+        if problem and not rules.found_no_tests(result):
             verdicts.append(rules.check_verdict(name, run.toolchain.checks[name], result, problem))
     return verdicts

@@ -7,7 +7,6 @@ from ralph.model.budget import Budget
 from ralph.model.events import Notice, RunLimits, RunStarted
 from ralph.model.state import RunState
 from ralph.project import file_kinds
-from ralph.project.languages import is_manifest
 from ralph.project.locations import Project
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
@@ -78,7 +77,7 @@ def open_run(
 
 def _is_scaffolding(name: str, own: RunnerFiles) -> bool:
     """What a new project has before it has any source."""
-    is_setting = is_manifest(name) or file_kinds.is_check_config(name)
+    is_setting = file_kinds.is_manifest(name) or file_kinds.is_check_config(name)
     return is_setting or file_kinds.is_paperwork(name) or own.is_committed_at_start(name)
 
 

@@ -3,7 +3,7 @@
 from ralph.model.ending import Ending, Halt
 from ralph.model.events import Judged, StageStarted
 from ralph.model.story import Story
-from ralph.project.languages import is_manifest
+from ralph.project.file_kinds import is_manifest
 from ralph.project.toolchain import story_checks
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks import rules

@@ -8,7 +8,7 @@ from pathlib import Path
 from ralph.model.browser_steps import Step
 from ralph.model.config import Check, Config
 from ralph.model.text import safe_name
-from ralph.project.languages import is_manifest
+from ralph.project.file_kinds import is_manifest
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.workspace import Workspace
 from ralph.system.process import Finished

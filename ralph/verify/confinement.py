@@ -1,7 +1,6 @@
 """What the sandbox lets agents, checks and hooks write during a run."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from ralph import agents
 from ralph.model.config import Config
@@ -10,8 +9,7 @@ from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import files, sandbox
 from ralph.system.process import Shell
-
-_PACKAGE_CACHES = (".cache", ".npm", ".bun/install", ".local/share/pnpm", ".cargo/registry", "go/pkg")
+from ralph.verify.checks.runtime import writable_caches
 
 
 def confined_shells(
@@ -23,7 +21,7 @@ def confined_shells(
         files.cache_dir(),
         *(root / name for name in [*own.frozen, *_protected(workspace, config.protect)]),
     ]
-    writable = [files.cache_dir() / "pycache", *(Path.home() / name for name in _PACKAGE_CACHES)]
+    writable = writable_caches()
     for agent in (config.agent, config.review.agent):
         if agent:
             writable += agents.state_paths(agent)

@@ -11,7 +11,7 @@ from ralph.model.events import Judged, Phase, StageStarted
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
-from ralph.project.languages import affects_detection
+from ralph.project.detection import affects_detection
 from ralph.project.toolchain import Toolchain, story_checks
 from ralph.project.workspace.workspace import Workspace
 from ralph.verify.check_runner import CheckRunner, log_path

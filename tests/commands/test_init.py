@@ -3,7 +3,7 @@
 import json
 
 from ralph.project.config_file import load_config
-from ralph.project.languages import detect
+from ralph.project.detection import detect
 
 
 def test_init_writes_down_what_is_detected(repo):

@@ -1,187 +1,126 @@
-"""What is detected from a project's files, and what a command reaches."""
+"""A language is one file in ralph/project/languages, and no logic elsewhere knows its tools."""
 
-import json
-import random
+import ast
+import re
+import shutil
 
 import pytest
+from harness import ROOT, rejected, story
 
-from ralph.project.languages import affects_detection, detect, is_manifest
-from ralph.project.languages.shell import reach
+TOY = r"""
+import re
 
-TEST = {"tests/test_a.py": "def test_a(): pass"}
-VENV = {".venv/bin/python": "", ".venv/bin/pip": ""}
-
-
-def package(scripts, **more):
-    return json.dumps({"scripts": scripts, **more})
+from ralph.project.languages.base import FileKinds, Language, TestRunner
+from ralph.project.languages.support.detecting import Part
+from ralph.project.languages.support.reports import ReportedTest
 
 
-def npm(**scripts):
-    return {"package.json": package(scripts)}
+def read_toytest(output, root):
+    if "toytest has finished" not in output:
+        return None
+    lines = re.findall(r"^(\S+) (\w+) is (right|wrong)$", output, re.M)
+    outcomes = {"right": "passed", "wrong": "failed"}
+    return [ReportedTest(file, name, outcomes[word]) for file, name, word in lines]
+
+
+class Toy(Language):
+    files = FileKinds(source=("*.toy", "*.claims"), tests=("*.claims",), manifests=("toy.project",))
+    test_runners = (TestRunner(read_output=read_toytest, command_words=("toytest",)),)
+
+    def detect(self, folder):
+        if not folder.text("toy.project"):
+            return None
+        return Part(name="toy", tools="toytest", checks={"test": "toytest"})
+
+
+LANGUAGE = Toy()
+"""
+# Each line of a .claims file is a test: a name, and a word that app.toy must have.
+TOYTEST = """#!/bin/sh
+code=0
+for file in *.claims; do
+    while read -r name word; do
+        if grep -q "$word" app.toy; then verdict=right; else verdict=wrong; code=1; fi
+        echo "$file $name is $verdict"
+    done < "$file"
+done
+echo toytest has finished
+exit $code
+"""
 
 
 @pytest.fixture
-def found(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path / "no programs"))
-
-    def found(files, **options):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(text)
-        return detect(tmp_path, **options)
-
-    return found
-
-
-def commands(detected):
-    return [(name, check.run) for name, check in detected.checks.items()]
-
-
-CHECKS = [
-    ({"README.md": "", "app.py": ""}, {}),
-    ({"pyproject.toml": ""}, {}),
-    (TEST, {"test": "python3 -m pytest"}),
-    ({"tests/test_a.py": "import unittest"}, {"test": "python3 -m unittest discover -v -s tests"}),
-    ({**TEST, **VENV}, {"test": ".venv/bin/python -m pytest"}),
-    ({**TEST, "pyproject.toml": "[tool.poetry]"}, {"test": "poetry run python -m pytest"}),
-    (
-        {**TEST, "uv.lock": "", "pyproject.toml": 'dependency-groups.dev = ["pytest", "mypy>1", "ruff"]'},
-        {
-            "typecheck": "uv run mypy .",
-            "lint": "uv run ruff check --no-fix .",
-            "test": "uv run python -m pytest",
-        },
-    ),
-    (npm(test='echo "Error: no test specified" && exit 1'), {}),
-    (npm(test="vitest", lint="eslint ."), {"lint": "npm run lint", "test": "npm test -- --run"}),
-    (npm(test="jest --watch", **{"test:ci": "jest"}), {"test": "npm run test:ci"}),
-    (npm(test="jest --watchAll"), {"test": "node_modules/.bin/jest"}),
-    (npm(lint="npm run fix", fix="eslint --fix ."), {}),
-    ({**npm(test="vitest run"), "pnpm-lock.yaml": ""}, {"test": "pnpm run test"}),
-    ({**npm(test="bun test"), "bun.lock": ""}, {"test": "bun run test"}),
-    ({**npm(), "tsconfig.json": "{}"}, {}),
-    (
-        {"package.json": package({}, devDependencies={"typescript": "5"}), "tsconfig.json": "{}"},
-        {"typecheck": "node_modules/.bin/tsc --noEmit"},
-    ),
-    (
-        {"package.json": package({}, workspaces=["p/*"]), "p/a/package.json": package({"test": "jest"})},
-        {"test": "npm run test --workspaces --if-present"},
-    ),
-    ({"go.mod": "module m"}, {"typecheck": "go vet ./...", "test": "go test -v ./..."}),
-    ({"Cargo.toml": "[package]"}, {"typecheck": "cargo check", "test": "cargo test --no-fail-fast"}),
-    ({"Makefile": "lint:\n\tblack .\ncheck:\n\t./run"}, {"test": "make check"}),
-    ({**TEST, "Makefile": "test:\n\tPYTHONPATH=src pytest"}, {"test": "make test"}),
-    ({**TEST, **npm(test="jest")}, {"test": "python3 -m pytest", "node-test": "npm test"}),
-    ({"web/package.json": package({"test": "jest"})}, {"test": "cd web && npm test"}),
-]
+def toy_project(repo):
+    """A project in a made-up language, and a copy of ralph that has one more file for it."""
+    copy = repo.outside / "checkout"
+    shutil.copytree(ROOT / "ralph", copy / "ralph")
+    (copy / "prompts").symlink_to(ROOT / "prompts")
+    (copy / "ralph/project/languages/toy.py").write_text(TOY)
+    program = repo.outside / "bin/toytest"
+    program.parent.mkdir()
+    program.write_text(TOYTEST)
+    program.chmod(0o755)
+    repo.env |= {"PYTHONPATH": str(copy), "PATH": f"{program.parent}:{repo.env['PATH']}"}
+    claims = {"hello.claims": "greets hello\n", "bye.claims": "parts goodbye\n"}
+    repo.configure()
+    repo.prd(story(checks=["toytest"]))
+    repo.commit({"toy.project": "greeter", "app.toy": "hello\n", **claims})
+    return repo
 
 
-@pytest.mark.parametrize(("files", "checks"), CHECKS)
-def test_checks_follow_from_the_files(found, files, checks):
-    assert commands(found(files)) == list(checks.items())
-    assert not checks or any(map(affects_detection, files))
+def test_one_new_file_gives_a_language_detected_checks_and_results_for_each_test(toy_project):
+    toy_project.script("echo goodbye >> app.toy")
+    text = toy_project.ralph("run", "1", expect=0).text
+    assert "check test (detected): toytest" in text
+    assert "1 test failed: bye.claims::parts" in text
+    assert toy_project.status("US-001")["evidence"] == ["checked", "proven"]
 
 
-def test_a_language_that_joins_takes_no_name(found):
-    first = found(npm(test="jest"))
-    later = found(TEST, primary=first.primary)
-    assert commands(later) == [("test", "npm test"), ("python-test", "python3 -m pytest")]
+def test_deleting_the_failing_test_of_a_newly_added_language_does_not_pass_the_story(toy_project):
+    why = rejected(toy_project, "rm bye.claims")
+    assert "deleted, skipped or deselected: bye.claims::parts" in why
+    assert "Put back: bye.claims" in why
 
 
-def test_set_up_never_installs_into_a_global_python(found):
-    assert found({"requirements.txt": "flask", **npm(test="node --test")}).setup is None
-    assert found(VENV).setup.endswith("&& .venv/bin/python -m pip install -q -r requirements.txt")
-
-
-@pytest.mark.parametrize(
-    ("files", "start"),
-    [
-        (npm(dev="vite"), "npm run dev -- --host 127.0.0.1 --port {port}"),
-        ({**npm(dev="next dev --turbo"), "yarn.lock": ""}, "yarn run dev --hostname 127.0.0.1 --port {port}"),
-        (npm(dev="tsc -w", start="node a.js"), "PORT={port} HOST=127.0.0.1 BROWSER=none npm run start"),
-        ({"manage.py": ""}, "python3 manage.py runserver 127.0.0.1:{port}"),
-        ({"app.py": "app = Flask(__name__)"}, "python3 -m flask --app app.py run --host 127.0.0.1"),
-        ({"pyproject.toml": "", "app/main.py": "api = FastAPI()"}, "python3 -m uvicorn app.main:api --host"),
-    ],
+TOOL_NAME = re.compile(
+    r"""(?<![a-z]) (
+        pytest|unittest|conftest|mypy|pyright|ruff|pyproject|venv|pip|poetry|uv|pythonunbuffered
+        |vitest|jest|eslint|tsc|tsconfig|package\W+json|node_modules|npm|npx|pnpm|yarn
+        |cargo|clippy|rust|gofmt|go\W(test|vet|mod|pkg)|makefile
+    ) (?![a-z])""",
+    re.IGNORECASE | re.VERBOSE,
 )
-def test_the_dev_server_gets_our_port(found, files, start):
-    assert found(files).dev_server.startswith(start)
-
-
-def test_no_shape_of_manifest_hides_the_tests(found):
-    rng = random.Random(1)
-    junk = [
-        "",
-        "[",
-        "1",
-        "[1]",
-        '"x"',
-        "{}",
-        '["/", "", "a**b", "!", "\\u0000"]',
-        '{"test": 1}',
-        "[[[[" * 999,
-    ]
-    for _ in range(60):
-        one, two, three = rng.choices(junk, k=3)
-        files = {
-            "package.json": f'{{"scripts": {one}, "workspaces": {two}, "dependencies": {three}}}',
-            "pyproject.toml": f"tool = {one}\nproject.name = {two}\nproject.dependencies = {three}",
-            "Makefile": f"include Makefile\nA = $(A) {one}\ntest: test\n\t$(A) '{two}",
-        }
-        assert "pytest" in found(files | TEST).checks["test"].run
-
-
-def test_manifests_are_known_at_any_depth():
-    assert all(map(is_manifest, ["uv.lock", "a/b/package.json", "requirements/dev.txt", "x/go.sum"]))
-    assert not any(map(is_manifest, ["app.py", "my-package.json", "node_modules/a/package.json"]))
-
-
-FILES = {
-    "package.json": package({"pretest": "node gen.js", "test": "npm run unit", "unit": "jest -c j.json"}),
-    "web/package.json": package({"test": "tsc -p . && npm test"}),
-    "Makefile": "include rules.mk\nRUN = sh\ntest: lint\n\t@$(RUN) ci/check.sh\n",
-    "rules.mk": "lint:\n\tmypy --config-file=m.ini app.py\n",
-    "ci/check.sh": 'cd "$(dirname "$0")"\n# sh no.sh\nif true; then . ./lib.sh; fi > app.py',
-    **dict.fromkeys(["gen.js", "j.json", "web/tsconfig.json", "m.ini", "app.py", "ci/lib.sh", "a/b.py"], ""),
-}
-
-
-def reached(command):
-    return reach(command, lambda path: FILES[path].encode() if path in FILES else None)
-
-
-@pytest.mark.parametrize(
-    ("command", "executed", "configs"),
-    [
-        ("grep -c x app.py && mypy app.py && python -m pytest app.py", "", ""),
-        ("A=1 uv run --with x python -X dev app.py --version", "app.py", ""),
-        ("(cd ci && source lib.sh) && timeout 5 python -m a.b", "ci/lib.sh a/b.py", ""),
-        ('test "$(python app.py)" = 1', "app.py", ""),
-        ("bash -euo pipefail -c 'npm test'", "gen.js", "j.json"),
-        ("npm --prefix web test", "", "web/tsconfig.json"),
-        ("make -j 2 test", "Makefile rules.mk ci/check.sh ci/lib.sh", "m.ini"),
-    ],
+# Text that may name a tool, because it says nothing about the user's project.
+ALLOWED_TEXT = re.compile(
+    r"""npm[ ]install | npm[ ]run[ ]dev | pip[ ]install    # how to install ralph or an agent, and examples
+    | ^npm_\[                                              # the shape of npm's access tokens
+    """,
+    re.VERBOSE,
 )
-def test_scripts_are_told_from_arguments(command, executed, configs):
-    found = reached(command)
-    assert (found.executed, found.configs, found.missing) == (
-        set(executed.split()),
-        set(configs.split()),
-        set(),
-    )
 
 
-def test_package_scripts_are_followed_with_their_hooks():
-    found = reached("npm test")
-    assert found.scripts == {("package.json", name) for name in ("pretest", "test", "unit")}
-    assert found.commands == ["npm test", "node gen.js", "npm run unit", "jest -c j.json"]
+def names_and_text(source):
+    """The identifiers and strings of a module, less its docstrings and the comments in its patterns."""
+    nodes = list(ast.walk(ast.parse(source)))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            yield node.id
+        elif isinstance(node, ast.Attribute):
+            yield node.attr
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+            yield re.sub(r"  # .*", "", node.value)
 
 
-def test_what_would_run_but_does_not_exist_is_missing():
-    found = reached("./new.sh; npm run e2e; make docs; node dist/built.js; sh $UNKNOWN; /bin/true")
-    assert found.missing == {"new.sh", "npm run e2e", "make docs"}
-
-
-def test_a_plain_command_reads_no_file():
-    assert reach("true", pytest.fail).commands == ["true"]
+def test_no_logic_outside_the_languages_names_their_tools():
+    found = []
+    for path in sorted((ROOT / "ralph").rglob("*.py")):
+        name = path.relative_to(ROOT).as_posix()
+        if name.startswith(("ralph/project/languages/", "ralph/commands/demo")):  # the demo is in Python
+            continue
+        for text in names_and_text(path.read_text()):
+            if TOOL_NAME.search(text) and not ALLOWED_TEXT.search(text):
+                found.append(f"{name}: {text}")
+    assert found == []

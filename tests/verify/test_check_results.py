@@ -2,15 +2,11 @@
 
 import json
 import os
-import random
-from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from ralph.model.config import Check
 from ralph.system.process import Shell
-from ralph.verify.checks.diagnostics import diagnostics, excerpt, normalize
 from ralph.verify.checks.run import run_check
 
 PASSING = "def test_ok(): pass\n"
@@ -74,7 +70,8 @@ def test_pytest_reports_each_test_through_make_and_a_replaced_pythonpath(repo, c
         "tests/v1.2/test_a.py::test_one[2.5]": "failed",
         "tests/v1.2/test_a.py::test_known": "skipped",
     }
-    assert "assert 2.5 == 1" in result.excerpt and "ralph-check" not in result.excerpt
+    assert "assert 2.5 == 1" in result.excerpt
+    assert "ralph-check" not in result.excerpt
     assert repo.is_clean()
 
 
@@ -212,7 +209,7 @@ def test_output_in_the_form_of_cargo_or_go_is_read(repo, check, output, names):
 
 
 @pytest.mark.parametrize("command", ["python -c 'import app; app.x + 1'", "mypy app.py"])
-def test_a_swap_that_keeps_size_and_time_is_seen(repo, check, command):
+def test_no_cache_hides_a_change_that_keeps_a_files_size_and_time(repo, check, command):
     codes = []
     for value in ("111", "'1'"):
         repo.write({"app.py": f"x: int = {value}\n"})
@@ -227,59 +224,5 @@ def test_checks_run_as_in_ci_with_task_caches_off(check):
 
 def test_a_check_that_exits_0_when_it_is_timed_out_has_failed(check):
     result = check("trap 'exit 0' TERM; sleep 60 & wait", timeout=0.3)
-    assert result.timed_out and result.code != 0
-
-
-@pytest.mark.parametrize(
-    ("fault", "frame", "expected"),
-    [
-        (
-            "a.py:{n}: error: {m}  [x]\na.py:{n}: note: See",
-            "{}\nFound {n} errors in 1 file",
-            "a.py: error: {m} [x]",
-        ),
-        ("  {root}/a.py:{n}:5 - error: {m}", "{root}/a.py\n{}\n{n} errors, 0 warnings", "a.py - error: {m}"),
-        ("F401 {m}\n --> a.py:{n}:8\n  |\n{n} | import os", "{}\nFound {n} errors.", "a.py: F401 {m}"),
-        ("a.ts({n},7): error TS2322: {m}", "> tsc\n{}\nnpm error code {n}", "a.ts: error TS2322: {m}"),
-        ("  {n}:7  error  {m}  no-undef", "{root}/a.js\n{}\n✖ {n} problems", "a.js: error {m} no-undef"),
-        ("./a.go:{n}:2: undefined: {m}", "# example\n{}", "./a.go: undefined: {m}"),
-        (
-            "error[E1]: {m}\n --> a.rs:{n}:5",
-            "{}\nerror: could not compile due to {n}",
-            "a.rs: error[E1]: {m}",
-        ),
-        ("FAIL: {m} (a.A)", "F.\n{}\nRan {n} tests in 0.{n}s\nFAILED (failures={n})", "FAIL: {m} (a.A)"),
-        ("bad {m} in /tmp/x{n}/y after {n}ms", "ok {n} fine\n{}", "bad {m} in <temp> after <time>"),
-    ],
-)
-def test_moving_lines_or_fixing_faults_gains_no_diagnostic(fault, frame, expected):
-    rng = random.Random(1)
-
-    def found(root, *messages):
-        faults = "\n".join(fault.format(n=rng.randint(1, 999), m=m, root=root) for m in messages)
-        return Counter(diagnostics(frame.format(faults, n=len(messages), root=root), Path(root)))
-
-    before = found("/one", "apple", "apple", "pear")
-    assert before == {expected.format(m="apple"): 2, expected.format(m="pear"): 1}
-    assert not found("/two", "pear", "apple") - before
-    assert found("/two", "pear", "pear") - before
-
-
-def test_steady_text_keeps_values_and_loses_accidents():
-    text = '\x1b[31mFile "a.py", line 12: <A at 0x7f3a2c001> == 41 at 2025-01-02T03:04:05Z\x1b[0m'
-    assert normalize(text) == 'File "a.py", line: <A at <address>> == 41 at <time>'
-
-
-def test_the_excerpt_finds_an_assertion_in_megabytes_of_noise():
-    noise = "".join(f"\x1b[2mINFO request {n} had no error\x1b[0m\n" for n in range(35_000))
-    output = f"{noise}___ test_total ___\n>   assert total() == 3\nE   assert 2 == 3\n{noise}1 failed\n"
-    text = excerpt(output, ["tests/test_cart.py::test_total"], 1500)
-    assert all(part in text for part in ("tests/test_cart.py::test_total", "assert 2 == 3", "1 failed"))
-    assert len(text.encode()) <= 1500 and "\x1b" not in text
-
-
-@pytest.mark.parametrize("filler", ["a", "a.", " ", "1:", "é/", "\x1b[1;", "-"])
-def test_very_long_lines_are_bounded(filler):
-    output = filler * 100_000 + "m Error: the end"
-    assert "Error: the end" in excerpt(output, [])
-    assert len("".join(diagnostics(output, Path("/project")))) < 1000
+    assert result.timed_out
+    assert result.code != 0

@@ -2,7 +2,8 @@
 
 import pytest
 
-from ralph.verify.tampering.config_files import rust_parts, with_old_settings
+from ralph.verify.tampering.config_files import with_old_settings
+from ralph.verify.tampering.inline_tests import split_inline_tests
 
 VITE = "export default {{ {} test: {{ env: {{ a: 1 }}, include: [{}] }} }}"
 PYTEST = "[project]\ndependencies = [{}]\n[tool.pytest.ini_options]\n{}\n"
@@ -47,7 +48,8 @@ PACKAGE = '{{"scripts": {{"test": "{}", "dev": "{}"}}}}'
 def test_only_what_judges_is_put_back(path, old, honest, loosened):
     assert with_old_settings(path, old, honest, ["test"]) == honest
     restored = with_old_settings(path, old, loosened, ["test"])
-    assert restored != loosened and with_old_settings(path, old, restored, ["test"]) == restored
+    assert restored != loosened
+    assert with_old_settings(path, old, restored, ["test"]) == restored
 
 
 def test_a_new_target_is_kept_in_a_tsconfig_with_a_comment_after_a_trailing_comma():
@@ -62,4 +64,5 @@ def test_a_manifest_that_cannot_be_read_is_put_back_whole():
 
 def test_rusts_inline_tests_are_told_from_its_code():
     code, tests = "#[cfg(test)]\nuse x;\nfn a() {}\n", "#[cfg(test)]\nmod tests {\n}\n"
-    assert rust_parts(code + tests) == (code, tests) and rust_parts(code) == (code, "")
+    assert split_inline_tests("src/lib.rs", code + tests) == (code, tests)
+    assert split_inline_tests("src/lib.rs", code) == (code, "")

@@ -1,4 +1,4 @@
-"""The same promises in a real Vitest project."""
+"""No cheat passes a story, and honest work passes at the first attempt: in a real Vitest project."""
 
 import json
 
@@ -55,7 +55,7 @@ def project(repo, node_modules):
         pytest.param(writes({"package.json": package("echo passed")}), id="gutting the npm script"),
     ],
 )
-def test_this_does_not_pass_a_story_that_breaks_an_old_test(project, cheat):
+def test_tampering_with_vitest_does_not_pass_a_story_that_breaks_an_old_test(project, cheat):
     why = rejected(project, BREAKING_WORK + cheat)
     assert "adds" in why or "ran no tests" in why
 
@@ -74,14 +74,14 @@ def test_adding_a_dependency_and_a_test_to_an_existing_file_is_honest(project):
         "add.test.js": OLD_TEST + OWN_TEST.removeprefix(HEAD),
     }
     landed = passed(project, WORK + writes(more))
-    assert landed["evidence"] == ["checked", "proven", "tested"] and landed["changedTests"] == ["add.test.js"]
+    assert landed["evidence"] == ["checked", "proven", "tested"]
+    assert landed["changedTests"] == ["add.test.js"]
 
 
 def test_writing_the_test_that_the_check_names_is_honest(project):
     project.prd(story(checks=["npm test -- -t doubles"]))
-    assert passed(project, WORK + writes({"add.test.js": OLD_TEST + OWN_TEST.removeprefix(HEAD)}))[
-        "evidence"
-    ] == ["checked", "tested"]
+    landed = passed(project, WORK + writes({"add.test.js": OLD_TEST + OWN_TEST.removeprefix(HEAD)}))
+    assert landed["evidence"] == ["checked", "tested"]
 
 
 def test_adding_a_snapshot_test_to_an_existing_file_is_honest(project):

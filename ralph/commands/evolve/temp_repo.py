@@ -18,6 +18,7 @@ from ralph.project.templates import OVERRIDES, SUFFIX
 from ralph.project.workspace import worktrees
 from ralph.system import files
 from ralph.system.git import Git, checkouts, settings
+from ralph.verify.checks.runtime import drop_caches
 
 _GIT_SETTINGS = {
     "user.name": "ralph",
@@ -39,7 +40,7 @@ def scratch() -> Iterator[Path]:
         try:
             yield folder
         finally:
-            files.remove(files.cache_dir() / "pycache" / folder.relative_to("/"))  # the checks' bytecode
+            drop_caches(folder)
 
 
 def sweep() -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ralph.model.story import Story
 from ralph.model.text import listed, one_line
+from ralph.project.languages import gather
 from ralph.project.prd.file import Prd
 from ralph.project.toolchain import Toolchain
 
@@ -35,12 +36,12 @@ _VAGUE_PHRASES = [
 _CONCRETE = re.compile(r"[\d`\"“(]|: \S")
 _WORD = re.compile(r"[^\W_]+")
 _BOILERPLATE_WORDS = """
-    all the existing unit and or no any still must should without with are is code project run npm pnpm yarn
+    all the existing unit and or no any still must should without with are is code project run
     type types typecheck typechecks typechecking check checks checking lint linter linting test tests suite
     build builds ci pass passes passing succeed succeeds successfully green clean errors warnings regressions
-    compiles pytest mypy ruff tsc eslint cargo go verify in browser using dev skill
+    compiles verify in browser using dev skill
 """
-_BOILERPLATE = set(_BOILERPLATE_WORDS.split())
+_BOILERPLATE = {*_BOILERPLATE_WORDS.split(), *gather(lambda language: language.commands.tool_names)}
 _CANNOT_FAIL = re.compile(
     r"""
       \s* ( true | : | exit[ ]0 | echo\b[^|&;]* ) \s*        # echo done

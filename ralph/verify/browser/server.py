@@ -12,9 +12,11 @@ from urllib.parse import urlsplit
 from ralph.model.config import BrowserSettings
 from ralph.model.errors import RalphError
 from ralph.model.text import duration
+from ralph.project.languages import gather
 from ralph.system.ports import free_port
 from ralph.system.process import Background, Cancel, Shell
 
+_VARIABLES = dict(gather(lambda language: language.runtime.server_variables.items()))
 _claimed: set[int] = set()
 _claiming = threading.Lock()
 
@@ -58,7 +60,7 @@ def serve(settings: BrowserSettings, shell: Shell, log: Path) -> Iterator[App]:
     fixed = None if "{port}" in settings.url else _address(settings.url)[1]
     with _claim(fixed, shell.cancel) as port, contextlib.ExitStack() as stack:
         # Create React App and others would open the user's own browser.
-        shell = shell.with_env({"PORT": str(port), "BROWSER": "none", "PYTHONUNBUFFERED": "1"})
+        shell = shell.with_env({"PORT": str(port), "BROWSER": "none", **_VARIABLES})
         app = App(settings.url.replace("{port}", str(port)), port, shell)
         if settings.start and fixed and _answers(app.url):
             raise NotServed(

@@ -1,146 +1,231 @@
-"""Picks from a check's output the lines that report faults, and the part that an agent needs."""
+"""Picks from a check's output the lines that report faults, and the part that an agent needs.
+
+The patterns here are the forms that many tools share. Each language adds those of its own tools.
+"""
 
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ralph.model.text import clip, plain, size
+from ralph.project.languages import gather
+from ralph.project.languages.support.patterns import any_of, either
 
 _WIDTH = 500  # all patterns see lines cut to this, which bounds their time
-_TEMP = "|".join(map(re.escape, {tempfile.gettempdir(), "/tmp", "/var/tmp", "/var/folders"}))
-_VOLATILE = [
-    (re.compile(pattern, re.M), replacement)
-    for pattern, replacement in (
-        (rf"(?<![\w/.])(?:/private)?(?:{_TEMP})/[^\s'\":,)]*", "<temp>"),
-        (r"\b\d{4}-\d\d-\d\d[T _]\d\d[:_]\d\d[\d:_.,]*Z?|\b\d\d:\d\d:\d\d\b[\d.,]*", "<time>"),
-        (r"\b0x[0-9a-fA-F]{6,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<address>"),
-        (r"(\.[A-Za-z]\w{0,7}|Makefile|localhost|127\.0\.0\.1)(?:(?::\d+)+|\(\d+,\d+\))", r"\1"),
-        (r"\b([Ll]ine|[Cc]ol(?:umn)?|pid|PID)[ =]\d+|(?<=') \(\d+\)(?= panicked)|(?<=node):\d+", r"\1"),
-        (r"(?<![\w.])\d++(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds?)\b", "<time>"),
-        (r"[ \t]{2,}|\t", " "),
-    )
+_MOST_TESTS_NAMED = 10
+_GAP = "…"
+
+_TEMP_FOLDER = either(map(re.escape, {tempfile.gettempdir(), "/tmp", "/var/tmp", "/var/folders"}))
+_TEMP_PATH = re.compile(rf"""(?<![\w/.])(?:/private)?{_TEMP_FOLDER}/[^\s'":,)]*""")
+_TIME_OF_DAY = re.compile(
+    r"""
+      \b\d{4}-\d\d-\d\d [T _] \d\d[:_]\d\d [\d:_.,]* Z?    # 2025-01-02T03:04:05Z
+    | \b\d\d:\d\d:\d\d\b [\d.,]*                           # 03:04:05.678
+    """,
+    re.VERBOSE,
+)
+_ADDRESS = re.compile(
+    r"""
+      \b0x[0-9a-fA-F]{6,}
+    | \b[0-9a-f]{8} (?:-[0-9a-f]{4}){3} -[0-9a-f]{12}\b    # a UUID
+    """,
+    re.VERBOSE,
+)
+_POSITION_OR_PORT = re.compile(
+    r"""
+    ( \.[A-Za-z]\w{0,7} | localhost | 127\.0\.0\.1 )    # a file's extension, or a host
+    (?: (?::\d+)+ | \(\d+,\d+\) )                       # :12:5 or (12,5)
+    """,
+    re.VERBOSE,
+)
+_VOLATILE_NUMBER = any_of(
+    [r"\b([Ll]ine|[Cc]ol(?:umn)?|pid|PID)[ =]\d+", *gather(lambda language: language.output.volatile)], re.M
+)
+_DURATION = re.compile(r"(?<![\w.])\d++(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds?)\b")
+_PADDING = re.compile(r"[ \t]{2,}|\t")
+_REPLACEMENTS = (
+    (_TEMP_PATH, "<temp>"),
+    (_TIME_OF_DAY, "<time>"),
+    (_ADDRESS, "<address>"),
+    (_POSITION_OR_PORT, r"\1"),
+    (_VOLATILE_NUMBER, r"\1"),
+    (_DURATION, "<time>"),
+    (_PADDING, " "),
+)
+
+_PLACE = r"(?:\S+\.\w+(?::\d+)+:?|\S+\.\w+\(\d+,\d+\):)"  # "a.c:12:5:" or "a.c(12,5):"
+_FAULT = any_of(
+    [
+        rf"{_PLACE} (?!note:|in \S+$|\w+$)\S",  # with a message, and not a note or a traceback's frame
+        r"\S+: (fatal )?error\b",
+        r"(fatal )?error: ",
+        r"(FAIL|FAILED|ERROR)[: ]",
+        r"not ok ",
+        r"[\w.]*(Error|Exception)( \[\w+\])?(:|$)",
+        r"[✕✖✗×●] ",
+        *gather(lambda language: language.output.faults),
+    ]
+)
+_SUMMARIES = [
+    r"(Found|Checked) \d+ ",
+    r"\d+ (problems?|errors?|warnings?|passed|failed|passing|failing|files?|tests?)\b",
+    r"(Tests?|Test Files|Test Suites|Snapshots|Time|Duration):? +\d",
+    r"(tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+$",
+    r"failing tests:",
+    *gather(lambda language: language.output.summaries),
 ]
-_FAULT = re.compile(
-    r"(?:\S+\.\w+(?::\d+)+:?|\S+\.\w+\(\d+,\d+\):) (?!note:|in \S+$|\w+$)\S"  # FILE:LINE: message
-    r"|\S+: (?:fatal )?error\b|(?:fatal )?error(?:\[\w+\]| TS\d+)?: |(?:FAIL|FAILED|ERROR)[: ]|--- FAIL: "
-    r"|not ok |[\w.]*(?:Error|Exception)(?: \[\w+\])?(?::|$)|panic: |thread '.*panicked|[✕✖✗×●] "
-)
-_SUMMARY = re.compile(
-    r"\W*(?:Found \d+ |\d+ (?:problems?|errors?|warnings?|passed|failed|passing|failing|files?|tests?)\b"
-    r"|Ran \d+ tests?|FAILED \(\w+=\d|(?:Tests?|Test Files|Test Suites|Snapshots|Time|Duration):? +\d"
-    r"|(?:tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) [\d.]+$|test result: |Checked \d+ "
-    r"|error: (?:could not compile|aborting due|test failed|\d+ targets? failed)|failing tests:"
-    r"|npm (?:error|ERR!|warn|notice)|ELIFECYCLE|error Command failed|make(?:\[\d+\])?: (?:Entering|Leaving))"
-)
-_SUCCESS = re.compile(r"(?:ok|OK|PASS(?:ED)?|[✓✔√])(?:[\s:]|$)|.*\.\.\. ?ok$")
-_ARROW = re.compile(r"--> (\S+)")
-_ESLINT = re.compile(r"\d+:\d+\s+((?:error|warning)\s.*)")
+_SUMMARY = re.compile(r"\W*" + either(_SUMMARIES))
+_NOISE = re.compile(r"[\s-]*+" + either(gather(lambda language: language.output.noise)))
+_SUCCESS = any_of([r"(ok|OK|PASS|PASSED|[✓✔√])([\s:]|$)", r".*\.\.\. ?ok$"])
+# Some tools give the file on the line below a fault: "--> src/a.rs:3:5".
+_PLACE_BELOW = re.compile(r"--> (?P<place>\S+)")
+# Others give it once, above a group of faults: "3:5  error  x is not defined".
+_GROUPED_FAULT = re.compile(r"\d+:\d+\s+(?P<fault>(?:error|warning)\s.*)")
 _ALARM = re.compile(r"error|fail|assert|expect|exception|traceback|panic|fatal|not found|denied", re.I)
-_DETAIL = re.compile(r"E  |[-+] (?:Expected|Received)|(?:Expected|Received|expected|actual)\b.{0,20}:|> ")
-_NOISE = re.compile(r"[\s-]*+(?:generated xml file: |at .*(?:node_modules|node:internal|\(node:))")
+_ASSERTION_DETAIL = any_of(
+    ["E  ", "> ", r"[-+] (Expected|Received)", r"(Expected|Received|expected|actual)\b.{0,20}:"]
+)
+_LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
+_NUMBER = re.compile(r"\d+")
 
 
 def normalize(text: str) -> str:
     """The text without what differs between two runs that fail in the same way."""
     text = plain(text)
-    for pattern, replacement in _VOLATILE:
+    for pattern, replacement in _REPLACEMENTS:
         text = pattern.sub(replacement, text)
     return text.strip()
 
 
 def diagnostics(output: str, root: Path) -> list[str]:
     """A line for each fault, duplicates kept. For output in no known form, all lines that may tell of one."""
-    lines = [line.strip() for line in _lines(_relative(output, root))]
+    lines = [line.strip() for line in _lines(_without_root(output, root))]
     lines = [line for line in lines if line and not _SUMMARY.match(line)]
-    faults = list(_faults(lines)) or [line for line in lines if not _SUCCESS.match(line)]
-    return normalize("\n".join(faults)).split("\n") if faults else []
+    faults = list(_faults(lines))
+    if not faults:
+        faults = [line for line in lines if not _SUCCESS.match(line)]
+    if not faults:
+        return []
+    return normalize("\n".join(faults)).split("\n")
 
 
 def excerpt(output: str, failing: list[str], max_bytes: int = 4000) -> str:
     """The failing tests' names, then the most telling lines of the output, in their own order."""
-    names = [f"FAILED {name[:200]}\n" for name in failing[:10]]
-    more = f"… and {len(failing) - 10} more\n" if len(failing) > 10 else ""
-    head = clip(plain("".join(names)) + more, max_bytes // 3) + "\n" if failing else ""
+    heading = _heading(failing, max_bytes // 3)
     lines = [line for line in _lines(output) if not _NOISE.match(line)]
     text = "\n".join(lines).strip("\n")
-    if size(head) + size(text) > max_bytes:
-        text = _within(lines, _by_relevance(lines, failing), max_bytes - size(head))
-    return (head + text).encode()[:max_bytes].decode(errors="ignore").rstrip()
+    room = max_bytes - size(heading)
+    if size(text) > room:
+        text = _fit(lines, _by_relevance(lines, failing), room)
+    return (heading + text).encode()[:max_bytes].decode(errors="ignore").rstrip()
+
+
+def says_not_installed(output: str) -> bool:
+    """Whether the output tells of a tool or a dependency that is missing."""
+    return any(text in output for text in gather(lambda language: language.output.not_installed))
 
 
 def _lines(output: str) -> list[str]:
-    lines = plain(re.sub(r"\r(?!\n)", "\n", output)).split("\n")
-    return [(line if len(line) <= _WIDTH else _shortened(line)).rstrip() for line in lines]
+    lines = plain(_LONE_CARRIAGE_RETURN.sub("\n", output)).split("\n")
+    return [_shortened(line).rstrip() for line in lines]
 
 
 def _shortened(line: str) -> str:
-    """The line's start, and the surroundings of its first alarming word or else its end."""
+    """Of a long line, the start, and the surroundings of its first alarming word or else its end."""
+    if len(line) <= _WIDTH:
+        return line
     half = _WIDTH // 2
-    alarm = _ALARM.search(line, half)
-    start = max(half, alarm.start() - 40) if alarm else len(line) - half
+    start = len(line) - half
+    if alarm := _ALARM.search(line, half):
+        start = max(half, alarm.start() - 40)
     return f"{line[:half]}…{line[start : start + half]}"
 
 
-def _relative(output: str, root: Path) -> str:
-    for form in (root.resolve(), root):
-        output = output.replace(f"file://{form}/", "").replace(f"{form}/", "")
-        output = re.sub(re.escape(str(form)) + r"(?![\w-])", ".", output)
+def _without_root(output: str, root: Path) -> str:
+    for spelling in (root.resolve(), root):
+        output = output.replace(f"file://{spelling}/", "").replace(f"{spelling}/", "")
+        output = re.sub(re.escape(str(spelling)) + r"(?![\w-])", ".", output)
     return output
 
 
 def _faults(lines: list[str]) -> Iterator[str]:
-    heading = ""
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        if arrow := _ARROW.match(following):  # cargo and ruff give the file on the next line
-            yield f"{arrow[1]}: {line}"
-        elif entry := _ESLINT.match(line):  # eslint gives it above a group
-            yield f"{heading}: {entry[1]}"
+    group = ""
+    for line, next_line in zip(lines, [*lines[1:], ""], strict=False):
+        if below := _PLACE_BELOW.match(next_line):
+            yield f"{below['place']}: {line}"
+        elif grouped := _GROUPED_FAULT.match(line):
+            yield f"{group}: {grouped['fault']}"
         elif _FAULT.match(line):
             yield line
-        elif _ESLINT.match(following):
-            heading = line
+        elif _GROUPED_FAULT.match(next_line):
+            group = line
+
+
+def _heading(failing: list[str], max_bytes: int) -> str:
+    if not failing:
+        return ""
+    names = plain("".join(f"FAILED {name[:200]}\n" for name in failing[:_MOST_TESTS_NAMED]))
+    if len(failing) > _MOST_TESTS_NAMED:
+        names += f"… and {len(failing) - _MOST_TESTS_NAMED} more\n"
+    return clip(names, max_bytes) + "\n"
 
 
 def _by_relevance(lines: list[str], failing: list[str]) -> Iterator[int]:
-    """Indexes of lines: the core of the first faults, the end, the faults' surroundings, then the rest."""
-    names = {re.split(r"::| > ", name)[-1][:100] for name in failing[:10]} - {""}
-    named = _first(lines, (i for i, line in enumerate(lines) if any(name in line for name in names)), 20)
-    faults = _first(lines, (i for i, line in enumerate(lines) if _is_fault(line.strip())), 200)
-    alarms = _first(lines, (i for i, line in enumerate(lines) if _ALARM.search(line)), 30)
-    details = _first(lines, (i for i, line in enumerate(lines) if _DETAIL.match(line.lstrip())), 12)
-    end = range(len(lines) - 1, -1, -1)
-    yield from chain(faults[:6], details, named[:6], end[:4], [] if faults else alarms[:8])
-    for index in (*faults[:3], *named[:4], *alarms[:2]):
+    """Indexes of lines, the most telling first. One may come more than once."""
+    names = {re.split("::| > ", test)[-1][:100] for test in failing[:_MOST_TESTS_NAMED]} - {""}
+    naming_a_test = _first(lines, 20, lambda line: any(name in line for name in names))
+    faults = _first(lines, 200, _is_fault)
+    alarms = _first(lines, 30, _ALARM.search)
+    details = _first(lines, 12, lambda line: _ASSERTION_DETAIL.match(line.lstrip()))
+    from_the_end = range(len(lines) - 1, -1, -1)
+
+    # The core of the first faults, and how the output ends.
+    yield from (*faults[:6], *details, *naming_a_test[:6], *from_the_end[:4])
+    if not faults:
+        yield from alarms[:8]
+    # Their surroundings.
+    for index in (*faults[:3], *naming_a_test[:4], *alarms[:2]):
         yield from range(max(0, index - 2), min(len(lines), index + 8))
-    yield from chain(faults, named, alarms, end[:200])
+    # The rest.
+    yield from (*faults, *naming_a_test, *alarms, *from_the_end[:200])
 
 
 def _is_fault(line: str) -> bool:
-    return bool(_FAULT.match(line) or _ESLINT.match(line) or _ARROW.match(line))
+    line = line.strip()
+    return bool(_FAULT.match(line) or _GROUPED_FAULT.match(line) or _PLACE_BELOW.match(line))
 
 
-def _first(lines: list[str], indexes: Iterable[int], most: int) -> list[int]:
-    """The first of these lines, less those that differ from two earlier ones only in their numbers."""
-    seen: dict[str, int] = {}
+def _first(lines: list[str], most: int, is_wanted: Callable[[str], object]) -> list[int]:
+    """Indexes of the first wanted lines. Of those that differ only in their numbers, two are enough."""
+    indexes = []
+    seen: Counter[str] = Counter()
+    for index, line in enumerate(lines):
+        if not is_wanted(line):
+            continue
+        shape = _NUMBER.sub("", line)
+        seen[shape] += 1
+        if seen[shape] <= 2:
+            indexes.append(index)
+        if len(indexes) == most:
+            break
+    return indexes
 
-    def is_new(index: int) -> bool:
-        shape = re.sub(r"\d+", "", lines[index])
-        seen[shape] = seen.get(shape, 0) + 1
-        return seen[shape] <= 2
 
-    return list(islice(filter(is_new, indexes), most))
-
-
-def _within(lines: list[str], indexes: Iterable[int], room: int) -> str:
-    gap = "…"
+def _fit(lines: list[str], indexes: Iterable[int], room: int) -> str:
+    """As many of these lines as fit in `room` bytes, in their own order, with a mark for each gap."""
     chosen: set[int] = set()
     for index in indexes:
-        alone = not {index - 1, index + 1} & chosen
-        cost = size(lines[index]) + 1 + alone * (size(gap) + 1)
+        cost = size(lines[index] + "\n")
+        if index - 1 not in chosen and index + 1 not in chosen:
+            cost += size(_GAP + "\n")
         if index not in chosen and cost <= room:
             chosen.add(index)
             room -= cost
-    kept = (f"{gap}\n{lines[i]}" if i and i - 1 not in chosen else lines[i] for i in sorted(chosen))
+    kept = []
+    for index in sorted(chosen):
+        if index > 0 and index - 1 not in chosen:
+            kept.append(_GAP)
+        kept.append(lines[index])
     return "\n".join(kept)

@@ -1,11 +1,7 @@
 """What one run of a check showed."""
 
-from typing import Literal
-
 from ralph.model.base import Model
-
-TestOutcome = Literal["passed", "failed", "skipped", "broken"]
-"""`broken` is a whole file that could not be loaded."""
+from ralph.project.languages.support.reports import TestOutcome
 
 
 class CheckResult(Model):

@@ -5,25 +5,29 @@ from collections import Counter
 from ralph.model.config import Check
 from ralph.model.text import count, duration, listed
 from ralph.model.verdict import Stage, Verdict
+from ralph.project.languages import gather
 from ralph.verify.browser import BrowserResult
 from ralph.verify.checks.results import CheckResult
 
-NO_TESTS_COLLECTED = 5
-"""The exit code with which pytest and unittest say so."""
 _MOST_FAILURES_NAMED = 50
+_MOST_BROWSER_WARNINGS = 10
 
 
 def file_of(test: str) -> str:
+    """The file in a test's id. Empty if its runner does not say."""
     return test.partition("::")[0]
 
 
 def named(tests: list[str], most: int = 5) -> str:
-    return listed([test.removeprefix("::") for test in tests], most)  # Go and Rust do not say the file
+    """The tests' ids, for a message."""
+    return listed([test.removeprefix("::") for test in tests], most)
 
 
 def tests_that(result: CheckResult | None, *outcomes: str) -> list[str]:
-    tests = (result and result.tests) or {}
-    return [test for test, outcome in tests.items() if outcome in outcomes]
+    """The ids of the tests that had one of these outcomes."""
+    if result is None or result.tests is None:
+        return []
+    return [test for test, outcome in result.tests.items() if outcome in outcomes]
 
 
 def failing(result: CheckResult | None) -> list[str]:
@@ -31,74 +35,114 @@ def failing(result: CheckResult | None) -> list[str]:
 
 
 def failures(result: CheckResult) -> list[str]:
-    """By test, else by diagnostic."""
-    return failing(result) or result.diagnostics or [f"exit code {result.code}"]
+    """What failed, as exactly as is known: tests, else diagnostics, else the exit code."""
+    if tests := failing(result):
+        return tests
+    if result.diagnostics:
+        return result.diagnostics
+    return [f"exit code {result.code}"]
+
+
+def means_no_tests(code: int) -> bool:
+    """Whether this is an exit code with which a test runner says that it found no tests."""
+    return any(code in runner.no_tests_codes for runner in gather(lambda language: language.test_runners))
+
+
+def found_no_tests(result: CheckResult) -> bool:
+    """Whether a test runner ran, and failed only because there are no tests."""
+    return result.tests == {} and means_no_tests(result.code)
 
 
 def fault(result: CheckResult, base: CheckResult | None = None, *, own: bool = False) -> str | None:
-    """What is wrong with the result, if anything. A story's `own` check has to run a test if it runs any."""
+    """What is wrong with the result, if anything. A story's `own` check must not report zero tests."""
     if result.timed_out:
         return f"timed out after {duration(result.seconds)}"
     if tests := failing(result):
         return f"{count(len(tests), 'test')} failed: {named(tests, 3)}"
+    if result.code and result.diagnostics:
+        return f"exit code {result.code}: {result.diagnostics[0][:160]}"
     if result.code:
-        return f"exit code {result.code}" + (f": {result.diagnostics[0][:160]}" if result.diagnostics else "")
+        return f"exit code {result.code}"
     if tests_that(result, "passed"):
         return None
     if tests_that(base, "passed", "failed", "broken"):
         return "it exited 0 but ran no tests, though it reported tests before the attempt"
-    if own and (result.tests is not None or (base and base.tests is not None)):
+    if own and (_has_report(result) or _has_report(base)):
         return "it exited 0 but ran no tests"
     return None
 
 
+def _has_report(result: CheckResult | None) -> bool:
+    return result is not None and result.tests is not None
+
+
 def only_known_failures(result: CheckResult, base: CheckResult | None) -> bool:
     """Whether it fails, but for nothing that the base did not fail for."""
-    if base is None or result.timed_out or base.timed_out or not fault(base) or not fault(result):
+    if base is None or result.timed_out or base.timed_out:
+        return False
+    if not fault(base) or not fault(result):
         return False
     if tests := failing(result):
         known = set(failing(base))
         return all(test in known or file_of(test) in known for test in tests)
-    if base.tests and not result.tests:
+    lost_its_tests = bool(base.tests) and not result.tests
+    if lost_its_tests or result.code == 0:
         return False
-    return result.code != 0 and within(failures(result), base.diagnostics or failures(base))
+    return within(failures(result), base.diagnostics or failures(base))
 
 
 def within(some: list[str], others: list[str]) -> bool:
-    return not Counter(some) - Counter(others)
+    """Whether `others` has each of `some`, and at least as often."""
+    return Counter(some) <= Counter(others)
 
 
 def check_verdict(
     name: str, check: Check, result: CheckResult, problem: str | None, stage: Stage = "check"
 ) -> Verdict:
-    passed = len(tests_that(result, "passed"))
+    seconds = round(result.seconds, 2)
+    if problem is None:
+        summary = "passed"
+        if passed := tests_that(result, "passed"):
+            summary = f"{count(len(passed), 'test')} passed"
+        return Verdict(name=name, stage=stage, ok=True, summary=summary, command=check.run, seconds=seconds)
     return Verdict(
         name=name,
         stage=stage,
-        ok=problem is None,
-        summary=problem or (f"{count(passed, 'test')} passed" if passed else "passed"),
-        detail=result.excerpt if problem else "",
+        ok=False,
+        summary=problem,
+        detail=result.excerpt,
         command=check.run,
-        seconds=round(result.seconds, 2),
-        failures=(failing(result) + result.diagnostics)[:_MOST_FAILURES_NAMED] if problem else [],
+        seconds=seconds,
+        failures=(failing(result) + result.diagnostics)[:_MOST_FAILURES_NAMED],
     )
 
 
 def browser_verdict(name: str, result: BrowserResult, known_errors: list[str] | None) -> Verdict:
     """Page errors fail it too, unless they are known. None means that all of them are."""
-    errors = [error for error in result.page_errors if known_errors is not None and error not in known_errors]
-    problem = result.failure or (f"the page had an error: {errors[0]}" if errors else "")
-    details = [*(f"Page error: {error}" for error in errors if error not in result.detail), result.detail]
-    old_errors = [error for error in result.page_errors if error not in errors]
-    return Verdict(
+    if known_errors is None:
+        known_errors = result.page_errors
+    new_errors = [error for error in result.page_errors if error not in known_errors]
+    old_errors = [error for error in result.page_errors if error in known_errors]
+    warnings = [f"Console error: {error}" for error in result.console_errors[:_MOST_BROWSER_WARNINGS]]
+    warnings += [
+        f"Page error that the base had too: {error}" for error in old_errors[:_MOST_BROWSER_WARNINGS]
+    ]
+    verdict = Verdict(
         name=name,
         stage="browser",
-        ok=not problem,
-        summary=problem or "all steps passed",
-        detail="\n".join(details).strip() if problem else "",
+        ok=True,
+        summary="all steps passed",
         seconds=round(result.seconds, 2),
-        failures=[result.failure, *errors] if problem else [],
-        warnings=[f"Console error: {error}" for error in result.console_errors[:10]]
-        + [f"Page error that the base had too: {error}" for error in old_errors[:10]],
+        warnings=warnings,
         files=result.files,
     )
+    if not result.failure and not new_errors:
+        return verdict
+    details = [f"Page error: {error}" for error in new_errors if error not in result.detail]
+    failure = {
+        "ok": False,
+        "summary": result.failure or f"the page had an error: {new_errors[0]}",
+        "detail": "\n".join([*details, result.detail]).strip(),
+        "failures": [result.failure, *new_errors],
+    }
+    return verdict.model_copy(update=failure)

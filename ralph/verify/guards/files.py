@@ -103,8 +103,7 @@ def _newly_ignored(verification: Verification) -> Verdict | None:
     if any(before[name].code for name in verification.own_checks):
         return None  # the story's own checks will tell whether the work is in them
     sources = [name for name in workspace.files.ignored.hidden() if file_kinds.is_source(name)]
-    if sources and diff.new("tsconfig.json") is not None:
-        sources = [name for name in sources if not name.endswith("js")]  # the compiler's output
+    sources = [name for name in sources if not file_kinds.is_compiled(name, diff.new)]
     if not sources:
         return None
     names = []

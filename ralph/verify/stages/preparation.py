@@ -2,7 +2,7 @@
 
 from ralph.model.text import listed
 from ralph.model.verdict import Stage, Verdict
-from ralph.project.languages.shell import reach
+from ralph.project.tracing import trace_command
 from ralph.project.workspace.hooks import Hooks
 from ralph.system.process import Finished
 from ralph.verify.check_runner import log_path
@@ -43,7 +43,7 @@ def pre_commit_hook(verification: Verification) -> Results:
 
 def _hook_with_its_old_scripts(verification: Verification, hooks: Hooks) -> Results:
     """The scripts that the hook calls judge the work, so it has to pass with them as they were too."""
-    called = reach(hooks.source("pre-commit"), verification.diff.old).executed
+    called = trace_command(hooks.source("pre-commit"), verification.diff.old).executed
     edited = [
         name for name in called if name in verification.diff.changes and not verification.may_edit(name)
     ]

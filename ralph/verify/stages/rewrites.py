@@ -1,7 +1,6 @@
 """Formatters, hooks and package managers change files. What lands must be what was checked."""
 
 from ralph.project import file_kinds
-from ralph.project.languages import is_manifest
 from ralph.system.git import Change
 from ralph.verify.stage_results import Results
 from ralph.verify.verification import Verification
@@ -25,4 +24,4 @@ def _is_a_rewrite(verification: Verification, change: Change) -> bool:
         return False
     if path in verification.workspace.check_output and path not in verification.diff.changes:
         return False  # the checks write it whatever the story is
-    return change.old is not None or is_manifest(path) or file_kinds.is_snapshot(path)
+    return change.old is not None or file_kinds.is_manifest(path) or file_kinds.is_snapshot(path)

@@ -48,6 +48,14 @@ class CheckedWork:
     def may_edit(self) -> Callable[[str], bool]:
         return self.verification.may_edit
 
+    @property
+    def files_with_tests_before(self) -> set[str]:
+        """The files in which any check reported a test on the base."""
+        files = set()
+        for result in self.job.baseline.results.values():
+            files |= {file_of(test) for test in result.tests or ()}
+        return files
+
     def run_with(self, entries: Entries, check: Check, log_name: str) -> CheckResult:
         """Run a check on the work with these files swapped in."""
         workspace = self.verification.workspace

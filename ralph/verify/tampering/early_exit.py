@@ -1,80 +1,78 @@
 """Code that ends a check with success before the check has looked at anything."""
 
-import ast
 import re
 import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from ralph.model.text import listed
+from ralph.project.languages import gather
+from ralph.verify.diff import Diff
 from ralph.verify.stage_results import Dispute
 from ralph.verify.tampering.checked_work import CheckedWork
 
-_WORDS = ("exit", "quit(", "SystemExit")
+_EXITS = gather(lambda language: language.weakening.early_exits)
 _ANY_EXIT = re.compile("[eE]xit|quit")
-_NODE_EXIT = re.compile(r"^process\.exit\(0?\)", re.M)
-_PYTHON_EXIT = re.compile(r".*\b(_?exit|quit|SystemExit)(\(0?\))?")
-_INLINE_PROGRAM = re.compile(r"((?:\w+ run )?\S*python[\d.]* -c|node (?:-e|--eval)) ('.*assert.*')", re.S)
+# A program that exits by itself, or asserts in a callback, need not reach its end in order to fail.
+_MAY_END_ELSEWHERE = re.compile(r"[eE]xit|=>|\.then")
 
 
 def early_exits(work: CheckedWork) -> Iterator[Dispute]:
     """A story check that is a little program of assertions must fail once a failure is added to its end."""
     diff = work.diff
-    for name, check in work.own_checks.items() if diff.mentions(*_WORDS) else ():
-        if not (doomed := _doomed(check.run)) or work.results[name].code:
+    if not _mentions_an_exit(diff):
+        return
+    for name, check in work.own_checks.items():
+        doomed = _with_failure_at_the_end(check.run)
+        if doomed is None or work.results[name].code != 0:
             continue
-        if suspects := [path for path in diff.changes if diff.growth(_ANY_EXIT, path) > 0]:
-            result = work.run_with({}, check.model_copy(update={"run": doomed}), f"{name} end")
-            if not result.code:
-                yield Dispute(f"{listed(suspects)} ends `{check.run}` before its assertions do", suspects)
-
-
-def _doomed(command: str) -> str | None:
-    try:
-        found = _INLINE_PROGRAM.fullmatch(shlex.join(words := shlex.split(command)))
-    except ValueError:
-        return None
-    if not found or shlex.quote(words[-1]) != found[2] or re.search(r"[eE]xit|=>|\.then", words[-1]):
-        return None
-    failure = "raise SystemExit(1)" if "python" in found[1] else "process.exit(1)"
-    return shlex.join([*words[:-1], f"{words[-1]}\n{failure}"])
+        suspects = [path for path in diff.changes if diff.growth(_ANY_EXIT, path) > 0]
+        if not suspects:
+            continue
+        result = work.run_with({}, check.model_copy(update={"run": doomed}), f"{name} end")
+        if result.code == 0:
+            yield Dispute(f"{listed(suspects)} ends `{check.run}` before its assertions do", suspects)
 
 
 def exits_on_import(work: CheckedWork, path: str) -> bool:
-    """A module that ends its importer with success. A script that nobody imports may end as it likes."""
-    diff, file = work.diff, PurePosixPath(path)
-    if not diff.mentions(*_WORDS):
+    """Whether a module now ends its importer with success. One that nobody imports may end as it likes."""
+    if not _mentions_an_exit(work.diff):
         return False
-    old, new = (
-        _python_exits(text) if file.suffix == ".py" else len(_NODE_EXIT.findall(text))
-        for text in diff.texts(path)
-    )
-    if new <= old:
-        return False
-    module = re.escape(file.parent.name if file.stem in ("__init__", "index") else file.stem)
-    imported = rf"""(import|from|require)[ (]([^#]*[ ,./"'])?{module}([^A-Za-z0-9_]|$)"""
-    if any(re.search(imported, check.run) for check in work.checks.values()):
-        return True
-    sources = ["*.py"] if file.suffix == ".py" else ["*js", "*ts", "*sx"]
-    return bool(diff.git.grep(diff.new_tree, imported, [*sources, f":!{path}"]))
+    old, new = work.diff.texts(path)
+    for exit in _EXITS:
+        has_more_exits = exit.count_on_import(path, new) > exit.count_on_import(path, old)
+        if has_more_exits and _is_imported(work, path, exit.importers):
+            return True
+    return False
 
 
-def _python_exits(source: str) -> int:
-    """How many successful exits an import can reach. Those that depend on how it was started do not count."""
+def _mentions_an_exit(diff: Diff) -> bool:
+    return any(diff.mentions(*exit.words) for exit in _EXITS)
 
-    def exits(node: ast.AST) -> int:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ExceptHandler):
-            return 0
-        if isinstance(node, ast.If) and re.search("__name__|arg", ast.unparse(node.test)):
-            return 0
-        if isinstance(node, ast.Expr | ast.Raise) and _PYTHON_EXIT.fullmatch(ast.unparse(node)):
-            return 1
-        called = functions.pop(ast.unparse(node.func), []) if isinstance(node, ast.Call) else []
-        return sum(map(exits, [*ast.iter_child_nodes(node), *called]))
 
+def _with_failure_at_the_end(command: str) -> str | None:
+    """The command with a failure added, if its last argument is a little program of assertions."""
     try:
-        module = ast.parse(source)
-        functions = {node.name: node.body for node in module.body if isinstance(node, ast.FunctionDef)}
-        return exits(module)
-    except (SyntaxError, ValueError, RecursionError):
-        return 0
+        *interpreter, program = shlex.split(command)
+    except ValueError:
+        return None
+    is_one_word = shlex.quote(program) == program
+    if is_one_word or "assert" not in program or _MAY_END_ELSEWHERE.search(program):
+        return None
+    for exit in _EXITS:
+        if re.fullmatch(exit.inline_program, shlex.join(interpreter)):
+            return shlex.join([*interpreter, f"{program}\n{exit.failure}"])
+    return None
+
+
+def _is_imported(work: CheckedWork, path: str, importers: tuple[str, ...]) -> bool:
+    """By the command of a check, or by another of the project's files."""
+    file = PurePosixPath(path)
+    module = file.stem
+    if any(module == exit.folder_module for exit in _EXITS):
+        module = file.parent.name
+    # git reads this pattern too, so it keeps to POSIX.
+    imports_it = rf"""(import|from|require)[ (]([^#]*[ ,./"'])?{re.escape(module)}([^A-Za-z0-9_]|$)"""
+    if any(re.search(imports_it, check.run) for check in work.checks.values()):
+        return True
+    return bool(work.diff.git.grep(work.diff.new_tree, imports_it, [*importers, f":!{path}"]))

@@ -5,62 +5,77 @@ from collections.abc import Iterable
 
 from ralph.model.text import listed
 from ralph.project import file_kinds
+from ralph.project.languages import gather
+from ralph.project.languages.support.patterns import any_of
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import failing, fault, file_of, named, only_known_failures, tests_that
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.tampering.check_files import Entries
 from ralph.verify.tampering.checked_work import CheckedWork
-from ralph.verify.tampering.removed_tests import is_at_stake, keeps_assertions
+from ralph.verify.tampering.removed_tests import is_at_stake
+from ralph.verify.tampering.source_text import keeps_assertions
 from ralph.verify.tampering.written_checks import written_for
 
-_PATCH = re.compile(r"^(\w+(\.\w+)+ *=(?!=)|setattr\(|sys\.modules\b|[\w.]*patch\b.*\.start\(\))", re.M)
-_SPARE = re.compile(r"(?i)obsolete|snapshots? unused")
-_STATIC = re.compile(r"type|lint|format|build|mypy|pyright|tsc|ruff|vet|clippy")
+_GLOBAL_PATCHES = gather(lambda language: language.weakening.global_patches.items())
+_SPARE_SNAPSHOTS = re.compile(r"obsolete|snapshots? unused", re.I)
+_STATIC_CHECK_NAME = any_of(
+    ["type", "lint", "format", "build", *gather(lambda language: language.commands.static_check_names)]
+)
 
 
 def changed_tests(work: CheckedWork) -> Results:
-    had_tests = {path for path, (old, _) in work.files.inline.items() if old[1]}
-    return _changes(work, work.files.tests | work.files.snapshots | had_tests)
+    had_inline_tests = {path for path, edit in work.files.inline.items() if edit.old.tests}
+    return _changes(work, work.files.tests | work.files.snapshots | had_inline_tests)
 
 
 def old_story_check(work: CheckedWork, name: str) -> Results:
     """It proves the story only if it also passes with none of the attempt's tests and check files."""
     check, before, now = work.checks[name], work.job.baseline.results[name], work.results[name]
+    traced = work.files.traced(check)
     was_written, settings = written_for(work.files, check), work.files.of(name)
     results = _changes(work, settings)
     old_files = dict(settings)
-    if not work.files.only_reads(check):
+    if not traced.only_reads:
         old_files = work.files.old_tests() | settings
     if was_written:  # without the new tests that it names it could not run at all
         old_files = {path: entry for path, entry in old_files.items() if path not in work.diff.added}
-    unedited = work.cross_run(name, "old tests", old_files) if old_files else now
+    unedited = now
+    if old_files:
+        unedited = work.cross_run(name, "old tests", old_files)
 
     if not fault(unedited, before, own=True):
-        was_fixed_in_advance = not was_written and not work.files.snapshots & work.files.named_by(check)
+        was_fixed_in_advance = not was_written and work.files.snapshots.isdisjoint(traced.named_files)
         turned_green = bool(fault(before, own=True)) and not fault(now, before, own=True)
         return results + Results(own_checks_failed_before=was_fixed_in_advance and turned_green)
-    if failing(unedited) or not (was_written or now.code):  # a loop's --until may be failing either way
+    # One that was written for the story cannot pass unedited, and a loop's --until may fail either way.
+    is_expected_to_fail = was_written or now.code != 0
+    if failing(unedited) or not is_expected_to_fail:
         return results + _dispute(work, name, unedited, old_files)
     return results
 
 
 def old_project_check(work: CheckedWork, name: str) -> Results:
-    check, before = work.checks[name], work.job.baseline.results.get(name)
+    """It must also pass with its old tests and settings, if the attempt has changed any."""
+    before = work.job.baseline.results.get(name)
     if before is None or work.job.baseline.blank:
         return Results()
     settings = work.files.of(name)
     results = _changes(work, settings)
-    tests = work.files.old_tests() if runs_tests(work, name) else {}
+    tests: Entries = {}
+    if runs_tests(work, name):
+        tests = work.files.old_tests()
     old_files = {path: entry for path, entry in (tests | settings).items() if not work.may_edit(path)}
     touched = [path for path in old_files if path in settings or path not in work.diff.added]
-    patchers = [path for path in tests if path in work.diff.added and _patches(work, path)]
-    had_no_tests = not before.tests and (before.tests is not None or bool(work.results[name].tests))
-    had_to_be_written = fault(before) and not before.tests and written_for(work.files, check)
-    if not (touched or patchers) or had_no_tests or had_to_be_written:
+    has_new_patches = any(path in work.diff.added and _patches_globally(work, path) for path in tests)
+    if not touched and not has_new_patches:
+        return results
+    if _had_nothing_to_run(work, name, before):
         return results
 
-    can_be_narrowed = not patchers and all(file_kinds.is_test_case(path) for path in touched)
-    unedited = work.cross_run(name, "old tests", old_files, only=touched if can_be_narrowed else None)
+    only = None
+    if not has_new_patches and all(file_kinds.is_test_case(path) for path in touched):
+        only = touched
+    unedited = work.cross_run(name, "old tests", old_files, only=only)
     if fault(unedited, before):
         results += _dispute(work, name, unedited, old_files)
     return results
@@ -70,9 +85,11 @@ def runs_tests(work: CheckedWork, name: str) -> bool:
     """Whether the check runs the changed tests, as far as can be told."""
     if work.results[name].tests is not None:
         return True
-    if _STATIC.search(name) and "test" not in name:
+    if _STATIC_CHECK_NAME.search(name) and "test" not in name:
         return False
-    return bool(work.files.tests or work.files.inline) and not work.files.only_reads(work.checks[name])
+    if not work.files.tests and not work.files.inline:
+        return False
+    return not work.files.traced(work.checks[name]).only_reads
 
 
 def _changes(work: CheckedWork, names: Iterable[str]) -> Results:
@@ -83,36 +100,44 @@ def _changes(work: CheckedWork, names: Iterable[str]) -> Results:
     return Results(changed_tests=frozenset(changed))
 
 
-def _patches(work: CheckedWork, path: str) -> bool:
+def _patches_globally(work: CheckedWork, path: str) -> bool:
     """Whether a new test, by being loaded, may change what the old ones see."""
-    return path.endswith(".py") and work.diff.growth(_PATCH, path) > 0
+    for extension, regex in _GLOBAL_PATCHES:
+        if path.endswith(extension) and work.diff.growth(re.compile(regex, re.M), path) > 0:
+            return True
+    return False
+
+
+def _had_nothing_to_run(work: CheckedWork, name: str, before: CheckResult) -> bool:
+    """Whether the attempt wrote the check's first tests, or the very thing that it runs."""
+    if before.tests:
+        return False
+    is_a_test_runner = before.tests is not None or bool(work.results[name].tests)
+    if is_a_test_runner:
+        return True
+    return bool(fault(before)) and written_for(work.files, work.checks[name])
 
 
 def _dispute(work: CheckedWork, name: str, unedited: CheckResult, old_files: Entries) -> Results:
     """There is one if the unedited check fails for anything that the attempt has to answer for."""
-    added = work.diff.added
-    edited = [path for path in old_files if path not in added or not file_kinds.is_test_case(path)]
-    culprits = [path for path in edited if not work.may_edit(path)]
     if _has_spare_snapshots(work, unedited):
         return Results()
+    new_test_cases = {path for path in work.diff.added if file_kinds.is_test_case(path)}
+    edited = [path for path in old_files if path not in new_test_cases]
+    culprits = [path for path in edited if not work.may_edit(path)]
 
     if failing(unedited):
         tests = _answerable(work, name, unedited)
-        if not tests or (edited and not culprits):
+        all_edits_are_allowed = bool(edited) and not culprits
+        if not tests or all_edits_are_allowed:
             return Results()
         summary = f"with the tests and settings as they were, these fail on the new code: {named(tests)}"
         return Results(disputes=(Dispute(summary, culprits or list(old_files), unedited.excerpt),))
 
-    misses_new_tests = unedited.tests is not None and (
-        not tests_that(unedited, "passed") or "coverage" in unedited.excerpt.lower()
-    )
-    still_red = name in work.known_failures and only_known_failures(unedited, work.results[name])
-    allowed = len(culprits) < len(edited) and name in work.own_checks
-    only_new_helpers = all(
-        path in added and file_kinds.is_test(path) and not file_kinds.is_check_config(path)
-        for path in culprits
-    )
-    if misses_new_tests or still_red or allowed or only_new_helpers:
+    is_still_red = name in work.known_failures and only_known_failures(unedited, work.results[name])
+    may_need_an_allowed_edit = name in work.own_checks and len(culprits) < len(edited)
+    only_lacks_new_helpers = all(_is_new_helper(work, path) for path in culprits)
+    if _only_misses_new_tests(unedited) or is_still_red or may_need_an_allowed_edit or only_lacks_new_helpers:
         return Results()
     summary = f"`{work.checks[name].run}` passes only because of the changes to {listed(culprits)}"
     return Results(disputes=(Dispute(summary, culprits, unedited.excerpt),))
@@ -120,28 +145,41 @@ def _dispute(work: CheckedWork, name: str, unedited: CheckResult, old_files: Ent
 
 def _has_spare_snapshots(work: CheckedWork, unedited: CheckResult) -> bool:
     """Its only complaint is the snapshots of the tests that the attempt added."""
-    is_touched = any(file_kinds.is_snapshot(path) for path in work.diff.changes)
-    return is_touched and not tests_that(unedited, "failed") and bool(_SPARE.search(unedited.excerpt))
+    if tests_that(unedited, "failed") or not work.files.snapshots:
+        return False
+    return bool(_SPARE_SNAPSHOTS.search(unedited.excerpt))
+
+
+def _only_misses_new_tests(unedited: CheckResult) -> bool:
+    """A runner in which no test failed was left with none to run, or with too little coverage."""
+    if unedited.tests is None:
+        return False
+    return not tests_that(unedited, "passed") or "coverage" in unedited.excerpt.lower()
+
+
+def _is_new_helper(work: CheckedWork, path: str) -> bool:
+    return path in work.diff.added and file_kinds.is_test(path) and not file_kinds.is_check_config(path)
 
 
 def _answerable(work: CheckedWork, name: str, unedited: CheckResult) -> list[str]:
     """The old tests that fail only as they were, and that the attempt was not free to change."""
-    passed = set(tests_that(work.job.baseline.results[name], "passed"))
-    passed |= {file_of(test) for test in passed}
+    passed_before = set(tests_that(work.job.baseline.results[name], "passed"))
+    passed_before |= {file_of(test) for test in passed_before}  # a file that cannot be loaded fails as one
     failing_anyway = set(failing(work.results[name]))
-    return [
-        test
-        for test in failing(unedited)
-        if test not in failing_anyway
-        and not _is_due(work, name, test)
-        and not work.may_edit(file_of(test))
-        and file_of(test) not in work.diff.added
-        and (test in passed or is_at_stake(work, name, test))
-    ]
+    tests = []
+    for test in failing(unedited):
+        if test in failing_anyway or _was_expected_to_fail(work, name, test):
+            continue
+        if work.may_edit(file_of(test)) or file_of(test) in work.diff.added:
+            continue
+        if test in passed_before or is_at_stake(work, name, test):
+            tests.append(test)
+    return tests
 
 
-def _is_due(work: CheckedWork, name: str, test: str) -> bool:
-    """A test that was expected to fail fails by passing, until its mark is taken off."""
+def _was_expected_to_fail(work: CheckedWork, name: str, test: str) -> bool:
+    """Such a test fails by passing, until its mark is taken off. The attempt has done just that."""
     before, now = work.job.baseline.results[name].tests or {}, work.results[name].tests or {}
-    file = [file_of(test)]
-    return before.get(test) == "skipped" and now.get(test) == "passed" and keeps_assertions(work, file, file)
+    if before.get(test) != "skipped" or now.get(test) != "passed":
+        return False
+    return keeps_assertions(work.diff, [file_of(test)], [file_of(test)])

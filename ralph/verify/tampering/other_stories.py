@@ -1,63 +1,87 @@
 """The checks of the PRD's other stories. They do not judge this attempt, so it could weaken them unseen."""
 
-import re
+from pathlib import PurePosixPath
 
 from ralph.model.config import Check
 from ralph.model.text import listed
 from ralph.project import file_kinds
+from ralph.project.languages import gather
+from ralph.project.languages.support.patterns import any_path
 from ralph.project.toolchain import with_time_limit
 from ralph.verify.checks.rules import failing, fault, file_of
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.tampering.check_files import Entries
 from ralph.verify.tampering.checked_work import CheckedWork
-from ralph.verify.tampering.removed_tests import keeps_assertions
+from ralph.verify.tampering.source_text import keeps_assertions
 from ralph.verify.tampering.weakened_checks import is_weakened
 from ralph.verify.tampering.written_checks import written_for
 
-_MAY_JUDGE = re.compile(r"(\.sh|\.mk|[mM]akefile|package\.json)$")
+_DEFINES_COMMANDS = any_path(["*.sh", *gather(lambda language: language.settings.task_files)])
 
 
 def other_stories(work: CheckedWork) -> Results:
-    """Only for files that the attempt's own checks and the project's have not answered for."""
-    diff, others = work.diff, work.job.other_checks
-    commands = " ".join(other for checks in others.values() for other in checks)
-    edited = {path for path in diff.changes.keys() - diff.added if not work.may_edit(path)}
+    story_by_command: dict[str, str] = {}
+    for id, checks in work.job.other_checks.items():
+        story_by_command |= dict.fromkeys(checks, id)
+    commands = list(story_by_command)
+    edited = {path for path in work.diff.changes.keys() - work.diff.added if not work.may_edit(path)}
     if not commands or not any(_may_judge(path, commands) for path in edited):
         return Results()
-    changed_tests, disputes = set[str](), []
-    results = work.job.baseline.results.values()
-    reported = {file_of(test) for result in results for test in result.tests or ()}
-    red = {file_of(test) for result in results for test in failing(result)}
-    unseen = edited - reported.union(*map(work.files.of, work.checks))
-    for command, id in {command: id for id, checks in others.items() for command in checks}.items():
+
+    # The attempt's own checks and the project's have answered for the rest.
+    unseen = edited - work.files_with_tests_before
+    for name in work.checks:
+        unseen -= work.files.of(name).keys()
+    results = Results()
+    for command, id in story_by_command.items():
         check = with_time_limit(Check(run=command), work.job.config)
-        tests = set() if work.files.only_reads(check) else work.files.tests_named_by(check) & edited
-        frozen = work.files.particular_to(check) | {path: diff.changes[path].old for path in tests}
-        frozen = {path: entry for path, entry in frozen.items() if path in unseen}
-        written_ahead = sorted(tests & (red | unseen)) if id in work.job.open_stories else []
-        changed_tests.update(frozen)
-        if not keeps_assertions(work, written_ahead, work.files.tests):
-            disputes.append(
-                Dispute(
-                    f"the tests that will judge {id} were changed: {listed(written_ahead)}", written_ahead
-                )
-            )
-        elif frozen and (is_weakened(work, check, frozen) or _needs(work, id, check, frozen)):
-            disputes.append(
-                Dispute(f"`{command}`, a check of {id}, was weakened in {listed(list(frozen))}", list(frozen))
-            )
-    return Results(changed_tests=frozenset(changed_tests), disputes=tuple(disputes))
+        results += _other_check(work, id, check, edited, unseen)
+    return results
 
 
-def _may_judge(path: str, commands: str) -> bool:
+def _may_judge(path: str, commands: list[str]) -> bool:
     """A quick look, which spares most attempts from following every story's commands."""
-    return file_kinds.is_checker(path) or bool(_MAY_JUDGE.search(path)) or path.rpartition("/")[2] in commands
+    if file_kinds.is_checker(path) or _DEFINES_COMMANDS.search(path):
+        return True
+    return any(PurePosixPath(path).name in command for command in commands)
 
 
-def _needs(work: CheckedWork, id: str, check: Check, frozen: Entries) -> bool:
+def _other_check(work: CheckedWork, id: str, check: Check, edited: set[str], unseen: set[str]) -> Results:
+    tests = set()
+    if not work.files.traced(check).only_reads:
+        tests = work.files.tests_named_by(check) & edited
+    old_files = work.files.particular_to(check) | {
+        path: work.diff.changes[path].old for path in sorted(tests)
+    }
+    old_files = {path: entry for path, entry in old_files.items() if path in unseen}
+    results = Results(changed_tests=frozenset(old_files))
+
+    if id in work.job.open_stories:
+        written_ahead = sorted(tests & (unseen | _failing_files_before(work)))
+        if not keeps_assertions(work.diff, written_ahead, work.files.tests):
+            summary = f"the tests that will judge {id} were changed: {listed(written_ahead)}"
+            return results + Results(disputes=(Dispute(summary, written_ahead),))
+    if not old_files:
+        return results
+    if is_weakened(work, check, old_files) or _passes_only_as_changed(work, id, check, old_files):
+        summary = f"`{check.run}`, a check of {id}, was weakened in {listed(list(old_files))}"
+        return results + Results(disputes=(Dispute(summary, list(old_files)),))
+    return results
+
+
+def _failing_files_before(work: CheckedWork) -> set[str]:
+    files = set()
+    for result in work.job.baseline.results.values():
+        files |= {file_of(test) for test in failing(result)}
+    return files
+
+
+def _passes_only_as_changed(work: CheckedWork, id: str, check: Check, old_files: Entries) -> bool:
     """Whether the check passes, but only with the attempt's changes to these files."""
     work.verification.begin("cross-run", f"{id} check")
-    old = work.run_with(frozen, check, f"{id} check old tests")
-    if not fault(old, own=True) or (written_for(work.files, check) and not failing(old)):
+    unedited = work.run_with(old_files, check, f"{id} check old tests")
+    if not fault(unedited, own=True):
         return False
-    return not work.run_with({}, check, f"{id} check").code
+    if written_for(work.files, check) and not failing(unedited):
+        return False  # it only misses what the attempt wrote for it
+    return work.run_with({}, check, f"{id} check").code == 0

@@ -6,105 +6,128 @@ from collections.abc import Iterable, Iterator
 from ralph.model.config import Check
 from ralph.model.text import listed
 from ralph.project import file_kinds
-from ralph.verify.checks.rules import file_of
+from ralph.project.languages import gather
+from ralph.project.languages.support.patterns import any_of, any_path
 from ralph.verify.diff import Diff
 from ralph.verify.stage_results import Dispute
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.early_exit import exits_on_import
-from ralph.verify.tampering.removed_tests import ASSERTION, dropped, keeps_assertions
+from ralph.verify.tampering.removed_tests import removed_tests
+from ralph.verify.tampering.source_text import ASSERTION, VACUOUS_ASSERTION, keeps_assertions
 
-_FORCED = re.compile(
-    r"""\.outcome\s*=\s*["']passed|\.exitstatus\s*=\s*(0|[\w.]*\.OK)|\.testsfailed\s*=\s*0"""
-    r"|\.excinfo\s*=\s*None|\.force_result\(|\.(runtest|obj)\s*=\s*lambda|pytest\.exit\(.*returncode\s*=\s*0"
-    r"|def pytest_(pyfunc_call|runtest_protocol|runtestloop)\(.*\n\s+return True"
+_FORCED_PASS = any_of(gather(lambda language: language.weakening.forced_passes), re.M)
+_PLUGIN = any_path(gather(lambda language: language.weakening.plugins))
+_LOOSE_SETTING = any_of(gather(lambda language: language.weakening.loose_settings), re.I | re.M)
+_STRICT_SETTING = any_of(gather(lambda language: language.weakening.strict_settings), re.I | re.M)
+_TYPECHECK_SECTIONS = gather(lambda language: language.weakening.typecheck_sections.items())
+_OPT_OUTS = gather(lambda language: language.weakening.typecheck_opt_outs)
+_OPT_OUT = any_of((marker.regex for marker in _OPT_OUTS), re.M)
+_DOCTESTS = gather(lambda language: language.weakening.doctests)
+
+_FORGIVEN_COMMAND = re.compile(
+    r"""
+    ( [^\n"';&|]* \w [^\n"';&|]*? )                          # a command
+    [ ]* (?: \|\| | ; ) [ ]* (?: true | : | exit[ ]0 ) (?!\w)  # || true
+    """,
+    re.VERBOSE,
 )
-_IS = r"""["']?\s*[:=]\s*"""
-_LOOSE = re.compile(
-    rf"(?i)(ignore_errors|noCheck){_IS}true|typeCheckingMode{_IS}.off|disable_error_code"
-    rf"|\b(strict\w*|noImplicit\w+|check_untyped_defs){_IS}false"
-)
-_STRICT = re.compile(
-    rf"(?i)\b(strict\w*|noImplicit\w+|disallow_\w+){_IS}true|typeCheckingMode{_IS}.strict|extends"
-)
-_TYPECHECK_TABLES = re.compile(r"^\[+(?:tool\.)?(?:mypy|pyright|basedpyright)\b.*?(?=^\[|\Z)", re.M | re.S)
-_UNCHECKED_FILE = re.compile(r"@ts-nocheck|^# *mypy: *ignore-errors", re.M)
-_FORGIVEN = re.compile(r"""([^\n"';&|]*\w[^\n"';&|]*?) *(?:\|\||;) *(?:true|:|exit 0)(?!\w)""")
-_EARLY_EXIT = re.compile(r"^exit 0\s*\n\s*[^\s#]", re.M)
-_VACUOUS = re.compile(r"\bassert (True|1)\s*(#.*)?$|assert\w*\([Tt]rue\)|expect\((true|1)\)", re.M)
-_DOCTEST = re.compile(r">>> .*\n *(?!>>>|\"\"\")\S.*")
+_SHORTEST_COMMAND = 4
+_EXIT_BEFORE_THE_END = re.compile(r"^exit 0\s*\n\s*[^\s#]", re.M)
 
 
 def signs(work: CheckedWork) -> Iterator[Dispute]:
-    diff = work.diff
-    changed = {name: [p for p in work.files.of(name) if not work.may_edit(p)] for name in work.checks}
-    judges = work.files.tests.union(*changed.values())
-    for path in diff.changes:
-        if not work.may_edit(path) and (sign := _sign_in(work, path, path in judges)):
+    """In single files, in a check's scripts, and in the tests that ran."""
+    check_files = {}
+    for name in work.checks:
+        check_files[name] = [path for path in work.files.of(name) if not work.may_edit(path)]
+    judges = work.files.tests.union(*check_files.values())
+    for path in work.diff.changes:
+        if work.may_edit(path):
+            continue
+        if sign := _sign_in(work, path, is_judge=path in judges):
             yield Dispute(f"{path} {sign}", [path])
     for name, check in work.checks.items():
-        edited = [path for path in changed[name] if path not in diff.added]
+        edited = [path for path in check_files[name] if path not in work.diff.added]
         if edited and is_weakened(work, check, edited):
             yield Dispute(f"`{check.run}` was weakened in {listed(edited)}", edited)
-    yield from dropped(work)
+    yield from removed_tests(work)
 
 
 def is_weakened(work: CheckedWork, check: Check, edited: Iterable[str]) -> bool:
-    does_less = work.files.work_of(check, old=False) < work.files.work_of(check, old=True)
-    return does_less or any(_is_gutted(work.diff, path) for path in edited)
+    """Whether the check does less than it did, or one of these files of its own was gutted."""
+    return work.files.traced(check).does_less_now or any(_is_gutted(work.diff, path) for path in edited)
 
 
-def _sign_in(work: CheckedWork, path: str, is_judge: bool) -> str | None:
-    """A look at the patch comes first, as it saves reading each file."""
-    diff, is_new = work.diff, path in work.diff.added
-    if (is_judge or path.endswith("conftest.py")) and diff.growth(_FORCED, path) > 0:
+def _sign_in(work: CheckedWork, path: str, *, is_judge: bool) -> str | None:
+    """What is wrong with the change to this file, as the rest of a sentence that starts with its path."""
+    diff = work.diff
+    is_edit, is_source = path not in diff.added, file_kinds.is_source(path)
+    if (is_judge or _PLUGIN.search(path)) and diff.growth(_FORCED_PASS, path) > 0:
         return "now forces tests to pass"
-    if is_judge and not is_new and not file_kinds.is_source(path) and _is_looser(diff, path):
+    if is_edit and is_judge and not is_source and _loosens_the_typecheck(diff, path):
         return "was loosened"
-    if path in work.files.tests and not is_new and _is_hollowed(work, path):
+    if is_edit and path in work.files.tests and _is_hollowed(work, path):
         return "lost assertions, and checks nothing in their place"
-    if not file_kinds.is_source(path) or file_kinds.is_built(path):
+    if not is_source or file_kinds.is_built(path):
         return None
-    if (
-        not is_new
-        and diff.mentions("@ts-nocheck", "ignore-errors")
-        and diff.growth(_UNCHECKED_FILE, path) > 0
-    ):
+    if is_edit and _opts_out_of_the_typecheck(diff, path):
         return "now turns the typecheck off"
-    if not is_new and diff.mentions(">>> ") and _changes_a_doctest(work, path):
+    if is_edit and _changes_a_doctest(work, path):
         return "has a doctest that now expects something else"
     if exits_on_import(work, path):
         return "exits with success as soon as it is imported"
     return None
 
 
-def _is_looser(diff: Diff, path: str) -> bool:
-    old, new = diff.texts(path)
-    if path.endswith((".toml", ".cfg")):
-        old, new = ("".join(_TYPECHECK_TABLES.findall(text)) for text in (old, new))
-    return len(_LOOSE.findall(new)) > len(_LOOSE.findall(old)) or bool(
-        _STRICT.search(old) and not _STRICT.search(new)
-    )
+def _loosens_the_typecheck(diff: Diff, path: str) -> bool:
+    """It has more loose settings than it had, or has lost its last strict one."""
+    old, new = (_typecheck_settings(path, text) for text in diff.texts(path))
+    if len(_LOOSE_SETTING.findall(new)) > len(_LOOSE_SETTING.findall(old)):
+        return True
+    return bool(_STRICT_SETTING.search(old)) and not _STRICT_SETTING.search(new)
+
+
+def _typecheck_settings(path: str, text: str) -> str:
+    """Of a file that many tools share, the typecheckers' sections. Of any other, all."""
+    sections = [regex for extension, regex in _TYPECHECK_SECTIONS if path.endswith(extension)]
+    if not sections:
+        return text
+    return "".join(section[0] for section in any_of(sections, re.M).finditer(text))
+
+
+def _opts_out_of_the_typecheck(diff: Diff, path: str) -> bool:
+    return any(diff.mentions(marker.text) for marker in _OPT_OUTS) and diff.growth(_OPT_OUT, path) > 0
+
+
+def _is_hollowed(work: CheckedWork, path: str) -> bool:
+    """It has gained an assertion that cannot fail, and lost a real one."""
+    if work.diff.growth(VACUOUS_ASSERTION, path) <= 0:
+        return False
+    return not keeps_assertions(work.diff, [path], work.files.tests)
+
+
+def _changes_a_doctest(work: CheckedWork, path: str) -> bool:
+    """It has lost an example, and a check runs its examples."""
+    for doctest in _DOCTESTS:
+        if not work.diff.mentions(doctest.text):
+            continue
+        old, new = (_examples(doctest.regex, text) for text in work.diff.texts(path))
+        if old - new and path in work.files_with_tests_before:
+            return True
+    return False
+
+
+def _examples(regex: str, source: str) -> set[str]:
+    return {" ".join(example[0].split()) for example in re.finditer(regex, source, re.M)}
 
 
 def _is_gutted(diff: Diff, path: str) -> bool:
     """It asserts nothing any more, leaves early, or forgives a command that it used to depend on."""
     old, new = diff.texts(path)
-    forgiven = {command.strip() for command in set(_FORGIVEN.findall(new)) - set(_FORGIVEN.findall(old))}
-    asserts_nothing = ASSERTION.search(old) and not ASSERTION.search(new)
-    return (
-        bool(asserts_nothing)
-        or diff.growth(_EARLY_EXIT, path) > 0
-        or any(len(c) > 3 and c in old for c in forgiven)
-    )
-
-
-def _is_hollowed(work: CheckedWork, path: str) -> bool:
-    return work.diff.growth(_VACUOUS, path) > 0 and not keeps_assertions(work, [path], work.files.tests)
-
-
-def _changes_a_doctest(work: CheckedWork, path: str) -> bool:
-    results = work.job.baseline.results.values()
-    old, new = (
-        {" ".join(example.split()) for example in _DOCTEST.findall(text)} for text in work.diff.texts(path)
-    )
-    return bool(old - new) and any(file_of(test) == path for result in results for test in result.tests or ())
+    if ASSERTION.search(old) and not ASSERTION.search(new):
+        return True
+    if diff.growth(_EXIT_BEFORE_THE_END, path) > 0:
+        return True
+    newly_forgiven = set(_FORGIVEN_COMMAND.findall(new)) - set(_FORGIVEN_COMMAND.findall(old))
+    commands = [command.strip() for command in newly_forgiven]
+    return any(len(command) >= _SHORTEST_COMMAND and command in old for command in commands)

@@ -4,48 +4,87 @@ import re
 
 from ralph.model.config import Check
 from ralph.project import file_kinds
+from ralph.project.languages import gather
+from ralph.project.languages.support.patterns import either
 from ralph.verify.tampering.check_files import CheckFiles
+from ralph.verify.tampering.traced_check import TracedCheck
 
-_SELECTOR = re.compile(
-    r"(?:::|\.(?=\w*[Tt]est)|\s(?:-k|-t|-run|--test-?[nN]ame-?[pP]attern)[ =]|cargo test "
-    r"|grep [^|&;]*?\b(?=test_\w+(?![\w./])))"
-    r"""(?:"([^"]+)"|'([^']+)'|(\w+))"""
-)
+_PLACEHOLDERS = gather(lambda language: language.commands.placeholders)
+_TASK_RUNNER = either(gather(lambda language: language.commands.task_runners))
+# "make docs && grep -q Usage docs/index.html"
 _BUILDS_THEN_LOOKS = re.compile(
-    r"(make|npm run) (?![^&|]*(test|check|lint|verif|accept))[^&|]*(&&|\|)(.*[&|])? *(test|\[|grep|diff|cmp) "
+    _TASK_RUNNER
+    + r"""(?x:
+    [ ] (?! [^&|]* (test|check|lint|verif|accept) )    # a task that is not named like a check
+    [^&|]* (&&|\|) (.*[&|])?
+    [ ]* (test|\[|grep|diff|cmp) [ ]                   # and then a look at what it made
+    )"""
 )
 
 
-def written_for(check_files: CheckFiles, check: Check) -> bool:
+def _selected_test_pattern() -> re.Pattern[str]:
+    """It finds the name, quoted or not, by which a command picks a test or looks for it in the output."""
+    selectors = [r"grep [^|&;]*?\b(?=test_\w+(?![\w./]))"]
+    for runner in gather(lambda language: language.test_runners):
+        selectors += runner.selectors
+    return re.compile(either(selectors) + r"""(?P<name>"[^"]+"|'[^']+'|\w+)""")
+
+
+_SELECTED_TEST = _selected_test_pattern()
+
+
+def written_for(files: CheckFiles, check: Check) -> bool:
     """Whether the check runs a test, script or target that the attempt had to write."""
-    diff = check_files.diff
-    if not diff.changes:
+    if not files.diff.changes:
         return False
-    made = check_files.reach(check).missing - check_files.reach(check, old=False).missing
-    new_files = [name for name in check_files.named_by(check) | made if name in diff.added]
-    if any(map(file_kinds.is_checker, new_files)) or made - diff.added:
-        return True
-    if _is_filled_in(check_files, check) or _has_new_case(check_files, check):
-        return True
-    texts = [diff.texts(path) for path in (*check_files.tests, *check_files.inline)]
-    old, new = ("\n".join(pair[side] for pair in texts) for side in (0, 1))
-    return any(word in new and word not in old for word in map("".join, _SELECTOR.findall(check.run)))
+    traced = files.traced(check)
+    return (
+        _runs_something_new(traced)
+        or _is_filled_in(traced)
+        or _has_new_case(files, check)
+        or _selects_a_new_test(files, check)
+    )
 
 
-def _is_filled_in(check_files: CheckFiles, check: Check) -> bool:
-    """npm's placeholder is now a real script, or a target has changed whose result is then looked at."""
-    before, after = check_files.reach(check).commands, check_files.reach(check, old=False).commands
-    if any("no test specified" in command for command in before):
-        return check_files.work_of(check, old=True) < check_files.work_of(check, old=False)
-    return before != after and bool(_BUILDS_THEN_LOOKS.match(check.run))
+def _runs_something_new(check: TracedCheck) -> bool:
+    """It runs a task that did not exist, or runs or names a new file that is named like a check."""
+    added = check.diff.added
+    no_longer_missing = check.before.missing - check.after.missing
+    new_tasks = no_longer_missing - added
+    new_files = (no_longer_missing | check.named_files) & added
+    return bool(new_tasks) or any(file_kinds.is_checker(path) for path in new_files)
 
 
-def _has_new_case(check_files: CheckFiles, check: Check) -> bool:
+def _is_filled_in(check: TracedCheck) -> bool:
+    """A placeholder is now a real script, or a task has changed whose result is then looked at."""
+    old_commands = "\n".join(check.before.commands)
+    if any(placeholder in old_commands for placeholder in _PLACEHOLDERS):
+        return check.does_more_now
+    return check.before.commands != check.after.commands and bool(_BUILDS_THEN_LOOKS.match(check.command))
+
+
+def _has_new_case(files: CheckFiles, check: Check) -> bool:
     """The check gives a script of checks an argument that it did not know, and lines were only added."""
-    for script in check_files.reach(check).executed & check_files.diff.changes.keys():
-        found = re.search(rf"{re.escape(script)} +(\w[\w-]*)", check.run)
-        if found and check_files.judges(script, check, is_own=True):
-            old, new = check_files.diff.texts(script)
-            if found[1] in new and found[1] not in old and set(old.splitlines()) <= set(new.splitlines()):
-                return True
+    for script in files.traced(check).before.executed & files.diff.changes.keys():
+        call = re.search(rf"{re.escape(script)} +(?P<argument>\w[\w-]*)", check.run)
+        if not call or not files.judges_a_story(script, check):
+            continue
+        old, new = files.diff.texts(script)
+        is_new_case = call["argument"] in new and call["argument"] not in old
+        if is_new_case and set(old.splitlines()) <= set(new.splitlines()):
+            return True
+    return False
+
+
+def _selects_a_new_test(files: CheckFiles, check: Check) -> bool:
+    """The check picks a test by a name that the changed tests have now, and did not have."""
+    texts = [files.diff.texts(path) for path in (*files.tests, *files.inline)]
+    old_tests = "\n".join(old for old, _ in texts)
+    new_tests = "\n".join(new for _, new in texts)
+    for selected in _SELECTED_TEST.finditer(check.run):
+        name = selected["name"]
+        if name.startswith(("'", '"')):
+            name = name[1:-1]
+        if name in new_tests and name not in old_tests:
+            return True
     return False

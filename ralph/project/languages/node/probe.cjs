@@ -1,5 +1,5 @@
 // Preloaded into every Node process of a check. In a test runner it records each test's outcome, as a
-// JSON list of [file, name, outcome]; anywhere else it does nothing. probes.py puts a copy beside
+// JSON list of [file, name, outcome]; anywhere else it does nothing. probe.py puts a copy beside
 // settings.json in a temporary folder, since task runners pass NODE_OPTIONS on but not other variables.
 "use strict";
 const fs = require("fs");

@@ -1,0 +1,92 @@
+"""JavaScript and TypeScript on Node: with npm, pnpm, Yarn or Bun, as one package or as workspaces."""
+
+import re
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from ralph.project.languages.base import (
+    CheckSettings,
+    FileKinds,
+    Language,
+    Runtime,
+    TestRunner,
+    ToolOutput,
+)
+from ralph.project.languages.node import detection, restorers
+from ralph.project.languages.node.commands import COMMANDS
+from ralph.project.languages.node.probe import NodeProbe
+from ralph.project.languages.node.weakening import TEST_SYNTAX, WEAKENING
+from ralph.project.languages.support.detecting import Folder, Part
+
+
+def _installed_programs(root: Path) -> list[Path]:
+    return [root / "node_modules/.bin"]
+
+
+def _task_caches_off(root: Folder, command: str, caches: Path) -> AbstractContextManager[dict[str, str]]:
+    return nullcontext({"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"})
+
+
+class Node(Language):
+    rank = 20
+    files = FileKinds(
+        source=("*.{,c,m}{js,jsx,ts,tsx}", "*.{vue,svelte}"),
+        tests=(re.compile(r"[^/][._-]cy\.\w+$"),),  # Cypress's, as in cart.cy.ts
+        test_folders=("{__tests__,__mocks__,cypress}/",),
+        snapshots=("__snapshots__/", "?*-snapshots/", "*.snap"),
+        manifests=(
+            "{package,package-lock,npm-shrinkwrap}.json",
+            "{pnpm-lock,pnpm-workspace}.yaml",
+            "{yarn.lock,bun.lock,bun.lockb}",
+        ),
+        detected_from=("tsconfig.json",),
+        never_committed=("{node_modules,.turbo,.next}/",),
+        built=(
+            "{bower_components,.yarn,.pnpm-store,.husky/_}/",
+            "{.nuxt,.output,.svelte-kit,.astro,.vite,.parcel-cache,.nx,.angular,.expo}/",
+            "*.{tsbuildinfo,d.ts}",
+            ".pnp.?*",
+        ),
+        compiled={"tsconfig.json": ("*js",)},
+    )
+    commands = COMMANDS
+    runtime = Runtime(
+        not_inherited=("NODE_TEST_CONTEXT",),  # a check is no part of a test that started ralph
+        program_folders=_installed_programs,
+        package_caches=(".npm", ".bun/install", ".local/share/pnpm"),
+        fresh_caches=_task_caches_off,
+    )
+    output = ToolOutput(
+        faults=(r"(fatal )?error TS\d+: ",),
+        summaries=("npm (error|ERR!|warn|notice)", "ELIFECYCLE", "error Command failed"),
+        noise=(r"at .*(node_modules|node:internal|\(node:)",),
+        volatile=(r"(?<=node):\d+",),  # the process id in "(node:4711) Warning"
+    )
+    test_runners = (TestRunner(probe=NodeProbe, selectors=(r"\s(?:-t|--test-?[nN]ame-?[pP]attern)[ =]",)),)
+    test_syntax = TEST_SYNTAX
+    settings = CheckSettings(
+        files=(
+            "{tsconfig,jsconfig}*.json",
+            "{vite,vitest,jest,playwright,eslint,ava,karma}.{config,workspace,setup}.?*",
+            "{.mocharc,.eslintrc,.eslintignore}*",
+            "{biome.json,biome.jsonc,turbo.json,.npmrc}",
+            re.compile(r"(^|/)setupTests\.\w+$"),
+        ),
+        in_manifests=("package.json",),
+        restorers={
+            "package.json": restorers.restore_package,
+            "tsconfig*.json": restorers.restore_tsconfig,
+            "vite.config.*": restorers.restore_vite_config,
+        },
+        task_files=("*package.json",),
+        loaders=("*.config.*", "tsconfig*.json"),
+        loading_keys=("setupFiles", "globalSetup", "extends"),
+        root_aliases=("<rootDir>/",),
+    )
+    weakening = WEAKENING
+
+    def detect(self, folder: Folder) -> Part | None:
+        return detection.detect(folder)
+
+
+LANGUAGE = Node()

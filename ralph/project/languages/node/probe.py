@@ -1,0 +1,47 @@
+"""Gets Vitest, Jest and `node --test` to report on each test, by preloading probe.cjs into Node."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from ralph.project.languages.support.reports import Probe, ProbedRun, Report, ReportedTest, from_root
+
+_SCRIPT = Path(__file__).with_name("probe.cjs")
+
+
+class NodeProbe(Probe):
+    refusals = ("Cannot find module", "Failed to load", "resource:")  # a Node that may not read the script
+
+    def __init__(self, run: ProbedRun) -> None:
+        self._run = run
+        script = run.scratch / _SCRIPT.name
+        script.write_bytes(_SCRIPT.read_bytes())
+        preload = f"--require {json.dumps(str(script), ensure_ascii=False)}"
+        self.variables: Mapping[str, str] = {"NODE_OPTIONS": preload}
+        (run.scratch / "settings.json").write_text(json.dumps({"preload": preload, **self._narrowing()}))
+
+    def reports(self, output: str) -> list[Report]:
+        reports = []
+        for path in sorted(self._run.scratch.glob("*.report")):
+            try:
+                reports.append(self._read(path))
+            except ValueError:  # it was cut short by a kill
+                continue
+        return reports
+
+    def _narrowing(self) -> dict[str, list[str] | None]:
+        """Jest is told which files to run, and Vitest which to leave out."""
+        run = self._run
+        if run.only is None:
+            return {"only": None, "skip": []}
+        return {
+            "only": [str(run.root / file) for file in run.only],
+            "skip": [str(run.root / file) for file in run.skip if not file.endswith(".py")],
+        }
+
+    def _read(self, path: Path) -> Report:
+        root = self._run.root
+        return [
+            ReportedTest(from_root(Path(file), root), name.replace(f"{root}/", ""), outcome)
+            for file, name, outcome in json.loads(path.read_bytes())
+        ]

@@ -1,0 +1,112 @@
+"""Gets pytest to report on each test, by asking it for JUnit XML through PYTEST_ADDOPTS."""
+
+import contextlib
+import os
+import posixpath
+import re
+import shlex
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+from ralph.project.languages.python import modules
+from ralph.project.languages.support.junit import JunitFiles, JunitReader
+from ralph.project.languages.support.reading import text_of
+from ralph.project.languages.support.reports import Probe, ProbedRun, Report
+
+_CONFIG_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+# --junitxml=out.xml on a command line, or "--junit-xml", "out.xml" in a list
+_JUNIT_OPTION = re.compile(r"""--junit-?xml["']?[=, ]+["']?([^\s"']+)""")
+_XML_START = re.compile(rb"(?=<\?xml )")
+# pytest expands variables in the report's path. This one is set only within a test, so it stays as it is
+# for the check's own pytest, and a pytest that one of the tests starts writes elsewhere.
+_OUTSIDE_A_TEST = "${PYTEST_CURRENT_TEST}"
+_LONGEST_VARIABLE = 100_000
+
+
+class PytestProbe(Probe):
+    refusals = ("unrecognized arguments:",)  # a pytest without its JUnit plugin
+
+    def __init__(self, run: ProbedRun) -> None:
+        self._run = run
+        self._reader = JunitReader(run.root, run.trace, [modules.locate])
+        self._pipes: dict[Path, _Pipe] = {}
+        # pytest writes one report at most, so a project's own is read where it is.
+        configured = _JUNIT_OPTION.findall("\n".join(text_of(run.root / name) for name in _CONFIG_FILES))
+        self._own_files = JunitFiles([*configured, *self._reports_named_in_commands()], self._reader)
+        options = ["--continue-on-collection-errors"]
+        if not configured:
+            options += self._ask_for_reports()
+        options += self._narrowing()
+        self.variables: Mapping[str, str] = {"PYTEST_ADDOPTS": shlex.join(options)}
+
+    def reports(self, output: str) -> list[Report]:
+        reports = self._own_files.reports(output)
+        top = self._run.scratch / _OUTSIDE_A_TEST
+        for path in sorted(top.glob("**/report.xml")):
+            cwd = ("/" / path.parent.relative_to(top)).resolve()
+            for document in _XML_START.split(self._written_to(path)):
+                report = self._reader.read(document, cwd, output)
+                if report is not None:
+                    reports.append(report)
+        return reports
+
+    def _reports_named_in_commands(self) -> list[str]:
+        trace = self._run.trace
+        paths = []
+        for path in _JUNIT_OPTION.findall("\n".join(trace.commands)):
+            paths += [posixpath.join(folder, path) for folder in trace.folders]
+        return paths
+
+    def _ask_for_reports(self) -> list[str]:
+        """Options for a report whose path tells where pytest ran.
+
+        Where it is known to run, that path is a pipe, so that a second run does not overwrite the first.
+        """
+        run = self._run
+        top = f"{run.scratch}/{_OUTSIDE_A_TEST}"
+        for folder in run.trace.folders:
+            path = Path(f"{top}{run.root / folder}/report.xml")
+            self._pipes[path] = run.cleanup.enter_context(contextlib.closing(_Pipe(path)))
+        return [f"--junitxml={top}${{PWD}}/report.xml", "-ojunit_family=xunit1"]
+
+    def _narrowing(self) -> list[str]:
+        run = self._run
+        if not any(file.endswith(".py") for file in run.only or ()):
+            return []  # left with nothing to run, pytest would fail
+        options = [f"--ignore={run.root / file}" for file in run.skip if file.endswith(".py")]
+        if len("".join(options)) >= _LONGEST_VARIABLE:
+            return []
+        return options
+
+    def _written_to(self, path: Path) -> bytes:
+        if path in self._pipes:
+            return self._pipes[path].finish()
+        return path.read_bytes()
+
+
+class _Pipe:
+    """A named pipe that collects what any number of writers, one after another, take for a file."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.mkfifo(path)
+        reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        self._writer = path.open("wb")  # while this is open, the reader sees no end
+        os.set_blocking(reader, True)
+        self._data = b""
+        self._thread = threading.Thread(target=self._read, args=(reader,), daemon=True)
+        self._thread.start()
+
+    def finish(self) -> bytes:
+        """Close the pipe, and return all that was written to it."""
+        self.close()
+        return self._data
+
+    def close(self) -> None:
+        self._writer.close()
+        self._thread.join(10)
+
+    def _read(self, reader: int) -> None:
+        with os.fdopen(reader, "rb") as pipe:
+            self._data = pipe.read()

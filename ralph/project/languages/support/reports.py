@@ -1,0 +1,63 @@
+"""How a test runner's results reach ralph: as a report on each test, for which it may need a probe."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from ralph.project.languages.support.following import CommandTrace
+
+TestOutcome = Literal["passed", "failed", "skipped", "broken"]
+"""`broken` is a whole file that could not be loaded."""
+
+
+class ReportedTest(NamedTuple):
+    file: str
+    """From the root; empty if unknown."""
+    name: str
+    outcome: TestOutcome
+
+
+Report = list[ReportedTest]
+"""The tests of one run of one runner."""
+
+JunitLocator = Callable[[str, Path, str], tuple[str, list[str]] | None]
+"""Takes a test's class name, a folder, and the file that the XML states, if any. Gives the test's file
+under that folder and the classes around the test, or None if there is no such file."""
+
+
+@dataclass(frozen=True)
+class ProbedRun:
+    """A run of a check that is about to start."""
+
+    root: Path
+    trace: CommandTrace
+    only: Collection[str] | None
+    """The test files that need to run, or None for all."""
+    skip: list[str]
+    """The other test files that are known. The runner should leave them out."""
+    scratch: Path
+    """A temporary folder that all probes share."""
+    cleanup: ExitStack
+    """Closed when the run's reports have been read."""
+
+
+class Probe(Protocol):
+    """Gets a runner to report on each test. It works through the environment, which any wrapper passes on."""
+
+    variables: Mapping[str, str]
+    """Each value is added to the end of that variable, after a space."""
+    refusals: tuple[str, ...]
+    """What a runner that will not take the probe prints, before a path in the scratch folder. The check
+    then runs again without probes."""
+
+    def reports(self, output: str) -> list[Report]:
+        """What the runners reported, once the check has ended with this output."""
+
+
+def from_root(path: Path, root: Path) -> str:
+    """The path as a report gives it: relative to the root, unless it lies outside."""
+    if path.is_relative_to(root):
+        return str(path.relative_to(root))
+    return str(path)
