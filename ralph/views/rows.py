@@ -54,7 +54,7 @@ def labelled(label: str, text: str, style: str = "", indent: int = 2) -> Text:
 
 def verdict_lines(verdict: Verdict, indent: int) -> list[Text]:
     """A line for the verdict, and under it the reviewer's rulings and any warnings."""
-    heading = marked(_tone(verdict.ok), one_line(verdict.name), indent=indent)
+    heading = marked(wording.tone_of(verdict.ok), one_line(verdict.name), indent=indent)
     if verdict.seconds is not None:
         heading.append(f"  {duration(verdict.seconds)}", "dim")
     if verdict.summary not in ("", "passed"):
@@ -62,14 +62,10 @@ def verdict_lines(verdict: Verdict, indent: int) -> list[Text]:
     lines = [heading]
     for ruling in verdict.rulings:
         text = f"criterion {ruling.index}: {ruling.reason}"
-        lines.append(marked(_tone(ruling.met), text, "dim", indent + 2))
+        lines.append(marked(wording.tone_of(ruling.met), text, "dim", indent + 2))
     for warning in verdict.warnings:
         lines.append(marked("warn", warning, indent=indent + 2))
     return lines
-
-
-def _tone(ok: bool) -> Tone:
-    return "good" if ok else "bad"
 
 
 def coloured_diff(diff: str) -> Text:

@@ -9,7 +9,8 @@ from ralph.project.prd.reading import find_stories
 from ralph.project.status import Overview
 from ralph.system.secrets import Secrets
 
-_START, _END = "<!-- ralph:start -->", "<!-- ralph:end -->"
+_START = "<!-- ralph:start -->"
+_END = "<!-- ralph:end -->"
 _MAX_TABLE_BYTES = 40_000  # GitHub takes 65,536 characters, and people add their own
 _MOST_CLOSED = 1000
 _INVISIBLE_GAP = "\u200b"
@@ -25,11 +26,14 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]|~$]")
 
 @dataclass(frozen=True)
 class PullText:
+    """The title and the body. Text from the PRD and from agents is masked, and can trigger nothing."""
+
     overview: Overview
     secrets: Secrets
 
     @property
     def is_finished(self) -> bool:
+        """Whether the pull request is ready for review, rather than a draft."""
         state = self.overview.state
         ended_well = state.finished is None or state.finished.reason == "done"
         return ended_well and all(story.state in ("passed", "skipped") for story in state.stories.values())
@@ -44,11 +48,12 @@ class PullText:
         """What people wrote around ralph's part of an `earlier` body stays."""
         closes = "\n".join(f"Closes #{number}" for number in self._closed_issues()[:_MOST_CLOSED])
         parts = [_START, self._escaped(self._about, 1000), self._outcome(), self._table(), closes, _END]
+        ours = "\n\n".join(part for part in parts if part)
         before, _, rest = earlier.partition(_START)
-        if before and not rest:
+        if before and not rest:  # a person wrote the whole body, so ralph's part goes below it
             before += "\n\n"
         after = rest.partition(_END)[2]
-        return before + "\n\n".join(part for part in parts if part) + after
+        return before + ours + after
 
     @property
     def _about(self) -> str:
@@ -68,10 +73,12 @@ class PullText:
         for shown, story in enumerate(stories):
             if size(table) > _MAX_TABLE_BYTES:
                 return f"{table}\n\nAnd {len(stories) - shown:,} more: see `ralph report`."
-            table += f"\n| {' | '.join(self._escaped(cell, 200) for cell in _cells(story))} |"
+            cells = [self._escaped(cell, 200) for cell in _cells(story)]
+            table += f"\n| {' | '.join(cells)} |"
         return table
 
     def _closed_issues(self) -> list[int]:
+        """The numbers of the issues that the passed stories were imported from."""
         prd = self.overview.prd
         if prd is None:
             return []
@@ -87,6 +94,7 @@ class PullText:
         return _REFERENCE.sub(rf"\g<0>{_INVISIBLE_GAP}", one_line(self.secrets.mask(text), width))
 
     def _escaped(self, text: str, width: int) -> str:
+        """The inert line, with nothing in it that Markdown or HTML would act on."""
         text = self._inert(text, width).replace("&", "&amp;").replace("<", "&lt;")
         return _MARKDOWN.sub(r"\\\g<0>", text)
 

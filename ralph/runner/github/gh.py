@@ -11,11 +11,15 @@ from ralph.model.errors import RalphError
 from ralph.model.text import one_line
 from ralph.project.locations import Project
 from ralph.system.git import branches
-from ralph.system.process import Shell
+from ralph.system.process import Finished, Shell
 
 REPOSITORY = "repos/{owner}/{repo}"
 _TIMEOUT = 60
+_NOT_LOGGED_IN = 4
+"""An exit code of `gh`."""
+_CLIENT_ERROR = re.compile(r"HTTP 4\d\d")
 _ENV = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1", "CLICOLOR_FORCE": "0"}
+# GitHub lists pull requests among the issues, and gives a label as an object or as a string.
 _ISSUES = (
     ".[] | select(.pull_request == null)"
     " | {number, title, body, html_url, labels: [.labels[]? | .name? // .]}"
@@ -45,27 +49,39 @@ def api(project: Project, path: str, pick: str, *, method: str = "GET", body: ob
     lines: list[str] = []  # taken as they come, since a long output is kept only in part
     with tempfile.NamedTemporaryFile("w", prefix="ralph-") as request:
         print(json.dumps(body), file=request, flush=True)
-        options = ["--paginate"] if method == "GET" else ["--method", method, "--input", request.name]
-        argv = ["gh", "api", path, *options, "--jq", f"{pick} | tojson"]
+        argv = ["gh", "api", path]
+        if method == "GET":
+            argv += ["--paginate"]
+        else:
+            argv += ["--method", method, "--input", request.name]
+        argv += ["--jq", f"{pick} | tojson"]
         done = Shell(project.root).with_env(_ENV).run(argv, idle_timeout=_TIMEOUT, on_line=lines.append)
-    if done.ok:
-        try:
-            return [json.loads(line) for line in lines if line]
-        except ValueError:
-            raise NoReply("GitHub's reply could not be read. Try again.") from None
+    if not done.ok:
+        raise _error_of(done)
+    try:
+        return [json.loads(line) for line in lines if line]
+    except ValueError:
+        raise NoReply("GitHub's reply could not be read. Try again.") from None
+
+
+def _error_of(done: Finished) -> RalphError:
+    """What a failed `gh` means for the user. Its messages name the HTTP status, as in "(HTTP 404)"."""
     why = one_line(done.stderr, 400).rstrip(".") or f"nothing came for {_TIMEOUT} seconds"
-    if done.code == 4 or "HTTP 401" in why:
-        raise RalphError("`gh` is not logged in. Run `gh auth login`, or set GH_TOKEN.")
-    if re.search(r"HTTP 4\d\d|git remotes", why):
-        detail = (
-            one_line(done.stdout, 400) if "HTTP 422" in why else "Check `git remote -v` and `gh auth status`."
-        )
-        raise GitHubError(f"GitHub refused: {why}. {detail}", done.output)
-    raise NoReply(f"GitHub did not answer: {why}. Try again later.", done.output)
+    if done.code == _NOT_LOGGED_IN or "HTTP 401" in why:
+        return RalphError("`gh` is not logged in. Run `gh auth login`, or set GH_TOKEN.")
+    if "HTTP 422" in why:  # the reply says which field is wrong
+        return GitHubError(f"GitHub refused: {why}. {one_line(done.stdout, 400)}", done.output)
+    if _CLIENT_ERROR.search(why) or "git remotes" in why:
+        return GitHubError(f"GitHub refused: {why}. Check `git remote -v` and `gh auth status`.", done.output)
+    return NoReply(f"GitHub did not answer: {why}. Try again later.", done.output)
 
 
 def open_issues(project: Project, labels: list[str]) -> list[dict[str, Any]]:
     """Number, title, body, address and label names of the open issues that have all these labels."""
-    query = {"state": "open", "per_page": 100} | ({"labels": ",".join(labels)} if labels else {})
+    query = {"state": "open", "per_page": "100"}
+    if labels:
+        query["labels"] = ",".join(labels)
     issues = api(project, f"{REPOSITORY}/issues?{urlencode(query)}", _ISSUES)
-    return list({issue["number"]: issue for issue in issues}.values())  # a new issue shifts the pages
+    # An issue that is opened meanwhile shifts the pages, so that another comes twice.
+    by_number = {issue["number"]: issue for issue in issues}
+    return list(by_number.values())

@@ -14,7 +14,19 @@ from ralph.runner.github.gh import REPOSITORY, GitHubError, NoReply, api
 from ralph.system.git import Git, branches, settings
 
 _PULL = "{number, html_url, node_id, draft, body}"
+"""The fields of a pull request that are needed, as a jq expression."""
 _PAUSES = (1, 4)
+"""Seconds to wait before each new try, when GitHub does not answer."""
+_OWNER_IN_URL = re.compile(
+    r"""(?: \w+://[^/]+/     # "https://github.com/"
+          | [^/]+:           # or "git@github.com:"
+        )
+        (?P<owner>[^/]+)     # "acme"
+        /[^/]+/?$            # "/app.git"
+    """,
+    re.VERBOSE,
+)
+_NO_DRAFTS = re.compile("draft.*not supported", re.IGNORECASE)
 
 Pull = dict[str, Any]
 
@@ -27,13 +39,11 @@ def prepare(project: Project, branch: str | None = None) -> None:
 
 def publish(project: Project, overview: Overview, branch: str) -> str:
     """Push the branch, open or update its pull request, and return the URL."""
-    git, (owner, default) = project.git, _repository(project, branch)
+    git = project.git
+    owner, default = _repository(project, branch)
     remote = _remote(git, branch)
     _push(git, remote, branch)
-    fork = re.search(
-        r"^(?:\w+://[^/]+/|[^/]+:)([^/]+)/[^/]+/?$", settings.get(git, f"remote.{remote}.url") or ""
-    )
-    head = f"{fork[1] if fork else owner}:{branch}"
+    head = f"{_owner_of(git, remote) or owner}:{branch}"
     base = settings.get(git, f"branch.{branch}.gh-merge-base") or default
     for pause in _PAUSES:
         try:
@@ -57,15 +67,21 @@ def _repository(project: Project, branch: str | None) -> tuple[str, str]:
 def _remote(git: Git, branch: str) -> str:
     """The remote that `git push` would use."""
     remotes = branches.remotes(git)
-    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    wanted = [
-        *(settings.get(git, key) for key in keys),
-        "origin",
-        *(remotes if len(remotes) == 1 else []),
-    ]
-    if remote := next((name for name in wanted if name in remotes), None):
-        return remote
+    for key in (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote"):
+        name = settings.get(git, key)
+        if name and name in remotes:
+            return name
+    if "origin" in remotes:
+        return "origin"
+    if len(remotes) == 1:
+        return remotes[0]
     raise RalphError(f"Choose among the remotes {listed(remotes)} with `git config remote.pushDefault NAME`.")
+
+
+def _owner_of(git: Git, remote: str) -> str | None:
+    """The owner that the remote's address names. For a fork, that is not the repository's owner."""
+    found = _OWNER_IN_URL.match(settings.get(git, f"remote.{remote}.url") or "")
+    return found["owner"] if found else None
 
 
 def _push(git: Git, remote: str, branch: str) -> None:
@@ -81,19 +97,20 @@ def _push(git: Git, remote: str, branch: str) -> None:
 
 
 def _open_or_update(project: Project, overview: Overview, head: str, base: str) -> str:
-    """It looks first, so after a lost reply it can be tried again without opening a second one."""
+    """Returns the URL. It looks first, so after a lost reply it can be tried again and opens no second."""
     text = PullText(overview, project.secrets)
     draft = not text.is_finished
     query = urlencode({"state": "open", "head": head})
-    if found := api(project, f"{REPOSITORY}/pulls?{query}", f".[] | {_PULL}"):
+    found = api(project, f"{REPOSITORY}/pulls?{query}", f".[] | {_PULL}")
+    if found:
         pull = found[0]
         body = text.body(pull["body"] or "")
         api(project, f"{REPOSITORY}/pulls/{pull['number']}", ".number", method="PATCH", body={"body": body})
         if bool(pull["draft"]) != draft:
             _set_draft(project, pull, draft)
     else:
-        fields = {"title": text.title, "body": text.body(), "head": head, "base": base}
-        pull = _open(project, fields | {"draft": draft})
+        fields = {"title": text.title, "body": text.body(), "head": head, "base": base, "draft": draft}
+        pull = _open(project, fields)
     return str(pull["html_url"])
 
 
@@ -103,22 +120,18 @@ def _open(project: Project, fields: Pull) -> Pull:
     except GitHubError as error:
         if "already exists" in error.reply:  # the list lagged behind a request whose reply was lost
             raise NoReply(str(error)) from None
-        if not (fields["draft"] and _lacks_drafts(error)):
-            raise
-    return _open(project, fields | {"draft": False})
+        if fields["draft"] and _lacks_drafts(error):
+            return _open(project, fields | {"draft": False})
+        raise
 
 
 def _set_draft(project: Project, pull: Pull, draft: bool) -> None:
+    """Only the GraphQL API can change this."""
     verb = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
     query = f"mutation($id: ID!) {{ {verb}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
+    body = {"query": query, "variables": {"id": pull["node_id"]}}
     try:
-        api(
-            project,
-            "graphql",
-            ".data",
-            method="POST",
-            body={"query": query, "variables": {"id": pull["node_id"]}},
-        )
+        api(project, "graphql", ".data", method="POST", body=body)
     except GitHubError as error:
         if not _lacks_drafts(error):
             raise
@@ -126,4 +139,4 @@ def _set_draft(project: Project, pull: Pull, draft: bool) -> None:
 
 def _lacks_drafts(error: GitHubError) -> bool:
     """Some plans have no drafts. The body still says that the work is unfinished."""
-    return bool(re.search(r"(?i)draft.*not supported", error.reply))
+    return bool(_NO_DRAFTS.search(error.reply))
