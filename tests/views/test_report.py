@@ -149,15 +149,27 @@ def test_a_diff_keeps_its_line_numbers_and_lines_that_look_like_headers():
     assert "-- note" in sql.rows[2].code
 
 
+def test_a_patch_that_is_cut_off_within_a_hunk_is_shown_as_far_as_it_goes():
+    whole = patch("a.txt", ["one", "two", "three"])
+
+    [diff], _ = read_patch(whole[: whole.index("wo")])
+
+    assert [row.code for row in diff.rows[1:]] == ["one", "t"]
+
+
+def test_a_report_with_nothing_to_look_at_says_so(tmp_path):
+    html = write_report(landed(tmp_path, 1, "", PIXEL), Secrets.of(None)).read_text()
+    assert "Nothing is blocked, and there are no warnings." in html
+
+
 def test_the_report_replaces_only_html(tmp_path):
     overview, prd = landed(tmp_path, 1, "", PIXEL), tmp_path / "prd.json"
     prd.write_text("{}")
     with pytest.raises(RalphError, match="not an HTML file"):
         write_report(overview, Secrets.of(None), prd)
     assert prd.read_text() == "{}"
-    assert write_report(
-        overview, Secrets.of(None), write_report(overview, Secrets.of(None), tmp_path / "page")
-    ).exists()
+    earlier_report = write_report(overview, Secrets.of(None), tmp_path / "page")
+    assert write_report(overview, Secrets.of(None), earlier_report).exists()
 
 
 def test_what_was_put_back_in_a_failed_attempt_goes_with_it_once_the_story_has_passed(tmp_path):
@@ -168,10 +180,10 @@ def test_what_was_put_back_in_a_failed_attempt_goes_with_it_once_the_story_has_p
         ev.AttemptFinished(story="S0", time=7, attempt=2, result="failed"),
     ):
         overview.state.apply(event)
-    assert (
-        "Put back a test" in write_report(overview, Secrets.of(None)).read_text().partition('id="stories"')[0]
-    )
+    top, _, _ = write_report(overview, Secrets.of(None)).read_text().partition('id="stories"')
+    assert "Put back a test" in top
 
     overview.state.apply(ev.StoryLanded(story="S0", commit="c", evidence=["proven"]))
     top, _, stories = write_report(overview, Secrets.of(None)).read_text().partition('id="stories"')
-    assert "Put back a test" not in top and "Put back a test" in stories
+    assert "Put back a test" not in top
+    assert "Put back a test" in stories
