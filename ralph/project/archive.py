@@ -1,7 +1,8 @@
 """When a new feature begins, the last one's PRD and progress move to archive/DATE-NAME/. Nothing commits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 from ralph.model.errors import RalphError
@@ -30,11 +31,15 @@ def archive_feature(project: Project, old: Prd) -> Path:
     for path in moving:
         if path.exists() and not (draft / path.name).exists():
             path.rename(draft / path.name)
-    folders = map(project.archive_dir.joinpath, numbered(f"{date.today()}-{name}"))
-    folder = draft.rename(next(folder for folder in folders if not folder.exists()))
+    folder = draft.rename(_unused_folder(project, name))
     if project.repository:
         files.remove(_copy_path(project))
     return folder
+
+
+def _unused_folder(project: Project, name: str) -> Path:
+    folders = (project.archive_dir / each for each in numbered(f"{date.today()}-{name}"))
+    return next(folder for folder in folders if not folder.exists())
 
 
 def archive_if_replaced(project: Project, prd: Prd) -> Path | None:
@@ -53,19 +58,29 @@ def remember(project: Project, prd: Prd) -> None:
 
 def _predecessor(project: Project, prd: Prd, last_run: Prd | None) -> Prd | None:
     """The feature that `prd` took the place of, unless it has been archived or `prd` is under way."""
-    ignored = _ignored(project, [project.prd_path])
-    newer = None
-    for version in () if ignored else _committed_versions(project):
-        newer = newer or prd
+    is_ignored = bool(_ignored(project, [project.prd_path]))
+    if not is_ignored:
+        versions = _committed_versions(project)
+        if latest := next(versions, None):
+            return _predecessor_in_history(project, prd, chain([latest], versions))
+        # A tracked PRD that was last run on another branch is safe there, and so is its progress.
+        if not project.progress_path.exists():
+            return None
+    if last_run is None or any(last_run.data == other.data for other in _archived(project)):
+        return None
+    return last_run
+
+
+def _predecessor_in_history(project: Project, prd: Prd, versions: Iterable[Prd]) -> Prd | None:
+    """Goes back through the versions, newest first, until one is of another feature."""
+    newer = prd
+    for version in versions:
         if not same_feature(version, newer):
-            archived = any(same_feature(version, other) for other in _archived(project))
-            return None if archived else version
+            is_archived = any(same_feature(version, other) for other in _archived(project))
+            return None if is_archived else version
         if has_begun(newer) or has_begun(version):
             return None  # progress.txt already belongs to this feature
         newer = version
-    # A tracked PRD that was last run on another branch is safe there, and so is its progress.
-    if last_run and not newer and (ignored or project.progress_path.exists()):
-        return None if any(last_run.data == other.data for other in _archived(project)) else last_run
     return None
 
 
@@ -94,9 +109,11 @@ def _parsed(data: bytes | None, project: Project) -> Prd | None:
 
 def _move_progress(path: Path, archived: Path) -> None:
     data = files.read(path)
-    if data is not None and not archived.exists():
+    if data is None:
+        return
+    if not archived.exists():
         files.write(archived, data)
-    if data is not None and data == files.read(archived):
+    if data == files.read(archived):  # if not, a call that was killed has started the new file already
         files.write(path, progress.carried_over(data))
 
 
@@ -109,13 +126,19 @@ def _keep_ignored(project: Project, folder: Path, paths: list[Path]) -> None:
 
 
 def _ignored(project: Project, paths: list[Path]) -> list[str]:
-    return project.git.ignored(map(project.name, paths)) if project.repository else []
+    if project.repository is None:
+        return []
+    return project.git.ignored([project.name(path) for path in paths])
 
 
 def _name_of(prd: Prd) -> str:
-    names = ((prd.branch_name or "").removeprefix("ralph/"), prd.project, prd.stories[0].title)
-    return next(filter(None, map(slug, names)), "feature")
+    branch = (prd.branch_name or "").removeprefix("ralph/")
+    for text in (branch, prd.project, prd.stories[0].title):
+        if name := slug(text):
+            return name
+    return "feature"
 
 
 def _copy_path(project: Project) -> Path:
+    """Where `remember` keeps its copy."""
     return project.state_dir / "last-prd" / safe_name(project.name(project.prd_path))

@@ -9,18 +9,18 @@ from typing import Any, Literal
 
 from ralph.system import files
 
-Kind = Literal["stop", "stop-now", "note", "story"]
+RequestKind = Literal["stop", "stop-now", "note", "story"]
 
 
 class Inbox:
     def __init__(self, state_dir: Path) -> None:
         self._folder = state_dir / "inbox"
 
-    def post(self, kind: Kind, body: Any = None) -> None:
+    def post(self, kind: RequestKind, body: Any = None) -> None:
         """A note's body is its text; a story's is its object as prd.json spells it."""
         files.write(self._folder / f"{time.time_ns()}-{os.getpid()}.{kind}", json.dumps(body).encode())
 
-    def pending(self, kind: Kind) -> list[tuple[Path, Any]]:
+    def pending(self, kind: RequestKind) -> list[tuple[Path, Any]]:
         """Requests, oldest first. Whoever has dealt with one deletes its file."""
         requests = []
         for path in sorted(self._folder.glob(f"*.{kind}")):

@@ -13,16 +13,23 @@ from ralph.model.text import encoding_of
 
 MAX_DEPTH = 100
 
+# The possessive forms (++ and *+) never go back, which keeps a large file quick to read.
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 _PASTED = r"```\w*+|[\ufeff\xa0]"  # a chat's code fence, a byte order mark, a web page's no-break space
-_PLAIN = rf'{_STRING}|[^"/,`\ufeff\xa0]++|,(?!(?:\s++|(?>{_COMMENT}))*+[\]}}])'
-# The first group takes all that is plain JSON in one stride, so that a plain file costs a single match.
-_EXTRAS = re.compile(rf"((?:{_PLAIN})*+)(?:(,|{_COMMENT}|{_PASTED})|.*)", re.DOTALL)
+_NOT_BEFORE_A_CLOSING_BRACKET = rf"(?!(?:\s++|(?>{_COMMENT}))*+[\]}}])"
+_PLAIN = rf'{_STRING}|[^"/,`\ufeff\xa0]++|,{_NOT_BEFORE_A_CLOSING_BRACKET}'
+_EXTRAS = re.compile(
+    rf"(?P<plain>(?:{_PLAIN})*+)"  # in one stride, so that a plain file costs a single match
+    rf"(?:(?P<extra>,|{_COMMENT}|{_PASTED})|.*)",  # what follows is an extra, or else is left to the parser
+    re.DOTALL,
+)
 _BRACKETS = re.compile(rf"{_STRING}|[\[\]{{}}]", re.DOTALL)
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _NEWLINE = re.compile(r"\r\n?|\n")
-_CONFLICT = re.compile(r"[\r\n](<{7}|={7}|>{7})(?!\S)")
+_CONFLICT = re.compile(r"[\r\n](<{7}|={7}|>{7})(?!\S)")  # git's marker of a merge conflict
+_LONG_NUMBER = re.compile(r"(?<!\d)\d{640}")  # the lowest limit on digits that Python can be set to
+_ONE_WORD = re.compile(r"[\w\\./+-]*")  # such as "fal", "-1." or "\u00"
 _DECODER = json.JSONDecoder(strict=False)
 _CUT_SHORT = "the file ends too early: it is truncated. Restore it from git, or close what is still open."
 
@@ -32,21 +39,6 @@ Key = str | int
 def as_plain_json(text: str) -> str:
     """The text with spaces in place of comments, trailing commas and whatever else is not plain JSON."""
     return _EXTRAS.sub(_blank, text)
-
-
-class Fault(Exception):
-    """Something wrong in the document, at the keys and indexes in `where`."""
-
-    def __init__(self, message: str, *where: Key) -> None:
-        super().__init__(message)
-        self.where = where
-
-
-class UnknownShape(Fault):
-    """The document is sound, but its stories are not where or what ralph expects."""
-
-    def __init__(self, message: str, *where: Key) -> None:
-        super().__init__(f"{message} Convert the file with `ralph prd import`.", *where)
 
 
 class Repeating(dict[str, Any]):
@@ -80,12 +72,14 @@ class Source:
             text = data.decode(encoding)
         except UnicodeDecodeError as error:
             before = data[: error.start].decode(encoding, errors="replace")
-            cut = error.end == len(data) and error.reason.startswith(("unexpected end", "truncated"))
-            message = _CUT_SHORT if cut else "this is not UTF-8 or UTF-16 text. Save the file as UTF-8."
+            message = "this is not UTF-8 or UTF-16 text. Save the file as UTF-8."
+            if error.end == len(data) and error.reason.startswith(("unexpected end", "truncated")):
+                message = _CUT_SHORT
             raise Source(path, encoding, before, before).error(len(before), message) from None
         return Source(path, encoding, text, as_plain_json(text))
 
     def parse(self) -> Any:
+        """The document. Raises PrdError if the text is not JSON."""
         if conflict := _CONFLICT.search("\n" + self.plain):
             message = "a merge conflict marker. Resolve the conflict, and remove the markers."
             raise self.error(conflict.start(), message)
@@ -96,7 +90,7 @@ class Source:
         except RecursionError:
             raise self._too_deep() from None
         except ValueError:
-            digits = re.search(r"(?<!\d)\d{640}", self.plain)
+            digits = _LONG_NUMBER.search(self.plain)
             raise self.error(digits.start() if digits else 0, "this number is too long. Quote it.") from None
         if _depth(document) > MAX_DEPTH:
             raise self._too_deep()
@@ -120,7 +114,8 @@ class Source:
         span = Span("", self._skip(0), self._skip(0), len(self.plain))
         for key in where:
             if self.plain[span.start] in "[{":
-                span = {child.key: child for child in self.children(span.start)}.get(key, span)
+                children = {child.key: child for child in self.children(span.start)}
+                span = children.get(key, span)
         return span
 
     def with_member(self, start: int, key: str, value: Any) -> "Source":
@@ -128,7 +123,7 @@ class Source:
         members = list(self.children(start))
         old = {member.key: member for member in members}.get(key)
         model = old or members[-1]
-        written = self._render(value, self._indent(model.lead), self._step(start))
+        written = self._render(value, self._indent(model.lead), self._indent_unit(start))
         if old:
             return self._spliced(old.start, old.end, written)
         name = json.dumps(key, ensure_ascii=False)
@@ -138,23 +133,29 @@ class Source:
     def with_item(self, start: int, value: Any) -> "Source":
         """Append to the array of objects that opens at `start`, laid out like its last one."""
         *_, last = self.children(start)
-        step = self._step(last.start)
-        margin = self._indent(last.end - 1) if step is not None else None
-        written = self._render(value, margin or self._indent(last.lead) or "", step)
-        return self._after(last, self._space(next(self.children(last.start))), written)
+        unit = self._indent_unit(last.start)
+        margin = self._indent(last.lead) or ""
+        if unit is not None:
+            closing_brace = last.end - 1
+            margin = self._indent(closing_brace) or margin
+        first_member = next(self.children(last.start))
+        return self._after(last, self._space(first_member), self._render(value, margin, unit))
 
     def line(self, position: int) -> int:
         return len(_NEWLINE.findall(self.text, 0, position)) + 1
 
     def error(self, position: int, message: str, *, convertible: bool = False) -> PrdError:
-        column = len(self.text[self._line_start(position) : position].removeprefix("\ufeff")) + 1
-        near = self.path.is_absolute() and self.path.is_relative_to(Path.cwd())
-        name = self.path.relative_to(Path.cwd()) if near else self.path
+        before = self.text[self._line_start(position) : position]
+        column = len(before.removeprefix("\ufeff")) + 1
+        name = self.path
+        if name.is_absolute() and name.is_relative_to(Path.cwd()):
+            name = name.relative_to(Path.cwd())
         return PrdError(message, f"{name}:{self.line(position)}:{column}", convertible=convertible)
 
     # Layout
 
     def _skip(self, position: int) -> int:
+        """The next position that is not white space, a comma or a colon."""
         found = _PUNCTUATION.match(self.plain, position)
         return found.end() if found else position
 
@@ -171,51 +172,69 @@ class Source:
         before = self.text[self._line_start(position) : position]
         return None if before.strip(" \t") else before
 
-    def _step(self, start: int) -> str | None:
+    def _indent_unit(self, start: int) -> str | None:
         """One level of indentation in the object at `start`, or None if it is written on one line."""
         inner = self._indent(self._skip(start + 1))
+        if inner is None:
+            return None
         line = self.text[self._line_start(start) : start]
-        return inner and inner.removeprefix(line[: len(line) - len(line.lstrip(" \t"))])
+        outer = line.removesuffix(line.lstrip(" \t"))
+        return inner.removeprefix(outer)
 
     def _space(self, member: Span) -> str:
+        """A space if the member has one after its colon."""
         return " " if self.text[member.start - 1].isspace() else ""
 
-    def _render(self, value: Any, margin: str | None, step: str | None) -> str:
-        written = json.dumps(value, indent=None if margin is None else step, ensure_ascii=False)
+    def _render(self, value: Any, margin: str | None, unit: str | None) -> str:
+        """The value as JSON: on one line if `margin` or `unit` is None, and otherwise indented by them."""
+        if margin is None:
+            margin, unit = "", None
+        written = json.dumps(value, indent=unit, ensure_ascii=False)
         written = written.encode(errors="backslashreplace").decode()  # half of a surrogate pair
-        return written.replace("\n", self._newline() + (margin or "")) if "\n" in written else written
+        if "\n" in written:  # `_newline` reads all of a file that is one line
+            written = written.replace("\n", self._newline() + margin)
+        return written
 
     def _after(self, last: Span, space: str, written: str) -> "Source":
+        """Add a member or an item after `last`, on a line of its own if that has one."""
         indent = self._indent(last.lead)
         gap = space if indent is None else self._newline() + indent
         return self._spliced(last.end, last.end, "," + gap + written)
 
     def _spliced(self, start: int, end: int, new: str) -> "Source":
-        text, plain = ("".join((old[:start], new, old[end:])) for old in (self.text, self.plain))
+        text = self.text[:start] + new + self.text[end:]
+        plain = self.plain[:start] + new + self.plain[end:]
         return replace(self, text=text, plain=plain)
 
     # Refusals
 
     def _syntax_error(self, error: json.JSONDecodeError) -> PrdError:
-        rest = self.plain[error.pos :].rstrip("\0 \t\r\n")
         if not self.plain.strip():
             return self.error(0, "the file is empty, so it has no stories. Plan some with `ralph prd init`.")
         if self.plain.lstrip()[0] not in '[{"':
             found = self.plain.strip().splitlines()[0][:40]
             hint = "To convert markdown or prose, use `ralph prd import`."
             return self.error(error.pos, f"this is not JSON: it starts with {found!r}. {hint}")
-        left_open = error.msg.startswith("Unterminated") or rest.startswith("/*")
-        in_last_word = re.fullmatch(r"[\w\\./+-]*", rest) and error.msg != "Extra data"
-        if in_last_word or (left_open and not _NEWLINE.search(rest)):
+        if self._ends_too_early(error):
             return self.error(len(self.text.rstrip()), _CUT_SHORT)
         what = error.msg.removesuffix(" at").removesuffix(" starting")
         hint = "Look for a missing or extra comma, bracket or plain double quote here or just before."
         return self.error(error.pos, f"not valid JSON: {what[0].lower()}{what[1:]}. {hint}")
 
+    def _ends_too_early(self, error: json.JSONDecodeError) -> bool:
+        rest = self.plain[error.pos :].rstrip("\0 \t\r\n")
+        if _ONE_WORD.fullmatch(rest) and error.msg != "Extra data":
+            return True
+        is_left_open = error.msg.startswith("Unterminated") or rest.startswith("/*")
+        return is_left_open and not _NEWLINE.search(rest)
+
     def _too_deep(self) -> PrdError:
         depth = position = 0
         for token in _BRACKETS.finditer(self.plain):
-            depth += (token[0] in "[{") - (token[0] in "]}")
+            if token[0] in ("[", "{"):
+                depth += 1
+            elif token[0] in ("]", "}"):
+                depth -= 1
             if depth > MAX_DEPTH:
                 position = token.start()
                 break
@@ -223,23 +242,31 @@ class Source:
 
 
 def _blank(match: re.Match[str]) -> str:
-    kept, extra = match.groups()
-    if not extra or (extra.startswith("/*") and not extra.endswith("*/")):
+    extra = match["extra"]
+    if not extra:
         return match[0]
-    return kept + " " * len(extra)
+    if extra.startswith("/*") and not extra.endswith("*/"):  # never closed, which the parser will report
+        return match[0]
+    return match["plain"] + " " * len(extra)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
         members = Repeating(members)
-        members.repeated = [key for key, times in Counter(key for key, _ in pairs).items() if times > 1]
+        uses = Counter(key for key, _ in pairs)
+        members.repeated = [key for key in uses if uses[key] > 1]
     return members
 
 
 def _depth(document: Any) -> int:
+    """How deeply objects and arrays are nested."""
     depth, level = 0, [document]
-    while level := [value for value in level if isinstance(value, (dict, list))]:
+    while True:
+        containers = [value for value in level if isinstance(value, (dict, list))]
+        if not containers:
+            return depth
         depth += 1
-        level = [child for value in level for child in (value.values() if isinstance(value, dict) else value)]
-    return depth
+        level = []
+        for container in containers:
+            level.extend(container.values() if isinstance(container, dict) else container)

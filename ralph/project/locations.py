@@ -1,6 +1,5 @@
 """Where things are: the repository, its settings, the PRD and the files beside it."""
 
-import contextlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -30,7 +29,9 @@ class Project:
     def find(cwd: Path, prd: Path | None = None) -> "Project":
         cwd = cwd.resolve()
         named = (cwd / prd).resolve() if prd else None
-        git = Git.find(cwd) or (Git.find(named.parent) if named and named.parent.is_dir() else None)
+        git = Git.find(cwd)
+        if git is None and named and named.parent.is_dir():
+            git = Git.find(named.parent)
         return Project(git.root if git else cwd, git, named, cwd)
 
     def read_again(self) -> "Project":
@@ -66,14 +67,14 @@ class Project:
         return Secrets.of(self.repository)
 
     def _unread_settings(self) -> Path | None:
-        with contextlib.suppress(RalphError):
+        """A ralph.toml that lies beside the PRD instead of at the root."""
+        try:
             beside = self.prd_path.with_name("ralph.toml")
-            if (
-                beside.is_relative_to(self.root)
-                and beside.is_file()
-                and beside.resolve() != self.config_path.resolve()
-            ):
-                return beside
+        except RalphError:
+            return None
+        is_in_project = beside.is_relative_to(self.root) and beside.is_file()
+        if is_in_project and beside.resolve() != self.config_path.resolve():
+            return beside
         return None
 
     @cached_property
@@ -83,34 +84,37 @@ class Project:
             return self.named_prd
         if setting := prd_setting(self.config_path):
             return (self.root / setting).resolve()
-        candidates = (self.root / folder / "prd.json" for folder in PRD_FOLDERS)
-        found = list(dict.fromkeys(path.resolve() for path in candidates if path.is_file()))
+        found = list(dict.fromkeys(path.resolve() for path in self._prds_in_usual_places()))
         if len(found) > 1:
             names = ", ".join(map(self.name, found))
             raise RalphError(
                 f"There are several PRDs: {names}. Choose with --prd, or set `prd` in ralph.toml."
             )
-        return found[0] if found else self._package_prd() or self.root / "prd.json"
+        if found:
+            return found[0]
+        return self._package_prd() or self.root / "prd.json"
+
+    def _prds_in_usual_places(self) -> list[Path]:
+        paths = [self.root / folder / "prd.json" for folder in PRD_FOLDERS]
+        return [path for path in paths if path.is_file()]
 
     def _package_prd(self) -> Path | None:
         """The nearest one on the way up from where ralph was started, as in a package of a monorepo."""
         start = self.started_in or self.root
-        above = (
-            folder / "prd.json" for folder in (start, *start.parents) if folder.is_relative_to(self.root)
-        )
-        return next((path.resolve() for path in above if path.is_file()), None)
+        for folder in (start, *start.parents):
+            if folder.is_relative_to(self.root) and (folder / "prd.json").is_file():
+                return (folder / "prd.json").resolve()
+        return None
 
     @cached_property
     def progress_path(self) -> Path:
         """Beside the PRD, or else beside a link to it. A link within the repository is followed."""
-        usual = (self.root / folder / "prd.json" for folder in PRD_FOLDERS)
-        prds = [
-            self.prd_path,
-            *(path for path in usual if path.is_file() and path.resolve() == self.prd_path),
-        ]
-        places = [path.with_name("progress.txt") for path in prds]
-        found = next((path for path in places if path.is_file()), places[0])
-        return found.resolve() if found.is_file() and found.resolve().is_relative_to(self.root) else found
+        links = [path for path in self._prds_in_usual_places() if path.resolve() == self.prd_path]
+        for prd in (self.prd_path, *links):
+            path = prd.with_name("progress.txt")
+            if path.is_file():
+                return path.resolve() if path.resolve().is_relative_to(self.root) else path
+        return self.prd_path.with_name("progress.txt")
 
     @property
     def guardrails_path(self) -> Path:

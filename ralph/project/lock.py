@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from ralph.model.errors import RalphError
 from ralph.project.inbox import Inbox
 from ralph.system import files
@@ -36,8 +38,6 @@ class CheckoutLock:
     @contextlib.contextmanager
     def held(self, command: str = "run") -> Iterator[None]:
         """Be the one command that may change this checkout. The system frees the lock if we die."""
-        from filelock import FileLock, Timeout
-
         self._lock.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self._lock)
         try:
@@ -48,6 +48,7 @@ class CheckoutLock:
                 "or end it with `ralph stop`."
             ) from None
         try:
+            # A request to stop that is still there was meant for an earlier run.
             for path, _ in self._inbox.pending("stop") + self._inbox.pending("stop-now"):
                 path.unlink(missing_ok=True)
             owner = Owner(command, os.getpid(), time.strftime("%Y-%m-%d %H:%M:%S"))
@@ -61,8 +62,6 @@ class CheckoutLock:
         """The command that is at work in this checkout, if any."""
         if not self._owner.exists():
             return None
-        from filelock import FileLock, Timeout
-
         try:
             with FileLock(self._lock, timeout=0):
                 return None

@@ -23,7 +23,7 @@ class TemplateError(RalphError):
 
 class Sandbox(ImmutableSandboxedEnvironment):
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        """Of a model, only its data: Pydantic's methods can read files."""
+        """A template may use only the fields of a model, as Pydantic's methods can read files."""
         if isinstance(obj, BaseModel):
             return attr in type(obj).model_fields
         return super().is_safe_attribute(obj, attr, value)
@@ -53,18 +53,26 @@ class Templates:
             try:
                 self._jinja.get_template(name)
             except TemplateSyntaxError:
-                self.render(name)
+                self.render(name)  # raises it again, as a TemplateError
 
     def render(self, name: str, /, **values: Any) -> str:
         try:
             return self._jinja.get_template(name).render(values)
         except Exception as error:  # a user's template can raise anything
-            line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
-            hint = did_you_mean(str(error).split("'")[1], values) if "' is undefined" in str(error) else ""
             raise TemplateError(
-                f"The template {name}{line} cannot be rendered: {str(error).rstrip('.')}.{hint}",
+                _problem(name, error, values),
                 f"Mend it in {OVERRIDES}/, or delete it there. It can use: {', '.join(sorted(values))}.",
             ) from None
+
+
+def _problem(name: str, error: Exception, values: Mapping[str, Any]) -> str:
+    where, message = name, str(error)
+    if isinstance(error, TemplateSyntaxError):
+        where += f":{error.lineno}"
+    problem = f"The template {where} cannot be rendered: {message.rstrip('.')}."
+    if "' is undefined" in message:  # Jinja gives the name only in its message: "'stroy' is undefined"
+        problem += did_you_mean(message.split("'")[1], values)
+    return problem
 
 
 def fenced(text: str, language: str = "text") -> str:

@@ -9,6 +9,7 @@ import pytest
 from harness import story
 
 from ralph.model.errors import RalphError
+from ralph.model.story import Story
 from ralph.project.prd.aliases import STORY_FIELDS
 from ralph.project.prd.file import load_prd, parse_prd
 from ralph.project.prd.schema import json_schema
@@ -70,7 +71,7 @@ def test_a_description_stands_in_for_the_title():
     ("given", "priority"),
     [(0, 0), (1.5, 1.5), ("2", 2), ("P1", 1), ("High", 1), ("low", 3), ("must-have", 1), (None, None)],
 )
-def test_priorities(given, priority):
+def test_a_priority_may_be_a_number_or_a_word(given, priority):
     assert one(priority=given).priority == priority
 
 
@@ -86,7 +87,7 @@ def test_priorities(given, priority):
         ({"criteria": ["half a pair \ud83d"]}, ["half a pair ?"]),
     ],
 )
-def test_criteria(fields, criteria):
+def test_criteria_are_read_under_many_names_and_in_many_shapes(fields, criteria):
     assert one(**fields).acceptance_criteria == criteria
 
 
@@ -109,7 +110,7 @@ def test_criteria(fields, criteria):
         ({"completed": "2026-01-02", "status": "done"}, "done"),
     ],
 )
-def test_flags(fields, state):
+def test_a_storys_flags_say_whether_it_is_open_done_or_skipped(fields, state):
     found = one(**fields)
     assert (found.passes, found.skipped) == (state == "done", state == "skipped")
 
@@ -309,7 +310,7 @@ def test_a_story_without_a_flag_gets_one_like_its_neighbours():
         ({"passes": False, "skip": True}, {"passes": False, "skip": False}),
     ],
 )
-def test_reopening_leaves_nothing_that_contradicts_it(before, after):
+def test_reopening_a_story_leaves_no_flag_that_contradicts_it(before, after):
     prd = read([{"title": "T", **before}, story("B")]).with_flag("US-001", False)
     assert prd.document[0] == {"title": "T", **after}
     assert prd == read(prd.data)
@@ -354,3 +355,11 @@ def test_fields_are_replaced_or_added_in_the_storys_own_spelling():
 def test_the_schema_describes_every_field_that_is_read():
     schema = json.loads(json.dumps(json_schema()))
     assert set(schema["properties"]["userStories"]["items"]["properties"]) == set(STORY_FIELDS) - {"skipped"}
+
+
+def test_every_field_of_a_story_has_its_spellings():
+    assert {field.alias for field in Story.model_fields.values()} == set(STORY_FIELDS)
+
+
+def test_every_field_of_a_story_is_filled_in_by_the_reader():
+    assert one().model_fields_set == set(Story.model_fields)

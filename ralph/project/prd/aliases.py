@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from functools import lru_cache
-from typing import Any, Literal
+from itertools import chain
+from typing import Any, Literal, TypeGuard
 
-State = Literal["open", "done", "skipped"]
+PassState = Literal["open", "done", "skipped"]
 Raw = dict[str, Any]
+"""A story as the file has it. Its "flag" is the member that says whether it passes."""
 
 # Names are compared in folded form: "dependsOn", "depends_on" and "Depends On" are all "dependson".
 # Within a field, an earlier name counts before a later one.
@@ -64,8 +66,10 @@ _OPPOSITES = {"false": "true", "no": "yes", "n": "y", "0": "1"}
 _NOT_BEGUN = ("todo", "open", "pending", "notstarted", "new", "backlog", "planned", "ready", "incomplete")
 _BEGUN = ("inprogress", "doing", "wip", "active", "started", "review", "inreview", "blocked", "partial")
 _FAILED = ("fail", "failed", "failing", "notdone", "")
-_DONE = ("done", "complete", "completed", "pass", "passed", "passes", "passing", "finished", "closed")
-_ALSO_DONE = ("resolved", "implemented", "verified", "merged", "shipped")
+_DONE = (
+    *("done", "complete", "completed", "pass", "passed", "passes", "passing", "finished", "closed"),
+    *("resolved", "implemented", "verified", "merged", "shipped"),
+)
 _SKIPPED = (
     "cancelled",
     "canceled",
@@ -77,16 +81,18 @@ _SKIPPED = (
     "deferred",
     "obsolete",
 )
-_STATES: dict[str, State] = {
+_STATES: dict[str, PassState] = {
     **dict.fromkeys((*_OPPOSITES, *_NOT_BEGUN, *_BEGUN, *_FAILED), "open"),
-    **dict.fromkeys((*_OPPOSITES.values(), *_DONE, *_ALSO_DONE), "done"),
+    **dict.fromkeys((*_OPPOSITES.values(), *_DONE), "done"),
     **dict.fromkeys(_SKIPPED, "skipped"),
 }
+_SEPARATOR = re.compile(r"(?<=\w)[_'’-]|\s")  # a hyphen at the start stays, so that -1 is not 1
 
 
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
-    return re.sub(r"(?<=\w)[_'’-]|\s", "", name.casefold())
+    """In lower case, without white space, and without the marks that join its words."""
+    return _SEPARATOR.sub("", name.casefold())
 
 
 def keys_by_field(keys: tuple[str, ...], fields: dict[str, tuple[str, ...]]) -> dict[str, list[str]]:
@@ -94,74 +100,110 @@ def keys_by_field(keys: tuple[str, ...], fields: dict[str, tuple[str, ...]]) -> 
     spelled: dict[str, list[str]] = {}
     for key in keys:
         spelled.setdefault(fold(key), []).append(key)
-    found = {
-        field: [key for name in names for key in spelled.get(name, [])] for field, names in fields.items()
-    }
-    return {field: keys for field, keys in found.items() if keys}
+    found: dict[str, list[str]] = {}
+    for field, names in fields.items():
+        for name in names:
+            if name in spelled:
+                found.setdefault(field, []).extend(spelled[name])
+    return found
 
 
 @lru_cache(maxsize=256)
 def story_keys(keys: tuple[str, ...]) -> dict[str, list[str]]:
-    """Cached, as most stories of a file have the same keys."""
+    """`keys_by_field` for a story. Cached, as most stories of a file have the same keys."""
     return keys_by_field(keys, STORY_FIELDS)
 
 
 def preferred(keys: list[str]) -> list[str]:
-    return [key for key in keys if fold(key) not in LAST_RESORTS] or keys
+    """The keys without the last resorts, unless there are no others."""
+    better = [key for key in keys if fold(key) not in LAST_RESORTS]
+    return better or keys
 
 
 def flag_keys(raw: Raw) -> list[str]:
     """The story's flags; the first one decides. Beside a `status`, a `completed` may well be a date."""
     keys = preferred(story_keys(tuple(raw)).get("passes", []))
-    known = [key for key in keys if raw[key] is not None and (state_of(raw[key]) or fold(key) == "passes")]
-    return known or [key for key in keys if raw[key] is not None] or keys
+    with_value = [key for key in keys if raw[key] is not None]
+    understood = [key for key in with_value if state_of(raw[key]) or fold(key) == "passes"]
+    return understood or with_value or keys
 
 
 @lru_cache(maxsize=256)
 def slip_among(keys: tuple[str, ...]) -> tuple[str, str] | None:
     """An unknown key that is one typing slip away from a vital field that is missing, and that field."""
-    found = story_keys(keys)
-    known = {key for spellings in found.values() for key in spellings}
-    slips = ((key, _near_field(fold(key))) for key in keys if key not in known and len(key) < 30)
-    return next(((key, field) for key, field in slips if field and field not in found), None)
+    present = story_keys(keys)
+    known = set(chain.from_iterable(present.values()))
+    for key in keys:
+        if key in known or len(key) >= 30:
+            continue
+        field = _field_near(fold(key))
+        if field and field not in present:
+            return key, field
+    return None
 
 
-def _near_field(name: str) -> str | None:
-    return next((_near_names()[form] for form in _shortened(name) if form in _near_names()), None)
+def _field_near(name: str) -> str | None:
+    fields = _fields_by_shortened_name()
+    return next((fields[form] for form in _shortened(name) if form in fields), None)
 
 
 @lru_cache(maxsize=1)
-def _near_names() -> dict[str, str]:
-    names = [(name, field) for field in _VITAL for name in STORY_FIELDS[field] if name not in LAST_RESORTS]
-    return {form: field for name, field in names if len(name) > 5 for form in _shortened(name)}
+def _fields_by_shortened_name() -> dict[str, str]:
+    fields = {}
+    for field in _VITAL:
+        for name in STORY_FIELDS[field]:
+            if len(name) > 5 and name not in LAST_RESORTS:  # a short name is near to too many words
+                fields.update(dict.fromkeys(_shortened(name), field))
+    return fields
 
 
 def _shortened(name: str) -> list[str]:
-    """Two names that share one of these differ by a letter that is missing, extra, wrong or out of place."""
+    """The name, and the name less each of its letters.
+
+    Two names that share one of these differ by a letter that is missing, extra, wrong or out of place.
+    """
     return [name, *(name[:cut] + name[cut + 1 :] for cut in range(len(name)))]
 
 
-def state_of(flag: object) -> State | None:
+def state_of(flag: object) -> PassState | None:
     """What a flag says, or None if it is no word that we know."""
     return "open" if flag is None else _STATES.get(fold(str(flag)))
 
 
 def flag_value(passes: bool, old: object, used: Counter[Any]) -> object:
     """How to write a flag that was `old`, in a file whose flags under the same key have the values `used`."""
-    if isinstance(old, int):
+    if isinstance(old, int):  # true and false, or 1 and 0
         return type(old)(passes)
-    for model in (old, *(value for value, _ in used.most_common())):
-        if isinstance(model, int) and not (isinstance(old, str) and state_of(old) != "skipped"):
-            return type(model)(passes)
-        if isinstance(model, str):
-            for pair in _OPPOSITES.items():
-                if fold(model) in pair:
-                    return _cased(pair[passes], like=model)
-            if fold(model) in ((*_DONE, *_ALSO_DONE) if passes else _NOT_BEGUN):
-                return model
-    words = [value for value in (old, *used) if isinstance(value, str) and state_of(value) != "skipped"]
-    return _cased("done" if passes else "todo", like=words[0]) if words else passes
+    commonest_first = [value for value, _ in used.most_common()]
+    for example in (old, *commonest_first):
+        if isinstance(example, int) and not _is_status_word(old):
+            return type(example)(passes)
+        if isinstance(example, str) and (word := _word_like(example, passes)):
+            return word
+    for example in (old, *used):
+        if _is_status_word(example):
+            return _cased("done" if passes else "todo", like=example)
+    return passes
+
+
+def _is_status_word(value: object) -> TypeGuard[str]:
+    """A word such as "cancelled" does not count: it is also found in files whose flags are true or false."""
+    return isinstance(value, str) and state_of(value) != "skipped"
+
+
+def _word_like(example: str, passes: bool) -> str | None:
+    """The word for `passes` that goes with the example, if the example tells: "Yes" goes with "No"."""
+    folded = fold(example)
+    for no, yes in _OPPOSITES.items():
+        if folded in (no, yes):
+            return _cased(yes if passes else no, like=example)
+    fitting = _DONE if passes else _NOT_BEGUN
+    return example if folded in fitting else None
 
 
 def _cased(word: str, like: str) -> str:
-    return word.upper() if like.isupper() else word.title() if like[:1].isupper() else word
+    if like.isupper():
+        return word.upper()
+    if like[:1].isupper():
+        return word.title()
+    return word

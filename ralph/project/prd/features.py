@@ -13,7 +13,8 @@ def same_feature(old: Prd, new: Prd) -> bool:
 
 def share_a_story(old: Prd, new: Prd) -> bool:
     """Whether there is anything to carry from one to the other. Stories are matched by their titles."""
-    return not {story.title for story in old.stories}.isdisjoint(story.title for story in new.stories)
+    old_titles = {story.title for story in old.stories}
+    return any(story.title in old_titles for story in new.stories)
 
 
 def has_begun(prd: Prd) -> bool:
@@ -30,11 +31,15 @@ def _is_renamed(old: Prd, new: Prd) -> bool:
         return False
     passed_titles = {story.title for story in old.stories if story.passes}
     wordings = {_wording(story) for story in old.stories}
-    kept = [s for s in new.stories if _wording(s) in wordings or (s.passes and s.title in passed_titles)]
+    kept = 0
+    for story in new.stories:
+        passed_in_both = story.passes and story.title in passed_titles
+        if passed_in_both or _wording(story) in wordings:
+            kept += 1
     half = min(len(old.stories), len(new.stories)) / 2
     if old.description and old.description == new.description:
-        return len(kept) >= half
-    return len(kept) > half
+        return kept >= half
+    return kept > half
 
 
 def _is_edited(old: Prd, new: Prd) -> bool:
@@ -42,7 +47,9 @@ def _is_edited(old: Prd, new: Prd) -> bool:
     same_aim = old.description == new.description
     if same_aim and old.branch_name and not _is_finished(old):
         return True
-    old_texts = {text for story in old.stories for text in _wording(story) if text}
+    old_texts: set[str] = set()
+    for story in old.stories:
+        old_texts.update(text for text in _wording(story) if text)
     kept = 0
     for story in new.stories:
         title, description, criteria = _wording(story)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +10,14 @@ from typing import Any
 
 from ralph.model.errors import PrdError, RalphError, did_you_mean
 from ralph.model.story import Story
-from ralph.project.jsonc import Fault, Key, Source, UnknownShape
+from ralph.project.jsonc import Key, Source
 from ralph.project.prd import aliases, reading
 from ralph.project.prd.aliases import Raw, state_of
+from ralph.project.prd.reading import InvalidPrd, UnknownShape
 
 MAX_BYTES = 10 * 1024 * 1024
+_NUMBERED_ID = re.compile(r"(?P<prefix>\D*)(?P<digits>\d+)")  # "US-001", or the start of "S09-cli"
+_WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,14}")  # one that any JSON reader holds exactly
 
 
 def load_prd(path: str | Path = "prd.json") -> "Prd":
@@ -41,30 +44,40 @@ def parse_prd(data: bytes, path: Path) -> "Prd":
         where, raws = reading.find_stories(document)
         project, description, branch_name = reading.read_header(document)
         stories = reading.read_stories(raws, where)
-    except Fault as fault:
-        position = source.find(fault.where).lead
-        raise source.error(position, str(fault), convertible=isinstance(fault, UnknownShape)) from None
+    except InvalidPrd as error:
+        position = source.find(error.where).lead
+        raise source.error(position, str(error), convertible=isinstance(error, UnknownShape)) from None
     opening = source.find(where).start
     starts = [span.start for span in source.children(opening)]
     indexes = {story.id: index for index, story in enumerate(stories)}
     layout = _Layout(source, opening, starts, raws, indexes, _flags_used(raws))
-    origin = document.get("source") if isinstance(document, dict) else None
-    origin = origin if isinstance(origin, str) and origin else None
-    return Prd(path, data, project, description, branch_name, origin, stories, layout)
+    return Prd(path, data, project, description, branch_name, _made_from(document), stories, layout)
+
+
+def _made_from(document: Any) -> str | None:
+    match document:
+        case {"source": str(name)} if name:
+            return name
+    return None
 
 
 @dataclass(frozen=True)
 class _Layout:
+    """Where the stories lie in the text, and how the file spells them."""
+
     source: Source
     opening: int
-    """Where the list of stories opens in the text, as `starts` has it for each story."""
+    """Where the list of stories opens in the text."""
     starts: list[int]
+    """Where each story opens."""
     raws: list[Raw]
     indexes: dict[str, int]
+    """Each story's place in the list, by id."""
     flags: dict[str, Counter[Any]]
     """The keys that the file uses for flags, the commonest first, each with its values."""
 
     def with_members(self, index: int, members: Raw) -> "_Layout":
+        """The layout after these members of one story have been set."""
         source = self.source
         for key, value in members.items():
             source = source.with_member(self.starts[index], key, value)
@@ -99,12 +112,13 @@ class Prd:
 
     def next_id(self) -> str:
         """An unused id in the style of the last one that holds a number."""
-        numbered = [m for story in self.stories if (m := re.match(r"(\D*)(\d+)", story.id))]
+        matches = [_NUMBERED_ID.match(story.id) for story in self.stories]
+        numbered = [match for match in matches if match]
         if not numbered:
             return reading.id_by_position(len(self.stories) + 1)
         prefix, digits = numbered[-1].groups()
-        highest = max(int(match[2]) for match in numbered if match[1] == prefix)
-        return f"{prefix}{highest + 1:0{len(digits)}}"
+        highest = max(int(match["digits"]) for match in numbered if match["prefix"] == prefix)
+        return prefix + str(highest + 1).zfill(len(digits))
 
     def with_flag(self, id: str, passes: bool) -> "Prd":
         """Pass or reopen a story. It runs for each landing, so it does not read the file again."""
@@ -122,7 +136,7 @@ class Prd:
 
     def with_story(self, raw: Raw) -> "Prd":
         """Append a story that is given in the upstream spelling."""
-        raw = {"id": None, **raw}
+        raw = {"id": None, **raw}  # a copy, with the id first
         if raw["id"] in (None, ""):
             raw["id"] = self.next_id()
         if raw.get("priority") is None:
@@ -138,7 +152,9 @@ class Prd:
         old = self._layout.raws[index]
         members = self._respelled(raw, old)
         changed = {key: value for key, value in members.items() if key not in old or old[key] != value}
-        return self._reread(self._layout.with_members(index, changed).source) if changed else self
+        if not changed:
+            return self
+        return self._reread(self._layout.with_members(index, changed).source)
 
     def _index(self, id: str) -> int:
         if id not in self._layout.indexes:
@@ -151,19 +167,26 @@ class Prd:
 
     def _flag_members(self, raw: Raw, passes: bool) -> Raw:
         """The members to set for a story to pass, or to be open."""
-        keys, flags = aliases.story_keys(tuple(raw)), self._layout.flags
-        flag, *others = aliases.flag_keys(raw) or [next(iter(flags), "passes")]
-        changing = [] if flag in raw and state_of(raw[flag]) == ("done" if passes else "open") else [flag]
+        used = self._layout.flags
+        usual_key = next(iter(used), "passes")
+        flag, *others = aliases.flag_keys(raw) or [usual_key]
+        wanted = "done" if passes else "open"
+        changing = []
+        if flag not in raw or state_of(raw[flag]) != wanted:
+            changing.append(flag)
         if not passes:  # whatever still said "done" or "skipped" would contradict the flag
+            skip_keys = aliases.story_keys(tuple(raw)).get("skipped", [])
             changing += [key for key in others if state_of(raw[key]) in ("done", "skipped")]
-            changing += [key for key in keys.get("skipped", []) if state_of(raw[key]) == "done"]
-        return {key: aliases.flag_value(passes, raw.get(key), flags.get(key, Counter())) for key in changing}
+            changing += [key for key in skip_keys if state_of(raw[key]) == "done"]
+        return {key: aliases.flag_value(passes, raw.get(key), used.get(key, Counter())) for key in changing}
 
     def _last_priority(self) -> Raw:
         """A number after all others. In a file that does not number them all, having none comes last."""
         key = self._key_for("priority", {})
-        numbers = [number for raw in self._layout.raws if isinstance(number := raw.get(key), (int, float))]
-        return {"priority": int(max(numbers)) + 1} if len(numbers) == len(self.stories) else {}
+        priorities: list[Any] = [raw.get(key) for raw in self._layout.raws]
+        if all(isinstance(priority, (int, float)) for priority in priorities):
+            return {"priority": int(max(priorities)) + 1}
+        return {}
 
     def _respelled(self, raw: Raw, old: Raw) -> Raw:
         """Upstream fields as the story `old`, or else the rest of the file, spells them."""
@@ -180,19 +203,25 @@ class Prd:
         return members
 
     def _key_for(self, name: str, old: Raw) -> str:
-        spellings = (aliases.story_keys(tuple(raw)).get(name) for raw in (old, *self._layout.raws[::-1]))
-        return next(filter(None, spellings), [name])[0]
+        """How the story `old` spells a field, or else the last story that has it."""
+        for raw in (old, *reversed(self._layout.raws)):
+            if keys := aliases.story_keys(tuple(raw)).get(name):
+                return keys[0]
+        return name
 
     def _spelled_id(self, id: Key) -> Key:
-        numeric = isinstance(self._layout.raws[-1].get(self._key_for("id", {})), int)
-        return int(id) if numeric and re.fullmatch(r"[1-9][0-9]{0,14}", str(id)) else id
+        """The id as a number, if the file's last id is one."""
+        last_id = self._layout.raws[-1].get(self._key_for("id", {}))
+        if isinstance(last_id, int) and _WHOLE_NUMBER.fullmatch(str(id)):
+            return int(id)
+        return id
 
 
 def _flags_used(raws: list[Raw]) -> dict[str, Counter[Any]]:
-    used: dict[str, Counter[Any]] = {}
-    pairs = (
-        (key, raw[key]) for raw in raws for key in aliases.flag_keys(raw) if isinstance(raw[key], (str, int))
-    )
-    for (key, value), times in Counter(pairs).items():
-        used.setdefault(key, Counter())[value] = times
-    return dict(sorted(used.items(), key=lambda item: -item[1].total()))
+    used: defaultdict[str, Counter[Any]] = defaultdict(Counter)
+    for raw in raws:
+        for key in aliases.flag_keys(raw):
+            if isinstance(raw[key], (str, int)):
+                used[key][raw[key]] += 1
+    commonest_first = sorted(used, key=lambda key: used[key].total(), reverse=True)
+    return {key: used[key] for key in commonest_first}

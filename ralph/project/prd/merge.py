@@ -8,27 +8,28 @@ from ralph.project.locations import Project
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.features import share_a_story
 from ralph.project.prd.file import Prd, parse_prd
-from ralph.system import files
 from ralph.system.git import Git, history
 
 
 def is_apart(git: Git, branch: str) -> bool:
     """Whether the branch has commits that this checkout lacks."""
     ref = f"refs/heads/{branch}"
-    if files.read(git.git_dir / "HEAD") == f"ref: {ref}\n".encode(errors="replace"):
-        return False  # the usual case, told without starting git
     return not git.is_ancestor(ref, "HEAD") and git.resolve(ref) is not None
 
 
 def has_seen(git: Git, branch: str, name: str) -> bool:
     """Whether the branch's own commits began from this checkout's version of the file, or have had it."""
     ref = f"refs/heads/{branch}"
-    return history.has_had(git, f"HEAD..{ref}" if git.resolve("HEAD") else ref, name)
+    own_commits = f"HEAD..{ref}" if git.resolve("HEAD") else ref
+    return history.has_had(git, own_commits, name)
 
 
 def prd_at(project: Project, revision: str | None) -> Prd | None:
+    """The PRD as that commit has it. None if it has none that can be read."""
+    if not revision:
+        return None
     with contextlib.suppress(RalphError):
-        if revision and (data := project.git.read(revision, project.name(project.prd_path))):
+        if data := project.git.read(revision, project.name(project.prd_path)):
             return parse_prd(data, project.prd_path)
     return None
 
@@ -42,16 +43,7 @@ def joined(project: Project, prd: Prd, branch: str) -> Prd:
     if has_seen(git, branch, project.name(project.prd_path)):
         return theirs
     base = _common_version(project, ref)
-    before, mine = ({story.id: story for story in version.stories} for version in (base or theirs, prd))
-    prd = with_stories(prd, [story for story in theirs.stories if story.id not in before])
-    for story in theirs.stories:
-        if story.id in before and story.id in mine:
-            with contextlib.suppress(RalphError):  # it may now depend on a story that was removed here
-                old, here = _fields(before[story.id]), _fields(mine[story.id])
-                edits = {
-                    key: value for key, value in _fields(story).items() if value != old[key] == here[key]
-                }
-                prd = prd.with_fields(story.id, edits)
+    prd = _with_changes(prd, before=base or theirs, after=theirs)
     # A story that had passed here too, and no longer does, was reopened by a person.
     passed = _passed(theirs) - _passed(base) - _passed(prd_at(project, "HEAD"))
     for story in prd.stories:
@@ -60,8 +52,29 @@ def joined(project: Project, prd: Prd, branch: str) -> Prd:
     return prd
 
 
+def _with_changes(prd: Prd, before: Prd, after: Prd) -> Prd:
+    """`prd` with the stories that were added and the fields that were edited between the other two."""
+    originals = {story.id: story for story in before.stories}
+    ours = {story.id: story for story in prd.stories}
+    prd = with_stories(prd, [story for story in after.stories if story.id not in originals])
+    for story in after.stories:
+        if story.id in originals and story.id in ours:
+            edits = _edits(originals[story.id], theirs=story, ours=ours[story.id])
+            with contextlib.suppress(RalphError):  # it may now depend on a story that was removed here
+                prd = prd.with_fields(story.id, edits)
+    return prd
+
+
+def _edits(original: Story, theirs: Story, ours: Story) -> Raw:
+    """The fields that they changed and we did not."""
+    old, here = _fields(original), _fields(ours)
+    return {
+        key: value for key, value in _fields(theirs).items() if value != old[key] and here[key] == old[key]
+    }
+
+
 def with_stories(prd: Prd, stories: list[Story]) -> Prd:
-    """With those of the stories that it lacks, as open ones."""
+    """The PRD with those of the stories that it lacks, as open ones."""
     ids = {story.id for story in prd.stories}
     for story in stories:
         if story.id not in ids and not story.skipped:
@@ -87,10 +100,14 @@ def _common_version(project: Project, ref: str) -> Prd | None:
 
 
 def _passed(prd: Prd | None) -> set[tuple[str, str]]:
-    return {(story.id, story.title) for story in prd.stories if story.passes} if prd else set()
+    """The id and the title of each story that passes."""
+    if prd is None:
+        return set()
+    return {(story.id, story.title) for story in prd.stories if story.passes}
 
 
 def _fields(story: Story, exclude_defaults: bool = False) -> Raw:
+    """The story in the upstream spelling, without its flags."""
     raw = story.model_dump(exclude={"passes", "skipped"}, exclude_defaults=exclude_defaults)
     if story.priority is not None and story.priority.is_integer():
         raw["priority"] = int(story.priority)
