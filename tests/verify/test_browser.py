@@ -209,6 +209,17 @@ def test_a_page_that_spins_can_be_cancelled_and_leaves_no_process(visit, repo):
 
 
 @pytest.mark.slow
+def test_a_page_that_spins_is_said_to_have_stopped_responding(visit):
+    result = visit(button("for (;;);")["index.html"], ADD, timeout=1)
+    assert result.failure.endswith("failed: the page stopped responding.")
+
+
+def test_a_browser_that_does_not_start_ends_the_run_and_is_named(visit):
+    with pytest.raises(Halt, match=r"false did not start:\n(?!It gave no answer)"):
+        visit("", HOME, executable="false")
+
+
+@pytest.mark.slow
 def test_an_error_page_without_a_body_still_counts_as_a_server_that_is_up(visit):
     result = visit("", {"goto": "/boom"}, {**MILK, "hidden": True})
     assert (result.started, result.failure, result.page_errors) == (True, "", ["HTTP 500 from GET /boom"])

@@ -12,9 +12,14 @@ from playwright.sync_api import TimeoutError as TimedOut
 from ralph.model.browser_steps import FINDERS, Action
 from ralph.model.text import count, listed
 
+_PAGE_WAS_LOADING = ("navigat", "context was destroyed")  # in Playwright's messages
+_READ_STATES = (
+    "all => all.map(e => ({value: String(e.value), checked: e.checked ?? e.ariaChecked == 'true'}))"
+)
+
 
 class StepFailed(Exception):
-    pass
+    """The message ends the sentence "Step 3 failed: ...". Further lines explain it."""
 
 
 def perform(action: Action, page: Page, seconds: float) -> None:
@@ -25,9 +30,7 @@ def perform(action: Action, page: Page, seconds: float) -> None:
         case "viewport":
             page.set_viewport_size(value)
         case "expectUrl":
-            _until(
-                page, seconds, lambda: "" if _is_at(page.url, value) else f"the page is at {_path(page.url)}"
-            )
+            _until(page, seconds, lambda: _unmet_url(page.url, value))
         case "press" if target is None:
             page.keyboard.press(value)
         case "expect" if target:
@@ -82,66 +85,78 @@ def _visible(found: Locator) -> Locator:
 def _the_one(page: Page, target: dict[str, Any]) -> Locator:
     """Of several matches, a person means the visible one, and "Add" rather than "Add all"."""
     found = _locate(page, target)
-    choices = (found, _visible(found), _visible(_locate(page, {"exact": True} | target)))
-    if one := next((choice for choice in choices if choice.count() == 1), None):
-        return one
-    if (visible := _visible(found).count()) > 1:
+    found_exactly = _locate(page, {"exact": True} | target)
+    for choice in (found, _visible(found), _visible(found_exactly)):
+        if choice.count() == 1:
+            return choice
+    visible = _visible(found).count()
+    if visible > 1:
         raise StepFailed(f'{visible} elements match: make the target more precise, or add "nth": 0 to it')
     return _visible(found)
 
 
 def _unmet(found: Locator, wanted: dict[str, Any]) -> str:
-    """What keeps an `expect` from holding. Of several matches, one that fits is enough."""
-    hidden, number = wanted.get("hidden"), wanted.get("count")
-    fitting = found
+    """What keeps an `expect` from holding; empty if it holds. Of several matches, one that fits is enough."""
+    candidates = found
     if "contains" in wanted:
-        fitting = found.filter(has_text=re.compile(r"\s+".join(map(re.escape, wanted["contains"].split()))))
-    if hidden is not None or not wanted:
-        fitting = _visible(fitting)
-    states = fitting.evaluate_all(
-        "all => all.map(e => ({value: String(e.value), checked: e.checked ?? e.ariaChecked == 'true'}))"
-    )
-    keys = wanted.keys() & {"value", "checked"}
-    fit = sum(all(state[key] == wanted[key] for key in keys) for state in states)
-    if hidden:
-        return "it is still visible" if fit else ""
-    if number is not None:
-        return "" if fit == number else f"found {count(fit, 'match', 'matches')}"
-    if fit:
+        candidates = candidates.filter(has_text=_with_any_spacing(wanted["contains"]))
+    if "hidden" in wanted or not wanted:
+        candidates = _visible(candidates)
+    states = candidates.evaluate_all(_READ_STATES)
+    keys = [key for key in ("checked", "value") if key in wanted]
+    fitting = [state for state in states if all(state[key] == wanted[key] for key in keys)]
+
+    if wanted.get("hidden"):
+        return "it is still visible" if fitting else ""
+    if "count" in wanted and len(fitting) != wanted["count"]:
+        return f"found {count(len(fitting), 'match', 'matches')}"
+    if "count" in wanted or fitting:
         return ""
     if states:
-        return "found " + listed([f"{key} {state[key]!r}" for state in states for key in sorted(keys)], 5)
-    if not (texts := found.all_text_contents()):
+        seen = []
+        for state in states:
+            seen += [f"{key} {state[key]!r}" for key in keys]
+        return "found " + listed(seen, 5)
+    texts = found.all_text_contents()
+    if not texts:
         return "nothing matches"
     if "contains" in wanted:
         return "found " + listed([repr(" ".join(text.split())) for text in texts], 5)
     return "it is there, but not visible"
 
 
+def _with_any_spacing(text: str) -> re.Pattern[str]:
+    return re.compile(r"\s+".join(re.escape(word) for word in text.split()))
+
+
 def _until(page: Page, seconds: float, unmet: Callable[[], str]) -> None:
-    deadline, pause = time.monotonic() + seconds, 20
+    """Wait until `unmet` has nothing to say. If time runs out first, the step fails with its last words."""
+    deadline = time.monotonic() + seconds
+    pause_ms = 40
     while True:
         try:
             fault = unmet()
         except Error as error:
-            if not re.search("navigat|context was destroyed", error.message):
+            if not any(words in error.message for words in _PAGE_WAS_LOADING):
                 raise
             fault = "the page kept loading"
         if not fault:
             return
         if time.monotonic() > deadline:
             raise StepFailed(fault)
-        page.wait_for_timeout(pause := min(2 * pause, 250))
+        page.wait_for_timeout(pause_ms)
+        pause_ms = min(2 * pause_ms, 250)
 
 
-def _path(url: str) -> str:
-    return urlsplit(url)._replace(scheme="", netloc="").geturl()
-
-
-def _is_at(url: str, wanted: str) -> bool:
+def _unmet_url(url: str, wanted: str) -> str:
     """A path or an address must match whole, but may leave out the query. Other text may be any part."""
-    if not re.match(r"/|\*|https?://", wanted):
+    if not wanted.startswith(("/", "*", "http://", "https://")):
         wanted = f"*{wanted}*"
     wanted = unquote(wanted).replace("{port}", "*").rstrip("/")
-    pattern = ".*".join(map(re.escape, re.split(r"\*+", wanted))) + r"/?([?&#].*)?"
-    return bool(re.fullmatch(pattern, unquote(url if wanted.startswith("http") else _path(url))))
+    between_stars = [re.escape(part) for part in re.split(r"\*+", wanted)]
+    any_query = r"/?([?&#].*)?"
+    path = urlsplit(url)._replace(scheme="", netloc="").geturl()
+    actual = url if wanted.startswith("http") else path
+    if re.fullmatch(".*".join(between_stars) + any_query, unquote(actual)):
+        return ""
+    return f"the page is at {path}"

@@ -27,12 +27,7 @@ def find_browser(settings: BrowserSettings) -> str:
             f'browser.executable is "{settings.executable}", which is not a program. '
             "Correct it in ralph.toml, or remove it to let ralph find a browser."
         )
-    apps = [
-        Path(folder, f"Applications/{name}.app/Contents/MacOS/{name}").expanduser()
-        for name in _MAC_APPS
-        for folder in "/~"
-    ]
-    for candidate in map(str, (*_downloaded(), *_PROGRAMS, *apps)):
+    for candidate in (*_downloaded(), *_PROGRAMS, *_mac_apps()):
         if found := shutil.which(candidate):
             return str(Path(found).absolute())
     raise RalphError(
@@ -42,8 +37,21 @@ def find_browser(settings: BrowserSettings) -> str:
     )
 
 
-def _downloaded() -> list[Path]:
+def _downloaded() -> list[str]:
     """What `playwright install` has fetched, newest first."""
-    cache = "~/Library/Caches" if sys.platform == "darwin" else os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    if sys.platform == "darwin":
+        cache = "~/Library/Caches"
     folder = Path(os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or f"{cache}/ms-playwright").expanduser()
-    return [path for pattern in _DOWNLOADS for path in sorted(folder.glob(pattern), reverse=True)]
+    paths = []
+    for pattern in _DOWNLOADS:
+        paths += sorted(folder.glob(pattern), reverse=True)
+    return [str(path) for path in paths]
+
+
+def _mac_apps() -> list[str]:
+    paths = []
+    for name in _MAC_APPS:
+        program = f"Applications/{name}.app/Contents/MacOS/{name}"
+        paths += [f"/{program}", str(Path.home() / program)]
+    return paths

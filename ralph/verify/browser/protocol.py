@@ -1,4 +1,4 @@
-"""What passes between the runner and the child process that drives the browser."""
+"""What passes between the runner and the driver, which is the child process that has the browser."""
 
 from pathlib import Path
 from typing import Literal
@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ralph.model.browser_steps import Step
 
 
-class Plan(BaseModel):
+class DriverRequest(BaseModel):
     executable: str
     url: str
     port: int
@@ -18,19 +18,26 @@ class Plan(BaseModel):
     timeout: float
     start_timeout: float
     own_origin: bool
+    """The steps may not take the page to another site."""
     logs: Path
     name: str
+    """The start of the names of the screenshots and the trace."""
 
 
-class Report(BaseModel):
-    """The child prints this before all that could hang, so its last line is true however it ends."""
+class DriverReport(BaseModel):
+    """The driver prints this before all that could hang, so its last line is true however it ends."""
 
     phase: Literal["launch", "login", "steps"] = "launch"
     step: int | None = None
-    fault: str = "the page stopped responding"
+    """The index of the step in hand, among those of the phase."""
+    waiting: bool = True
+    """The driver is waiting for the browser. In its last report, that means that the page hung."""
+    fault: str = ""
+    """What went wrong, in one line."""
     explanation: str = ""
     location: str = ""
     snapshot: str = ""
+    """The page's accessibility tree, after a fault."""
     page_errors: list[str] = []
     console_errors: list[str] = []
     files: list[str] = []

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ralph.model.base import Model
@@ -12,7 +13,7 @@ from ralph.model.ending import Ending, Halt
 from ralph.model.text import clip, duration, one_line, plain
 from ralph.system.process import Cancel, Shell, environment
 from ralph.verify.browser.find import find_browser
-from ralph.verify.browser.protocol import Plan, Report
+from ralph.verify.browser.protocol import DriverReport, DriverRequest
 from ralph.verify.browser.server import App, NotServed, ServerExited, serve
 
 _DETAIL_BYTES = 4000
@@ -44,31 +45,37 @@ def run_steps(
     own_origin: bool = False,
 ) -> BrowserResult:
     """Serve the app and run the steps. With `own_origin`, they cannot take the page to another site."""
-    began, executable = time.monotonic(), find_browser(settings)
+    began = time.monotonic()
+    executable = find_browser(settings)
     logs.mkdir(parents=True, exist_ok=True)
     log = logs / f"{name}-server.log"
     try:
         with serve(settings, shell, log) as app:
             _set_up(app, settings)
-            plan = Plan(
-                **settings.model_dump(include={"login", "timeout", "start_timeout"}),
+            request = DriverRequest(
                 executable=executable,
                 url=app.url,
                 port=app.port,
+                login=settings.login,
                 steps=steps,
+                timeout=settings.timeout,
+                start_timeout=settings.start_timeout,
                 storage_state=_storage_state(settings, shell.cwd),
                 own_origin=own_origin,
                 logs=logs.absolute(),
                 name=name,
             )
-            result = _drive(plan, app)
+            result = _drive(request, app)
     except NotServed as error:
         result = BrowserResult(failure=error.sentence, detail=f"{error.sentence}\n\n{error.output}".strip())
     result = BrowserResult.model_validate(shell.secrets.mask_all(result.model_dump()))
+    files = list(result.files)
+    if log.exists():
+        files.append(log.name)
     return result.model_copy(
         update={
             "detail": clip(plain(result.detail), _DETAIL_BYTES),
-            "files": [*result.files, *([log.name] if log.exists() else [])],
+            "files": files,
             "seconds": time.monotonic() - began,
         }
     )
@@ -84,10 +91,12 @@ def _set_up(app: App, settings: BrowserSettings) -> None:
 
 
 def _storage_state(settings: BrowserSettings, root: Path) -> Path | None:
-    path = root / Path(settings.storage_state).expanduser() if settings.storage_state else None
-    if path and not path.is_file():
+    if not settings.storage_state:
+        return None
+    path = root / Path(settings.storage_state).expanduser()
+    if not path.is_file():
         raise NotServed(f"The file {settings.storage_state}, named by browser.storage_state, is missing.")
-    return path and path.absolute()
+    return path.absolute()
 
 
 class _WhileServed(Cancel):
@@ -102,7 +111,27 @@ class _WhileServed(Cancel):
         self._app.check_alive()
 
 
-def _drive(plan: Plan, app: App) -> BrowserResult:
+def _drive(request: DriverRequest, app: App) -> BrowserResult:
+    lines: list[str] = []
+    try:
+        stderr = _run_driver(request, app, on_line=lines.append)
+        app.check_alive()
+    except ServerExited as error:
+        report = _last_report(lines)
+        if report.phase == "launch":
+            raise
+        report.waiting = False
+        report.fault = f"the dev server exited with code {error.code}"
+        report.explanation = ""
+        return _result(request, report, app.output())
+    report = _last_report(lines)
+    if report.phase == "launch":
+        raise Halt(_no_browser(request.executable, report, stderr))
+    return _result(request, report, app.output())
+
+
+def _run_driver(request: DriverRequest, app: App, on_line: Callable[[str], None]) -> str:
+    """Returns the driver's stderr."""
     # Chromium keeps a socket in its temporary folder, and dies if that path is long.
     parent = None if len(tempfile.gettempdir()) < 40 else "/tmp"
     with tempfile.TemporaryDirectory(prefix="ralph-", dir=parent, ignore_cleanup_errors=True) as scratch:
@@ -110,44 +139,37 @@ def _drive(plan: Plan, app: App) -> BrowserResult:
         env = environment() | {"TMPDIR": scratch}
         shell = Shell(Path(scratch), env, _WhileServed(app), app.shell.secrets)
         argv = [sys.executable, "-P", "-m", "ralph.verify.browser.driver"]
-        lines: list[str] = []
-        try:
-            errors = shell.run(argv, stdin=plan.model_dump_json(), on_line=lines.append).stderr
-            app.check_alive()
-        except ServerExited as error:
-            if not lines or (last := Report.model_validate_json(lines[-1])).phase == "launch":
-                raise
-            fault = f"the dev server exited with code {error.code}"
-            return _result(plan, last.model_copy(update={"fault": fault, "explanation": ""}), app.output())
-    report = Report.model_validate_json(lines[-1]) if lines else Report()
-    if report.phase == "launch":
-        said = ("" if report.fault == Report().fault else f"{report.fault}\n{report.explanation}") + errors
-        raise Halt(
-            Ending(
-                "error",
-                f"{plan.executable} did not start:\n{clip(said.strip(), 1500) or 'It gave no answer.'}\n"
-                "Mend that, or set another `executable` under [browser] in ralph.toml.",
-            ),
-        )
-    return _result(plan, report, app.output())
+        return shell.run(argv, stdin=request.model_dump_json(), on_line=on_line).stderr
 
 
-def _result(plan: Plan, report: Report, server_output: str) -> BrowserResult:
+def _last_report(lines: list[str]) -> DriverReport:
+    if not lines:
+        return DriverReport()
+    return DriverReport.model_validate_json(lines[-1])
+
+
+def _no_browser(executable: str, report: DriverReport, stderr: str) -> Ending:
+    said = stderr
+    if not report.waiting:
+        said = f"{report.fault}\n{report.explanation}{stderr}"
+    return Ending(
+        "error",
+        f"{executable} did not start:\n{clip(said.strip(), 1500) or 'It gave no answer.'}\n"
+        "Mend that, or set another `executable` under [browser] in ralph.toml.",
+    )
+
+
+def _result(request: DriverRequest, report: DriverReport, server_output: str) -> BrowserResult:
     started = report.phase == "steps"
-    steps, noun = (plan.steps, "Step") if started else (plan.login, "Login step")
-    if not report.fault:
-        failure = ""
-    elif report.step is None:
-        failure = f"The visit failed: {report.fault}."
-    else:
-        failure = f"{noun} {report.step + 1}, {describe(steps[report.step])}, failed: {report.fault}."
+    failure = _failure(request, report)
     sections = {
         "": clip(f"{failure}\n{report.explanation}".strip(), 1000),
         "Page errors:\n": clip("\n".join(report.page_errors), 500),
         "Console errors:\n": clip("\n".join(report.console_errors), 500),
         f"The page at {report.location}:\n": clip(report.snapshot, 2000),
-        "The server's last output:\n": server_output[-700:].strip() if failure or report.page_errors else "",
     }
+    if failure or report.page_errors:
+        sections["The server's last output:\n"] = server_output[-700:].strip()
     return BrowserResult(
         failed_step=report.step if started else None,
         failure=failure,
@@ -157,3 +179,15 @@ def _result(plan: Plan, report: Report, server_output: str) -> BrowserResult:
         detail="\n\n".join(title + text for title, text in sections.items() if text),
         files=report.files,
     )
+
+
+def _failure(request: DriverRequest, report: DriverReport) -> str:
+    """One sentence on what failed. Empty if nothing did."""
+    fault = "the page stopped responding" if report.waiting else report.fault
+    if not fault:
+        return ""
+    if report.step is None:
+        return f"The visit failed: {fault}."
+    if report.phase == "login":
+        return f"Login step {report.step + 1}, {describe(request.login[report.step])}, failed: {fault}."
+    return f"Step {report.step + 1}, {describe(request.steps[report.step])}, failed: {fault}."

@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -41,8 +41,10 @@ class App:
     port: int
     shell: Shell
     server: Background | None = None
+    """None if the user serves the app, and ralph started nothing."""
 
     def filled(self, text: str) -> str:
+        """The text with the port in place of "{port}"."""
         return text.replace("{port}", str(self.port))
 
     def output(self) -> str:
@@ -57,25 +59,31 @@ class App:
 def serve(settings: BrowserSettings, shell: Shell, log: Path) -> Iterator[App]:
     if "{port}" in settings.url and not settings.start:
         raise NotServed("There is no dev server: set `start` under [browser] in ralph.toml.")
-    fixed = None if "{port}" in settings.url else _address(settings.url)[1]
-    with _claim(fixed, shell.cancel) as port, contextlib.ExitStack() as stack:
+    fixed_port = None if "{port}" in settings.url else _address(settings.url)[1]
+    with _claim(fixed_port, shell.cancel) as port, contextlib.ExitStack() as stack:
         # Create React App and others would open the user's own browser.
         shell = shell.with_env({"PORT": str(port), "BROWSER": "none", **_VARIABLES})
         app = App(settings.url.replace("{port}", str(port)), port, shell)
-        if settings.start and fixed and _answers(app.url):
+        if settings.start and fixed_port and _answers(app.url):
             raise NotServed(
                 f"Another program answers at {app.url}: stop it, or use {{port}} under [browser]."
             )
-        server = settings.start and stack.enter_context(shell.background(app.filled(settings.start), log))
-        yield _when_up(App(app.url, port, shell, server or None), settings)
+        if settings.start:
+            server = stack.enter_context(shell.background(app.filled(settings.start), log))
+            app = replace(app, server=server)
+        yield _when_up(app, settings)
 
 
 def _when_up(app: App, settings: BrowserSettings) -> App:
+    """Wait until the app answers, and return it with the address at which it did."""
     # A server that binds "localhost" may listen on IPv6 alone, as Vite does on macOS.
     urls = dict.fromkeys([app.url, app.url.replace("//127.0.0.1:", "//localhost:")])
     patience = settings.start_timeout if app.server else settings.timeout
     deadline = time.monotonic() + patience
-    while not (url := next(filter(_answers, urls), None)):
+    while True:
+        for url in urls:
+            if _answers(url):
+                return replace(app, url=url)
         app.check_alive()
         if time.monotonic() > deadline:
             raise NotServed(
@@ -84,14 +92,13 @@ def _when_up(app: App, settings: BrowserSettings) -> App:
                 app.output(),
             )
         app.shell.cancel.sleep(0.05)
-    return App(url, app.port, app.shell, app.server)
 
 
 @contextlib.contextmanager
-def _claim(fixed: int | None, cancel: Cancel) -> Iterator[int]:
+def _claim(fixed_port: int | None, cancel: Cancel) -> Iterator[int]:
     """A port that no other thread uses. Threads take turns at a fixed one."""
     while True:
-        port = fixed or free_port()
+        port = fixed_port or free_port()
         with _claiming:
             if port not in _claimed:
                 _claimed.add(port)
@@ -107,7 +114,8 @@ def _address(url: str) -> tuple[str, int]:
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         if parts.hostname and parts.scheme in ("http", "https"):
-            return parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+            default_port = 443 if parts.scheme == "https" else 80
+            return parts.hostname, parts.port or default_port
     raise RalphError(f'browser.url is "{url}". Write it like "http://127.0.0.1:{{port}}" in ralph.toml.')
 
 
