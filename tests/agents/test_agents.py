@@ -49,7 +49,8 @@ def test_an_outage_is_waited_out_with_doubling_and_spends_no_attempt(repo):
     result = run(repo, "1")
     starts = [event["time"] for event in result.events("stage_started") if event["stage"] == "agent"]
     waits = result.events("waiting")
-    assert len(waits) == 3 and "Busy" in waits[0]["reason"]
+    assert len(waits) == 3
+    assert "Busy" in waits[0]["reason"]
     for number, wait in enumerate(waits):
         assert starts[number] + 0.1 * 2**number - 0.01 <= wait["until"] <= starts[number + 1] + 0.01
     assert len(result.events("attempt_started")) == 1
@@ -73,7 +74,8 @@ def test_a_stated_reset_is_waited_for_and_the_wait_can_be_interrupted(repo):
 def test_a_reset_past_the_time_limit_stops_the_run_at_once(repo):
     plan(repo, limited_until(int(time.time()) + 7200), agent={"name": "claude"}, time="1h")
     reason, detail = stop(run(repo, expect=1))
-    assert reason == "time" and "5-hour limit" in detail
+    assert reason == "time"
+    assert "5-hour limit" in detail
 
 
 def test_a_fallback_works_for_as_long_as_the_first_agent_is_out(repo):
@@ -107,7 +109,8 @@ def test_a_cli_that_hangs_in_its_own_retries_is_an_outage(repo):
 def test_what_only_a_person_can_mend_stops_the_run_at_once(repo, name, step, words):
     plan(repo, step, agent=name and {"name": name})
     reason, detail = stop(run(repo, expect=3))
-    assert reason == "agent" and words in detail
+    assert reason == "agent"
+    assert words in detail
     assert len(repo.prompts()) == 1
 
 
@@ -151,7 +154,8 @@ def test_claude_is_given_what_is_left_of_the_cost_limit(repo):
     plan(repo, WORK + plays("claude-success"), stories=3, agent={"name": "claude"}, cost=0.05)
     assert stop(run(repo, expect=1))[0] == "cost"
     first, second = (repo.outside / "arguments").read_text().splitlines()
-    assert first.endswith("--max-budget-usd 0.05") and second.endswith("--max-budget-usd 0.0118")
+    assert first.endswith("--max-budget-usd 0.05")
+    assert second.endswith("--max-budget-usd 0.0118")
     assert repo.passes() == [True, True, False]
 
 
@@ -190,7 +194,8 @@ def test_a_limit_that_cannot_be_kept_is_refused(repo, agent, flag, words):
 def test_an_unknown_cost_is_not_counted_as_nothing(repo, reply):
     plan(repo, WORK + replies(**reply), stories=2, cost=5)
     reason, detail = stop(run(repo, expect=1))
-    assert reason == "cost" and "costUsd" in detail
+    assert reason == "cost"
+    assert "costUsd" in detail
     assert repo.passes() == [True, False]
     assert repo.status()["usage"]["costUsd"] is None
 

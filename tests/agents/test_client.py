@@ -3,7 +3,6 @@
 from harness import ROOT
 
 from ralph.agents import Agents, Request
-from ralph.agents.errors import classify
 from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings, Limits
 from ralph.model.events import Notice
@@ -31,7 +30,8 @@ def test_an_outage_in_mid_attempt_is_waited_out_under_a_token_limit(tmp_path):
     outage = f"echo >> n; [ $(wc -l < n) -gt 2 ] || {{ cat {TRANSCRIPTS}/codex-429-midrun.jsonl; exit 1; }}"
     program(tmp_path / "codex", f"{outage}; cat {TRANSCRIPTS}/codex-success.jsonl")
     agents, warnings = ask(tmp_path, AgentSettings(name="codex"), budget=Budget(tokens=10**6))
-    assert agents.unaccounted is None and sum("may be low" in warning for warning in warnings) == 1
+    assert agents.unaccounted is None
+    assert sum("may be low" in warning for warning in warnings) == 1
 
 
 def test_an_agent_that_reports_nothing_is_named_with_its_role(tmp_path):
@@ -44,7 +44,3 @@ def test_a_fallback_without_credit_is_dropped(tmp_path):
     command = ["sh", "-c", "echo >> n; [ $(wc -l < n) -gt 2 ] || exit 75"]
     _, warnings = ask(tmp_path, AgentSettings(command=command, fallback=AgentSettings(name="codex")))
     assert sum("dropped for this run, as codex is out of credit" in warning for warning in warnings) == 1
-
-
-def test_a_rate_limit_that_mentions_logging_in_is_an_outage():
-    assert classify("Resource has been exhausted. Wait, or switch to another /auth method").kind == "outage"

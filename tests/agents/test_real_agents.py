@@ -142,8 +142,10 @@ def test_a_kept_session_is_resumed_and_paid_for_once(repo, ask, name):
 
     assert [response["usage"] for response in responses] == [1010, 1010, 1010]
     _, resumed, fresh = requests_seen(repo)
-    assert "Say alpha" in resumed and "Say beta" in resumed
-    assert "Say gamma" in fresh and "Say alpha" not in fresh
+    assert "Say alpha" in resumed
+    assert "Say beta" in resumed
+    assert "Say gamma" in fresh
+    assert "Say alpha" not in fresh
 
 
 @each_cli
@@ -190,4 +192,6 @@ print(login_problem(AgentSettings(name="{name}"), Shell(Path.cwd())))
 def test_the_demo_can_be_given_to_a_real_cli(repo, offline):
     blocked = {"text": '```json\n{"blocked": "The model is scripted"}\n```'}
     result = offline([blocked] * 4, *RALPH, "demo", repo.outside / "demo", "--agent", "claude")
-    assert result.code == 3 and "with claude" in result.text and "The model is scripted" in result.text
+    assert result.code == 3
+    assert "with claude" in result.text
+    assert "The model is scripted" in result.text

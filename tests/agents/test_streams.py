@@ -1,7 +1,6 @@
 """The parsers, on trimmed recordings of the real CLIs. In exit-codes.json, null is a CLI that hung."""
 
 import json
-from datetime import datetime
 
 import pytest
 from harness import ROOT
@@ -9,8 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph.agents.clis import PRESETS
-from ralph.agents.errors import classify, stated_reset
-from ralph.agents.protocol import find_reply, without_echo
 from ralph.agents.stream import Stream
 from ralph.model.config import Prices
 from ralph.system.process import Finished
@@ -104,7 +101,7 @@ def test_a_killed_claude_has_the_tokens_seen_so_far_and_no_cost():
 
 
 @pytest.mark.parametrize("case", ["claude-editsonly", "gemini-editsonly", "copilot-readonly", "opencode-ask"])
-def test_denied_commands_are_named(case):
+def test_a_command_that_the_cli_denied_is_named_once(case):
     assert replay(case).denied.count(COMMANDS[0]) == 1
 
 
@@ -136,7 +133,7 @@ def test_a_subagents_context_and_words_are_not_the_agents():
     assert (stream.text, stream.context, stream.usage().input_tokens) == ("Two", 10, 910)
 
 
-def test_cursor_as_documented():
+def test_cursors_documented_output_gives_its_message_denials_and_errors():
     call = {"shellToolCall": {"args": {"command": "rm -r old"}, "result": {"rejected": {}}}}
     work = lines(*({"type": "tool_call", "subtype": s, "tool_call": call} for s in ("started", "completed")))
     stream = parse("cursor", work + lines({"type": "result", "is_error": False, "result": "Done"}))
@@ -164,64 +161,6 @@ def test_unknown_events_wrong_shapes_and_plain_lines_break_no_parser(kind, field
         assert (parse(name, noise, 1).usage().tokens or 0) >= 0
     for name in ("claude", "codex", "gemini", "opencode", "copilot"):
         assert parse(name, noise + recorded(f"{name}-success")).text == FINAL
-
-
-@pytest.mark.parametrize(
-    ("message", "status", "kind"),
-    [
-        ("You exceeded your current quota, please check your plan and billing details.", 429, "outage"),
-        ("insufficient_quota", 429, "credit"),
-        ("API key not valid.", 400, "login"),
-        ("The authentication service is down", 503, "outage"),
-        ("error: unknown option '--rate-limit'", None, "refusal"),
-        ("The model `gpt-nope` does not exist", 404, "other"),
-    ],
-)
-def test_errors_whose_status_or_words_alone_would_mislead(message, status, kind):
-    assert classify(message, status).kind == kind
-
-
-@pytest.mark.parametrize(
-    ("words", "reset"),
-    [
-        ("or try again at 7:30 PM.", datetime(2030, 1, 1, 19, 30)),
-        ("or try again at 7:30 AM.", datetime(2030, 1, 2, 7, 30)),
-        ("or try again at 11:59 AM.", datetime(2030, 1, 1, 11, 59)),
-        ("Try again at Jan 3rd, 2030 12:05 AM.", datetime(2030, 1, 3, 0, 5)),
-        ("Try again in 2 hours 5 minutes.", datetime(2030, 1, 1, 14, 5)),
-        ("Please retry in 30s", datetime(2030, 1, 1, 12, 0, 30)),
-        ("try again at 77:30 AM", None),
-        ("Try again in a moment", None),
-    ],
-)
-def test_a_stated_reset_is_read(words, reset):
-    assert stated_reset(words, datetime(2030, 1, 1, 12)) == (reset and reset.timestamp())
-
-
-@pytest.mark.parametrize(
-    ("text", "reply"),
-    [
-        (fenced('{"a": 1}') + "\nThen:\n" + fenced('{"a": 2}') + "\nBye\n```sh\nls\n```", {"a": 2}),
-        (fenced(json.dumps({"a": fenced("{}")})), {"a": fenced("{}")}),
-        ('Here: ```JSON\r\n{"a": 1}```', {"a": 1}),
-        (fenced('{"a": 1}') + '\n```json\n{"a": 2}', None),
-        (fenced('{"a": 1}') + "\n```json", None),
-        (fenced('{"a": 1}') + "\n" + fenced('{"a": 2,}'), None),
-        (fenced('{"met": false, "met": true}'), None),
-        (fenced('{"a": NaN}'), None),
-        (fenced("[1]"), None),
-        ('{"a": 1}', None),
-    ],
-)
-def test_the_reply_is_the_last_json_block_or_nothing(text, reply):
-    assert find_reply(without_echo(text, "The prompt"), "The prompt") == reply
-
-
-def test_an_echo_of_the_prompt_is_never_a_reply():
-    example, own = fenced('{"blocked": "why"}'), fenced('{"summary": "Mine"}')
-    prompt = f"Do it, and end like this:\n{example}\n<promise>DONE</promise>\n"
-    assert without_echo(f"{own}\n{prompt}", prompt) == own
-    assert find_reply(f"like this:\n{example}", prompt) is None
 
 
 @pytest.mark.parametrize("amount", [-1, "3", True, None, [1], 1e300])

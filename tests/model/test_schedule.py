@@ -8,19 +8,15 @@ from ralph.model.story import Story
 @st.composite
 def prds(draw):
     ids = [str(n) for n in range(draw(st.integers(1, 8)))]
-    lists = draw(st.booleans())
-    stories = [
-        Story(
-            id=id,
-            title=id,
-            priority=draw(st.none() | st.integers(0, 3)),
-            depends_on=draw(st.lists(st.sampled_from(ids[:n]), unique=True) if n else st.just([]))
-            if lists
-            else None,
-            **draw(st.sampled_from([{}, {}, {"passes": True}, {"skipped": True}])),
-        )
-        for n, id in enumerate(ids)
-    ]
+    has_dependencies = draw(st.booleans())
+    stories = []
+    for place, id in enumerate(ids):
+        depends_on = None
+        if has_dependencies:
+            depends_on = [earlier for earlier in ids[:place] if draw(st.booleans())]
+        priority = draw(st.none() | st.integers(0, 3))
+        state = draw(st.sampled_from([{}, {}, {"passes": True}, {"skipped": True}]))
+        stories.append(Story(id=id, title=id, priority=priority, depends_on=depends_on, **state))
     return draw(st.permutations(stories))
 
 

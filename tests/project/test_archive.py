@@ -52,7 +52,8 @@ def test_archiving_moves_the_features_files_and_carries_the_patterns_over(repo, 
     assert date.fromisoformat(folder.name.removesuffix("-login"))
     moved = {"browser-steps.json": "{}", "progress-001.txt": "older"}
     assert contents(folder) == {"prd.json": LOGIN, "progress.txt": PROGRESS, **moved}
-    assert repo.read("progress.txt") == FRESH and not project.steps_path.exists()
+    assert repo.read("progress.txt") == FRESH
+    assert not project.steps_path.exists()
     assert archive_feature(project, load_prd(project.prd_path)).name.endswith("-login-2")
 
 

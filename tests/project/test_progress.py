@@ -66,7 +66,8 @@ def test_a_file_keeps_its_encoding_and_line_endings(encoding):
     old = "café notes\r\nwith no headings"
     text = append(old.encode(encoding), entry(), ["New"]).decode(encoding)
     assert text.startswith("## Codebase Patterns\r\n- New\r\n")
-    assert old in text and "Lesson 2" in text
+    assert old in text
+    assert "Lesson 2" in text
     assert text.count("\n") == text.count("\r\n")
 
 
@@ -85,7 +86,8 @@ def test_an_agents_text_cannot_forge_an_entry_or_a_pattern():
 
 def test_a_long_list_of_files_is_cut():
     data = append(None, entry(files=[f"src/{n}.py" for n in range(5000)]), [])
-    assert len(data) < 600 and b"and 4980 more" in data
+    assert len(data) < 600
+    assert b"and 4980 more" in data
 
 
 def test_rotation_is_rare_and_keeps_the_patterns_and_the_newest_entry():
@@ -93,7 +95,8 @@ def test_rotation_is_rare_and_keeps_the_patterns_and_the_newest_entry():
     for number in range(200):
         data, gone = rotate(append(data, entry(number), []), 4000)
         rotations += bool(gone)
-        assert len(data) <= 4000 and f"Lesson {number}\n".encode() in data
+        assert len(data) <= 4000
+        assert f"Lesson {number}\n".encode() in data
     assert 5 < rotations < 16
     assert patterns(data) == patterns(UPSTREAM)
 
@@ -166,4 +169,5 @@ def test_memory_stays_within_its_size_and_prefers_what_bears_on_the_story():
         assert sum(len(text.encode()) for text in recalled.patterns + recalled.recent) <= limit
         if limit >= 1000:
             assert recalled.patterns[0] == "The invoices are rounded down"
-            assert "US-003" in recalled.recent[-1] and "Lesson 3" in recalled.recent[-1]
+            assert "US-003" in recalled.recent[-1]
+            assert "Lesson 3" in recalled.recent[-1]

@@ -37,7 +37,8 @@ def test_a_stopped_server_cleans_up_and_leaves_no_zombie(tmp_path):
     )
     with Shell(tmp_path).background(f"{sys.executable} server.py; true") as server:
         pid = int(wait_for(server.output))
-    assert not (tmp_path / "lock").exists() and not psutil.pid_exists(pid)
+    assert not (tmp_path / "lock").exists()
+    assert not psutil.pid_exists(pid)
 
 
 def test_only_a_line_of_json_is_held_for_megabytes():

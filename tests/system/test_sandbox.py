@@ -77,22 +77,23 @@ def test_the_agents_state_and_configured_paths_are_writable_or_hidden(confined, 
     repo.write({".env": "private"})
     shell = confined(state=[".codex", ".claude.json"], writable=["~/data"], hidden=[".env"])
     assert shell.sh("touch ~/.codex/log ~/data/file && cat .env").output == ""
-    assert (home / ".codex/log").exists() and (home / "data/file").exists()
+    assert (home / ".codex/log").exists()
+    assert (home / "data/file").exists()
     assert not (home / ".claude.json").exists()
 
 
-def test_a_missing_program_exits_as_it_does_outside(confined):
+def test_a_missing_program_exits_with_127_in_the_sandbox_too(confined):
     assert confined().run(["no-such-program"]).code == 127
 
 
-@pytest.mark.parametrize("ending", ["", "sleep 600"], ids=["exit", "timeout"])
-def test_no_descendant_outlives_a_confined_program(confined, repo, ending):
-    done = confined().sh(f"env -i setsid sleep 600 & echo started; {ending}", timeout=ending and 1)
+@pytest.mark.parametrize(("ending", "timeout"), [("", None), ("sleep 600", 1)], ids=["exit", "timeout"])
+def test_no_descendant_outlives_a_confined_program(confined, repo, ending, timeout):
+    done = confined().sh(f"env -i setsid sleep 600 & echo started; {ending}", timeout=timeout)
     assert done.stdout == "started\n"
     assert not [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(repo.root)]
 
 
-def test_a_configured_wrapper_is_used_instead(repo):
+def test_a_configured_wrapper_is_used_instead_of_bubblewrap(repo):
     plan(repo, 'test "$(cat done.txt)" = "$JAIL"', sandbox={"command": ["env", "JAIL={workspace}"]})
     repo.write({"done.txt": "nothing"})
     repo.commit()
