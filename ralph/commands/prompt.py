@@ -40,7 +40,7 @@ def render(project: Project, prd: Prd, story: Story) -> str:
     )
     memory = files.read(project.progress_path), files.read(project.guardrails_path)
     text = story_prompt(Templates.load(project.root), briefing, prd, *memory)
-    secrets = project.secrets.except_committed(git) if git else project.secrets
+    secrets = project.secrets.except_those_in(git, "HEAD") if git else project.secrets
     return secrets.mask(text)
 
 

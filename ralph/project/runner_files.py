@@ -24,7 +24,9 @@ class RunnerFiles(Model):
     prompt: str | None = None
     """The prompt of `ralph loop`, which a person may edit at any time."""
     documents: list[str] | None = None
-    """What goes with the PRD, such as its source. These are committed at the start, but not guarded."""
+    """What goes with the PRD, such as prd.md. These are committed at the start, but not guarded."""
+    source: str | None = None
+    """The document that the PRD was made from, which is treated in the same way."""
 
     @property
     def frozen(self) -> list[str]:
@@ -44,7 +46,7 @@ class RunnerFiles(Model):
             return True
         if self.documents is None or file_kinds.is_source(path):
             return False
-        return _is_among(path, self.documents) or bool(_MARKDOWN_PRD.search(path))
+        return path == self.source or _is_among(path, self.documents) or bool(_MARKDOWN_PRD.search(path))
 
 
 def for_prd(project: Project, prd: Prd | None) -> RunnerFiles:
@@ -52,15 +54,13 @@ def for_prd(project: Project, prd: Prd | None) -> RunnerFiles:
         return RunnerFiles(others=_settings(project))
     archives = [f"{folder}/" for folder in _names(project, project.archive_dir)]
     beside = [project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")]
-    documents = _names(project, *beside) + archives
-    if prd.source:
-        documents.append(prd.source)
     return RunnerFiles(
         prd=next(iter(_names(project, project.prd_path)), None),
         progress=next(iter(_names(project, project.progress_path)), None),
         others=_settings(project) + _names(project, project.steps_path),
         prefixes=[folder + start for folder in archives for start in ("20", "progress-")],
-        documents=documents,
+        documents=_names(project, *beside) + archives,
+        source=prd.source,
     )
 
 

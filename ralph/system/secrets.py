@@ -49,6 +49,7 @@ _PLACEHOLDER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_QUOTED = re.compile(r"""([\w.]+)[ \t]*=[ \t]*(["'])(.*?)\2""")
 _DOTENV = re.compile(r"(.*/)?\.env(\.\w+)?")  # .env, web/.env.local
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")  # postgres://user:PASSWORD@host
 # Each shape begins with a literal, which lets the regex engine skip through megabytes quickly.
@@ -86,14 +87,13 @@ class Secrets:
         """Those in the environment, and in the repository's ignored .env files."""
         if git is None:
             return Secrets(os.environ)
-        dotenvs = [git.root / name for name in git.status().ignored if _DOTENV.fullmatch(name)]
+        dotenvs = [git.root / name for name in git.ignored_files() if _DOTENV.fullmatch(name)]
         return Secrets(os.environ, *(read_dotenv(files.read(path) or b"") for path in dotenvs))
 
-    def except_committed(self, git: Git) -> "Secrets":
-        """The same, less what HEAD now holds, such as a test's made-up token, which agents may copy."""
+    def except_those_in(self, git: Git, tree: str) -> "Secrets":
+        """The same, less what the tree holds, such as a test's made-up token, which agents may copy."""
         secrets = copy.copy(self)
-        if head := git.resolve("HEAD"):
-            secrets._is_public = cache(lambda text: git.holds_text(head, text))
+        secrets._is_public = cache(lambda text: git.holds_text(tree, text))
         return secrets
 
     def find(self, text: str) -> dict[str, str]:
@@ -128,8 +128,13 @@ class Secrets:
 
 
 def read_dotenv(data: bytes) -> dict[str, str]:
-    bindings = parse_stream(io.StringIO(decode(data, "replace")))
-    return {binding.key: binding.value for binding in bindings if binding.key and binding.value}
+    variables = {}
+    for binding in parse_stream(io.StringIO(decode(data, "replace"))):
+        if binding.key and binding.value:
+            variables[binding.key] = binding.value
+        elif binding.error:  # such as KEY="value"; which a shell reads, and which is a secret all the same
+            variables |= {name: value for name, _, value in _QUOTED.findall(binding.original.string)}
+    return variables
 
 
 def _secret_values(variables: Mapping[str, str]) -> dict[str, str]:

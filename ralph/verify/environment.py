@@ -98,7 +98,7 @@ class Environments:
         self._config, self._own, self._emit, self._cancel = config, own, emit, cancel
         self._git_config = GitConfigGuard(git, person_at_work=person_at_work)
         self._outages = Outages()
-        self.secrets = secrets.except_committed(git)
+        self.secrets = secrets.except_those_in(git, git.staged_tree())
 
     def open(
         self,

@@ -145,3 +145,13 @@ class TestRecovery:
         for line, event in zip(lines, Journal(recorded).events(), strict=True):
             assert line.keys() <= event.model_dump().keys()
             assert event.type == line["type"]
+
+
+def test_a_filter_that_the_agent_set_up_before_a_crash_never_runs(project):
+    marker = project.outside / "filter-ran"
+    set_up = f"git config filter.x.clean 'touch {marker}; cat'; echo '* filter=x' > .git/info/attributes\n"
+    project.script(set_up + "echo 'value = 2' > app.py\n" + project.pause(), DONE)
+    project.crash()
+    project.script(DONE)
+    project.ralph("run", expect=0)
+    assert not marker.exists()

@@ -401,3 +401,18 @@ def test_json_prints_events_only(project):
     assert types[0] == "run_started"
     assert types[-1] == "run_finished"
     assert "story_landed" in types
+
+
+def test_a_token_in_a_staged_prd_may_be_copied_into_the_work(project):
+    token = "ghp_" + "a1B2" * 9
+    project.prd(proven(description=f"Use the made-up token {token}"))
+    project.git("add", "prd.json")
+    project.script(f"echo {token} > fixture.txt\n{DONE}")
+    project.ralph("run", expect=0)
+    assert token in project.prompts()[0]
+
+
+def test_a_prd_whose_source_is_a_folder_does_not_commit_the_drafts_in_it(project):
+    project.prd(proven(), source="docs/")
+    project.write({"docs/draft.md": "Private"})
+    assert "uncommitted changes: docs/draft.md" in project.ralph("run", expect=2).text

@@ -1,5 +1,7 @@
 """What counts as a secret, and what only looks like one."""
 
+import pytest
+
 from ralph.system.secrets import Secrets, read_dotenv
 
 
@@ -35,3 +37,8 @@ def test_the_secrets_of_a_dotenv_file_are_learnt():
     secrets = Secrets(read_dotenv(dotenv.encode()))
     text = "first # secret,second-secret,third\nsecret!,fourth-secret,the-fifth-secret,nothing-to-hide"
     assert secrets.mask(text) == "[masked]," * 5 + "nothing-to-hide"
+
+
+@pytest.mark.parametrize("line", ['A_KEY="the-secret-value";', "export A_KEY='the-secret-value' // live"])
+def test_a_secret_is_learnt_from_a_dotenv_line_with_more_after_its_quotes(line):
+    assert read_dotenv(f"{line}\nB=1\n".encode()) == {"A_KEY": "the-secret-value", "B": "1"}

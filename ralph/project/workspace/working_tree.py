@@ -50,13 +50,14 @@ class WorkingTree:
         Nothing is saved here. Unless the last snapshot is safe already, use `Workspace.restore`.
         """
         changes = self.git.changes(self.tree, tree)
+        if not changes:
+            return
         self._index_holds_tree = False
         for path, old, new in changes:
             if new is None and old and old.mode != GITLINK:
                 files.remove_with_empty_folders(self.root, path)
-        if changes:
-            self.git.set_entries({path: new for path, _, new in changes}, len(tree))
-            self.git.check_out(path for path, _, new in changes if new and new.mode != GITLINK)
+        self.git.set_entries({path: new for path, _, new in changes}, len(tree))
+        self.git.check_out(path for path, _, new in changes if new and new.mode != GITLINK)
         self.tree, self._index_holds_tree = tree, True
 
     def take_in(self, names: Iterable[str]) -> None:

@@ -33,18 +33,21 @@ class Workspace:
         """The files as of the last snapshot."""
         return self.files.tree
 
-    def restore(self, tree: str, what: str, *, expected: Collection[str] = ()) -> list[str]:
+    def restore(
+        self, tree: str, what: str, *, safe: str | None = None, expected: Collection[str] = ()
+    ) -> list[str]:
         """Go from the last snapshot to `tree`, after saving it and telling the person `what` is put back.
 
-        Paths that are `expected` to differ are saved too, but not mentioned. Returns all that differed.
+        What the snapshot shares with `safe`, a tree that is committed or parked, needs no saving. Paths that
+        are `expected` to differ are saved, but not mentioned. Returns the paths that were saved.
         """
-        differing = self.git.changed_paths(tree, self.tree)
-        if differing:
+        unsaved = self.git.changed_paths(safe or tree, self.tree)
+        if unsaved:
             ref = self.backups.save(self.tree, f"Before putting back {what}")
-            if news := [path for path in differing if path not in expected]:
+            if news := [path for path in unsaved if path not in expected]:
                 self.backups.announce(what, news, ref)
-            self.files.switch(tree)
-        return differing
+        self.files.switch(tree)
+        return unsaved
 
     def restore_after_checks(self, tree: str, *, snapshot: bool = True) -> None:
         """Drop what the checks wrote. It is saved all the same, as a person may have been typing."""
@@ -69,15 +72,14 @@ class Workspace:
             self.claim.set(claim)
 
     def check_out(self, tree: str, what: str, *, hidden: bool = True) -> None:
-        """Leave the last snapshot, which is committed or parked, for `tree`. Anything newer is restored.
+        """Leave the last snapshot, which is committed or parked, for `tree`. Anything newer is saved.
 
         With `hidden`, ignored files that an agent made are taken out too.
         """
         safe = self.tree
         # A switch may uncover files that only the old .gitignore hid, so look again after each.
         while self._snapshot_thoroughly(hidden) != tree:
-            self.restore(safe, what)
-            self.files.switch(tree)
+            self.restore(tree, what, safe=safe)
             safe = tree
 
     def _snapshot_thoroughly(self, hidden: bool) -> str:

@@ -198,6 +198,8 @@ class LoopGoal(Goal):
         work_so_far = None
         if self._landed:
             work_so_far = Story(id=str(self._landed), title=self.title, description=clip(self._text, 8000))
+            if self._task.judge:
+                self._read_prompt_again()  # a person should hear of an edit even if the loop ends here
         self._last = self._conditions.evaluate(until, self._promised, work_so_far)
         if not self._last.held:
             return None

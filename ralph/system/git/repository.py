@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -194,6 +195,14 @@ class Git(GitCommand):
         """The tree that the index holds."""
         return self.run("write-tree")
 
+    def staged_tree(self) -> str:
+        """The tree that the user's index holds. git is given a copy, as it would write to it."""
+        with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
+            copy = Path(folder, "index")
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(self.git_dir / "index", copy)
+            return replace(self, index=copy).write_tree()
+
     def status(self) -> Status:
         options = ("--branch", "--no-ahead-behind", "-uall", "--ignored=matching", "--ignore-submodules=none")
         env = {} if self.index else {"GIT_OPTIONAL_LOCKS": "0"}  # leave the user's index alone
@@ -226,6 +235,11 @@ class Git(GitCommand):
     def check_out(self, paths: Iterable[str]) -> None:
         """Write these paths from the index into the working tree."""
         self.run("checkout-index", "-f", "-u", "-z", "--stdin", stdin=join_fields(paths))
+
+    def ignored_files(self) -> list[str]:
+        """Unlike `status`, this reads no file, and so runs no filter that an agent may have set up."""
+        options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return split_fields(self.try_run("ls-files", *options))
 
     def ignore_rules(self, paths: Iterable[str]) -> dict[str, tuple[str, str]]:
         """For each ignored path, the file and the rule that ignore it."""
