@@ -51,7 +51,6 @@ def import_(
     from ralph.commands.plan.import_file import import_file
     from ralph.commands.plan.import_issues import import_issues
     from ralph.commands.plan.planner import AgentFlags
-    from ralph.runner.github import open_issues
 
     labels = label or []
     is_file_alone = source is not None and not github and not labels
@@ -62,7 +61,7 @@ def import_(
     if source:
         import_file(project, source, output, AgentFlags(agent, model), yes)
     else:
-        import_issues(project, open_issues(project, labels), labels, output)
+        import_issues(project, labels, output)
 
 
 @app.command(cls=Command)

@@ -11,6 +11,7 @@ from ralph.model.text import count, listed, one_line
 from ralph.project.locations import Project
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.file import Prd
+from ralph.runner.github import open_issues
 from ralph.system import files
 from ralph.views.console import warn
 
@@ -20,7 +21,8 @@ Dependencies = dict[str, list[str]]
 """The ids that each story waits for, by its id."""
 
 
-def import_issues(project: Project, issues: list[Raw], labels: list[str], output: Path | None) -> None:
+def import_issues(project: Project, labels: list[str], output: Path | None) -> None:
+    issues = open_issues(project, labels)
     target = saving.writing_to(project, output)
     if not issues:
         which = f" labelled {listed(labels)}. Check the label's spelling" if labels else ""
