@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ralph import agents
+from ralph.model import agent_names
 from ralph.model.config import AgentSettings, Config
 from ralph.model.errors import RalphError
 from ralph.project import file_kinds
@@ -30,7 +31,9 @@ def settings(project: Project, options: Options, *, installed: bool = True) -> C
     if reviewer and may_review:
         reviewer = resolved(reviewer)
     if task and task.keep_session and not agents.can_resume(agent):
-        raise RalphError(f"--keep-session works with claude and codex, but the agent is {agent.label}.")
+        raise RalphError(
+            f"--keep-session works with {agent_names.THOSE_THAT_RESUME}, but the agent is {agent.label}."
+        )
     changes = {
         "agent": agent,
         "review": config.review.model_copy(update={"agent": reviewer}),
