@@ -2,6 +2,7 @@
 
 Every question has a default, so a language answers only those that matter to it. A project may mix
 languages, so ralph pools their answers: a file is a test if any language says so.
+`Globs` and `Regexes` are explained in support/patterns.py.
 """
 
 from collections.abc import Callable, Mapping
@@ -108,7 +109,7 @@ class Runtime:
 
 @dataclass(frozen=True)
 class ToolOutput:
-    """What does this line of a failed check's output say? Common forms are in checks/diagnostics.py."""
+    """What does this line of a failed check's output say? Common forms: verify/checks/diagnostics.py."""
 
     faults: Regexes = ()
     """The start of a line that reports a fault."""

@@ -76,6 +76,7 @@ def printed_reports(output: str, root: Path, started_by: CommandTrace | None) ->
     if not readers:
         return []
     text = plain(output)
+    # Stored results list the tests in this order, and a message names the first few.
     reports = [read(text, root) for read in reversed(readers)]
     return [report for report in reports if report is not None]
 

@@ -1,6 +1,7 @@
 """The work and its check results, as the searches for tampering see them."""
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ralph.model.config import Check
@@ -22,6 +23,7 @@ class CheckedWork:
     known_failures: Collection[str]
     """The checks that fail just as they did on the base."""
     is_proven: bool
+    """A check of the story's own failed on the base, and passes now without the attempt's tests."""
 
     @staticmethod
     def of(verification: Verification, found: Results) -> "CheckedWork":
@@ -58,8 +60,7 @@ class CheckedWork:
 
     def run_with(self, entries: Entries, check: Check, log_name: str) -> CheckResult:
         """Run a check on the work with these files swapped in."""
-        workspace = self.verification.workspace
-        with workspace.swapped(workspace.git.edited(workspace.tree, entries)):
+        with self._swapped_in(entries):
             return self.verification.runner.run(check, log_name)
 
     def cross_run(
@@ -71,9 +72,12 @@ class CheckedWork:
         only = [path for path in only or () if path in known]
         if not only:
             return self.run_with(entries, self.checks[name], f"{name} {label}")
-        workspace = self.verification.workspace
-        with workspace.swapped(workspace.git.edited(workspace.tree, entries)):
+        with self._swapped_in(entries):
             return self.verification.runner.run_only(self.checks[name], f"{name} {label}", only, known)
+
+    def _swapped_in(self, entries: Entries) -> AbstractContextManager[object]:
+        workspace = self.verification.workspace
+        return workspace.swapped(workspace.git.edited(workspace.tree, entries))
 
     def _test_files_of(self, name: str) -> set[str]:
         tests = list(self.results[name].tests or ())

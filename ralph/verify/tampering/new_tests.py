@@ -30,8 +30,9 @@ def _fails_on_old_code(work: CheckedWork, name: str, files: list[str]) -> bool:
     old_code = work.files.old_code(name)
     if not old_code:
         return False
-    can_be_narrowed = name not in work.own_checks and all(file_kinds.is_test_case(path) for path in files)
-    only = files if can_be_narrowed else None
+    only = None
+    if name not in work.own_checks and all(file_kinds.is_test_case(path) for path in files):
+        only = files
     result = work.cross_run(name, "old code", old_code, only=only)
     return _a_new_test_failed(work, name, result, files)
 
