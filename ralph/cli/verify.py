@@ -17,13 +17,6 @@ def verify(
     prd: PrdOption = None,
 ) -> None:
     """Run the checks on the current commit. It needs no agent, and changes nothing."""
-    from ralph.commands import verify as command
-    from ralph.system.signals import Signals
-    from ralph.views.dry_run import print_conclusion, print_event
+    from ralph.commands.verify import verify_in_terminal
 
-    with Signals().handled() as cancel:
-        passed = command.verify(
-            find_project(prd), ids or [], print_event, cancel, clean=clean, sandbox=sandbox
-        )
-    print_conclusion(passed)
-    raise Exit(0 if passed else 1)
+    raise Exit(verify_in_terminal(find_project(prd), ids or [], clean=clean, sandbox=sandbox))

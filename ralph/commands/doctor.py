@@ -14,6 +14,7 @@ from ralph.project.config_file import overridden
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.status import coming_prd
+from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.read_only import read_only
 from ralph.system import sandbox
 from ralph.system.git import settings as git_settings
@@ -109,7 +110,7 @@ def _agent(project: Project, config: Config, settings: AgentSettings) -> Diagnos
 
 
 def _checks(project: Project) -> Diagnoses:
-    toolchain = project.toolchain
+    toolchain = Toolchain.of_project(project)
     if not toolchain.checks:
         yield Diagnosis("warn", 'none. Add one under [checks] in ralph.toml, such as test = "make test".')
         return
@@ -145,7 +146,7 @@ def _check(project: Project, name: str, check: Check, setup: str | None) -> Diag
 
 def _browser(project: Project) -> Diagnoses:
     prd = current_prd(project)
-    server = project.toolchain.server
+    server = Toolchain.of_project(project).server
     is_needed = prd is not None and any(story.browser and not story.skipped for story in prd.stories)
     try:
         yield Diagnosis("ok", find_browser(project.config.browser))
@@ -174,5 +175,5 @@ def _prd(project: Project) -> Diagnoses:
     passed = [story for story in prd.stories if story.passes]
     stories = count(len(prd.stories), "story", "stories")
     yield Diagnosis("ok", f"{project.name(prd.path)}: {len(passed)} of {stories} passed")
-    if warnings := lint(prd, project.toolchain):
+    if warnings := lint(prd, Toolchain.of_project(project)):
         yield Diagnosis("warn", f"{count(len(warnings), 'warning')}. See `ralph prd lint`.")

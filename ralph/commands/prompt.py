@@ -12,6 +12,7 @@ from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd
 from ralph.project.templates import OVERRIDES, Templates
+from ralph.project.toolchain import Toolchain
 from ralph.runner import parking
 from ralph.runner.prompt import Briefing, story_prompt
 from ralph.system import files
@@ -31,7 +32,7 @@ def render(project: Project, prd: Prd, story: Story) -> str:
     briefing = Briefing(
         story=story,
         config=project.config,
-        toolchain=project.toolchain,
+        toolchain=Toolchain.of_project(project),
         policy=Policy(review=project.config.review.when),
         own=runner_files.for_prd(project, prd),
         feedback=state.stories[story.id].feedback,

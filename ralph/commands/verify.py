@@ -20,8 +20,18 @@ from ralph.runner.options import Options
 from ralph.system import files
 from ralph.system.git import Git
 from ralph.system.process import Cancel
+from ralph.system.signals import Signals
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.environment import Environments
+from ralph.views.verify import print_conclusion, print_event
+
+
+def verify_in_terminal(project: Project, ids: list[str], *, clean: bool, sandbox: bool) -> int:
+    """Returns the exit code."""
+    with Signals().handled() as cancel:
+        passed = verify(project, ids, print_event, cancel, clean=clean, sandbox=sandbox)
+    print_conclusion(passed)
+    return 0 if passed else 1
 
 
 def verify(

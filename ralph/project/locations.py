@@ -8,7 +8,6 @@ from ralph.model import feature_key
 from ralph.model.config import Config
 from ralph.model.errors import RalphError
 from ralph.project.config_file import load_config, prd_setting
-from ralph.project.toolchain import Toolchain
 from ralph.system.git import Git
 from ralph.system.journal import Journal
 from ralph.system.secrets import Secrets
@@ -57,10 +56,6 @@ class Project:
                 f'"cd {self.name(unread.parent)} && ...".'
             )
         return load_config(self.config_path)
-
-    @property
-    def toolchain(self) -> Toolchain:
-        return Toolchain.of(self.config, self.root)
 
     @cached_property
     def secrets(self) -> Secrets:

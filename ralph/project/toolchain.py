@@ -6,6 +6,7 @@ from ralph.model.base import Model
 from ralph.model.config import BrowserSettings, Check, Config
 from ralph.model.story import Story
 from ralph.project.detection import detect
+from ralph.project.locations import Project
 
 
 class Toolchain(Model):
@@ -21,6 +22,10 @@ class Toolchain(Model):
     def of(config: Config, root: Path) -> "Toolchain":
         checks = {name: with_time_limit(check, config) for name, check in (config.checks or {}).items()}
         return Toolchain(checks=checks, browser=config.browser).detected_again(config, root)
+
+    @staticmethod
+    def of_project(project: Project) -> "Toolchain":
+        return Toolchain.of(project.config, project.root)
 
     def detected_again(self, config: Config, root: Path) -> "Toolchain":
         """With what can be detected now. Checks only accumulate, so no attempt can drop or replace one."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph.model import events
 from ralph.model.errors import RalphError
-from ralph.model.events import Emit, Event
+from ralph.model.events import Emit, Event, RunStarted
 from ralph.model.state import RunState
 from ralph.system.secrets import Secrets
 
@@ -23,7 +23,16 @@ class Journal:
         self.path = home / "journal.jsonl"
 
     def events(self, feature: str | None = None) -> Iterator[Event]:
-        """One feature's events, or all. A line that a crash tore is passed over."""
+        """One feature's events, or all."""
+        return self._read(feature, of_type=None)
+
+    def runs(self) -> list[RunStarted]:
+        """The start of every run, oldest first."""
+        started = self._read(None, of_type="run_started")
+        return [event for event in started if isinstance(event, RunStarted)]
+
+    def _read(self, feature: str | None, of_type: str | None) -> Iterator[Event]:
+        """A line that a crash tore is passed over."""
         if not self.path.exists():
             return
         runs = set()
@@ -35,7 +44,7 @@ class Journal:
                         raise RalphError(f"{self.path} was written by a newer ralph. Upgrade ralph to go on.")
                     if record["type"] == "run_started" and feature in (None, record["feature"]):
                         runs.add(record["run"])
-                    if record["run"] in runs:
+                    if record["run"] in runs and of_type in (None, record["type"]):
                         yield events.parse(record)
                 except (ValueError, KeyError, TypeError):
                     continue

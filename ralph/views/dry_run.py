@@ -1,14 +1,11 @@
-"""What `--dry-run` and `ralph verify` print."""
+"""What `ralph run --dry-run` prints."""
 
-import textwrap
 from json import dumps
 from typing import Any
 
 from rich.text import Text
 
-from ralph.model.events import Event, Judged, Notice
-from ralph.model.text import count, duration, one_line, plain
-from ralph.model.verdict import Verdict
+from ralph.model.text import count, one_line, plain
 from ralph.views.console import show_unwrapped
 
 
@@ -49,29 +46,3 @@ def _story_lines(story: dict[str, Any]) -> list[Text]:
     if story["browserSteps"]:
         proofs.append(count(story["browserSteps"], "browser step"))
     return [heading, *(Text(f"      {plain(proof)}", "dim") for proof in proofs)]
-
-
-def print_event(event: Event) -> None:
-    if isinstance(event, Notice):
-        show_unwrapped(Text(f"! {plain(event.message)}", "yellow"))
-    elif isinstance(event, Judged):
-        _print_verdict(event.verdict)
-
-
-def _print_verdict(verdict: Verdict) -> None:
-    line = Text.assemble(
-        ("✓ ", "green") if verdict.ok else ("✗ ", "red"),
-        (one_line(verdict.name), "bold"),
-        f": {one_line(verdict.summary)}",
-        (f"  {one_line(verdict.command or '')}  {duration(verdict.seconds or 0)}", "dim"),
-    )
-    show_unwrapped(line)
-    if not verdict.ok and verdict.detail:
-        show_unwrapped(Text(textwrap.indent(plain(verdict.detail).rstrip(), "    ")))
-
-
-def print_conclusion(passed: bool) -> None:
-    if passed:
-        show_unwrapped(Text("All checks pass.", "green"))
-    else:
-        show_unwrapped(Text("Some checks fail.", "red"))

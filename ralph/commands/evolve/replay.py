@@ -24,7 +24,7 @@ from ralph.project.locations import Project
 from ralph.project.prd.file import load_prd
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
-from ralph.project.toolchain import story_checks
+from ralph.project.toolchain import Toolchain, story_checks
 from ralph.runner.options import Options
 from ralph.runner.prompt import Briefing, story_prompt
 from ralph.runner.session import execute
@@ -122,7 +122,9 @@ class Solver:
         """Install the dependencies. A run would take them for installed, as they are in a user's checkout."""
         git, config = project.git, project.config
         environments = Environments(git, config, own, project.secrets, lambda _: None, self.cancel)
-        runner = CheckRunner(environments.open(git, fresh=True), config, project.toolchain, project.state_dir)
+        runner = CheckRunner(
+            environments.open(git, fresh=True), config, Toolchain.of_project(project), project.state_dir
+        )
         install(runner)
         return runner
 

@@ -15,6 +15,7 @@ from ralph.project.prd.aliases import Raw
 from ralph.project.prd.file import Prd, load_prd
 from ralph.project.prd.merge import with_stories
 from ralph.project.status import coming_prd
+from ralph.project.toolchain import Toolchain
 from ralph.system import files
 from ralph.views import ask
 from ralph.views.console import say, warn
@@ -110,7 +111,7 @@ def reset_stories(project: Project, ids: list[str]) -> None:
 
 def lint_prd(project: Project) -> list[str]:
     """Prints the warnings and returns them. A PRD that cannot be run is a failure, with exit code 1."""
-    path, toolchain = project.prd_path, project.toolchain
+    path, toolchain = project.prd_path, Toolchain.of_project(project)
     try:
         prd = load_prd(path)
     except RalphError as error:

@@ -14,6 +14,7 @@ from ralph.model.text import one_line, slug
 from ralph.project.locations import Project
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.file import Prd
+from ralph.project.toolchain import Toolchain
 from ralph.system import files
 from ralph.views import ask
 from ralph.views.console import say
@@ -40,7 +41,9 @@ def plan_feature(
 
 
 def _planned(project: Project, idea: str, agent: AgentFlags | None, *, may_ask: bool) -> Prd:
-    toolchain = project.toolchain  # a fault in the settings shows before the user has typed anything
+    toolchain = Toolchain.of_project(
+        project
+    )  # a fault in the settings shows before the user has typed anything
     if may_ask and not idea:
         idea = ask.line("What do you want to build?")
     if not idea:

@@ -61,7 +61,7 @@ class Planner:
     def draft(self, last_draft: Any = None) -> Prd:
         """A valid PRD. Faults go back to the agent; warnings that it cannot mend are left to the user."""
         mask_secrets_of(self.project)
-        toolchain = self.project.toolchain
+        toolchain = Toolchain.of_project(self.project)
         last_valid = None
         faults: list[str] = []
         for _ in range(_MOST_TRIES):

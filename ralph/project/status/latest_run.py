@@ -40,7 +40,7 @@ def _lock_owners(git: Git) -> list[Owner]:
 def _latest_state(project: Project) -> RunState:
     """The state of the newest run, or else of the newest run of the project's PRD."""
     journal = project.journal
-    runs = [event for event in journal.events() if isinstance(event, RunStarted)]
+    runs = journal.runs()
     if not runs:
         return RunState()
     if not project.named_prd:
