@@ -6,6 +6,8 @@ from ralph.model.base import Model
 
 Stage = Literal["agent", "guard", "setup", "check", "cross-run", "browser", "verifier", "review", "person"]
 Evidence = Literal["checked", "proven", "tested", "reviewed"]
+UNVERIFIED = "not verified by ralph"
+"""What is said of a passed story that has no evidence."""
 Kind = Literal[
     "blocked",  # the agent said that it cannot go on
     "overflow",  # the agent ran out of context

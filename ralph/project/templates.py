@@ -13,6 +13,7 @@ from ralph.system import files
 
 OVERRIDES = Path(".ralph/prompts")
 SUFFIX = ".md.j2"
+ACCEPTED_SUFFIXES = (".j2", ".jinja", ".md")
 
 
 class TemplateError(RalphError):
@@ -84,5 +85,5 @@ def fenced(text: str, language: str = "text") -> str:
 
 
 def _read(folder: Path) -> dict[str, str]:
-    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix in (".j2", ".jinja", ".md"))
+    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix in ACCEPTED_SUFFIXES)
     return {path.name.split(".")[0]: path.read_text("utf-8-sig", errors="replace") for path in paths}

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ralph.model.state import StoryRecord
 from ralph.model.text import count, duration, one_line, plain
-from ralph.model.verdict import Verdict
+from ralph.model.verdict import UNVERIFIED, Verdict
 from ralph.project.status import changed_nothing
 from ralph.views import wording
 from ralph.views.console import cleaned
@@ -141,4 +141,4 @@ def _note(record: StoryRecord) -> Text:
         return Text(record.state, STYLES[wording.TONES[record.state]])
     if record.landed and record.landed.evidence:
         return Text(wording.evidence(record.landed.evidence), "green")
-    return Text(wording.UNVERIFIED, "yellow")
+    return Text(UNVERIFIED, "yellow")

@@ -8,12 +8,11 @@ from typing import Literal
 from ralph.model.events import Judged, StageStarted
 from ralph.model.state import AttemptRecord, RunState, StoryRecord
 from ralph.model.text import count, one_line
-from ralph.model.verdict import Usage
+from ralph.model.verdict import UNVERIFIED, Usage
 from ralph.project.status import HandOver, changed_nothing
 
 Tone = Literal["good", "bad", "warn", "busy", "quiet"]
 
-UNVERIFIED = "not verified by ralph"
 MARKS: dict[Tone, str] = {"good": "✓", "bad": "✗", "warn": "!", "busy": "▸", "quiet": "·"}
 TONES: dict[str, Tone] = {
     "passed": "good",

@@ -8,7 +8,7 @@ from ralph.commands.evolve.scores import Generation
 from ralph.model.errors import RalphError
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
-from ralph.project.templates import OVERRIDES, SUFFIX, Templates
+from ralph.project.templates import ACCEPTED_SUFFIXES, OVERRIDES, SUFFIX, Templates
 from ralph.system import files
 
 TEMPLATE = f"implement{SUFFIX}"
@@ -94,7 +94,7 @@ def _evolves_folder(project: Project) -> Path:
 def _own_template_path(project: Project) -> Path | None:
     """The project's own implement template, if it has one. Of several, the last by name is the one in use."""
     paths = (project.root / OVERRIDES).glob("implement.*")
-    return max((path for path in paths if path.suffix in (".j2", ".jinja", ".md")), default=None)
+    return max((path for path in paths if path.suffix in ACCEPTED_SUFFIXES), default=None)
 
 
 def _current_template(project: Project) -> bytes:

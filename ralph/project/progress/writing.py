@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
 from ralph.model.text import clip, listed, one_line, plain
+from ralph.model.verdict import UNVERIFIED
 from ralph.project.progress.file import BULLET, ProgressFile, end_of_patterns, gist
 from ralph.system.secrets import Secrets
 
@@ -67,7 +68,7 @@ def _as_text(entry: ProgressEntry) -> str:
     """Outside text never starts a line, so it cannot pose as a heading or as another entry."""
     evidence = ", ".join(entry.evidence)
     if not evidence and entry.outcome == "passed":
-        evidence = "not verified by ralph"
+        evidence = UNVERIFIED
     fields = [
         ("Outcome", entry.outcome),
         ("Summary", entry.summary),

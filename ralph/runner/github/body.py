@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ralph.model.state import StoryRecord
 from ralph.model.text import count, one_line, size
+from ralph.model.verdict import UNVERIFIED
 from ralph.project.prd.reading import find_stories
 from ralph.project.status import Overview
 from ralph.system.secrets import Secrets
@@ -102,6 +103,6 @@ class PullText:
 def _cells(story: StoryRecord) -> list[str]:
     evidence = ""
     if story.state == "passed":
-        evidence = ", ".join(story.evidence) or "not verified by ralph"
+        evidence = ", ".join(story.evidence) or UNVERIFIED
     look_at = story.blocked.reason if story.blocked else "; ".join(story.warnings)
     return [story.info.id, story.info.title, story.state, evidence, str(story.attempts_made), look_at]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ralph.model.events import Notice
 from ralph.model.state import AttemptRecord, RunState, StoryRecord
 from ralph.model.text import listed
+from ralph.model.verdict import UNVERIFIED
 from ralph.project.status import HandOver, changed_nothing, hand_over
 from ralph.views import wording
 from ralph.views.wording import Tone
@@ -76,7 +77,7 @@ def _of_unfinished_story(state: RunState, record: StoryRecord) -> Concern | None
 
 def _weakness_of_evidence(state: RunState, record: StoryRecord) -> str | None:
     if record.state == "passed" and not record.evidence and not changed_nothing(record):
-        return f"Marked as passed, but {wording.UNVERIFIED}"
+        return f"Marked as passed, but {UNVERIFIED}"
     if record.evidence == ["checked"] and not state.is_loop:
         return "Weak evidence: the project's checks pass, but none shows the story itself"
     return None
