@@ -48,9 +48,12 @@ class Templates:
     def load(root: Path) -> "Templates":
         return Templates(_read(files.bundled("prompts")) | _read(root / OVERRIDES))
 
-    def compile_all(self) -> None:
-        """Find a syntax error now, rather than when the template is first needed."""
-        for name in self.sources:
+    def check_syntax(self) -> None:
+        """Find an error in the user's templates now, rather than when one is first needed."""
+        bundled = _read(files.bundled("prompts"))
+        for name, source in self.sources.items():
+            if source == bundled.get(name):
+                continue
             try:
                 self._jinja.get_template(name)
             except TemplateSyntaxError:

@@ -55,7 +55,7 @@ def check_run(run: Run, goal: Goal) -> list[str]:
                 story=first, config=run.config, toolchain=run.toolchain, own=run.spec.own, policy=goal.policy
             )
         )
-        run.templates.compile_all()
+        run.templates.check_syntax()
     return warnings
 
 

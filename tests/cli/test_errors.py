@@ -20,10 +20,10 @@ TRACEBACK = "Traceback (most recent call last)"
 BROKEN_JOURNAL = """
     from ralph.system.journal import Journal
 
-    def events(*args):
+    def read(*args):
         raise ValueError({message!r})
 
-    Journal.events = events
+    Journal.events = Journal.runs = read
 """
 BROKEN_AT_EVENT = """
     from ralph.model.state import RunState

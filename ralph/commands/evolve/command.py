@@ -81,7 +81,7 @@ def _prepare(project: Project, asked: EvolveOptions, signals: Signals, *, yes: b
     git = project.git
     config = settings(project, asked.options)
     templates = Templates.load(project.root)
-    templates.compile_all()
+    templates.check_syntax()
     solver = Solver(git, config, _own_templates(project, templates), display.show_event, signals.cancel)
     temp_repo.sweep()
     cases, prompters = _choose(candidates(project), asked.stories or _DEFAULT_STORIES, solver)
