@@ -62,7 +62,7 @@ def restore(repo, name):
             feed(text.encode(), "update-index", "--index-info", GIT_INDEX_FILE=str(path))
         else:
             path.write_text(text.replace("@ROOT@", str(repo.root.resolve())), "utf-8")
-            path.chmod(0o644)  # the hold has the modes of git's own files
+            path.chmod(0o644)  # the crash checkpoint records the modes of git's own files
     for stamp in repo.root.glob(".git/ralph/died-*"):
         stamp.touch()  # anything newer would count as a person's edit
 

@@ -1,10 +1,13 @@
 """Asking a coding agent: a CLI that ralph knows, or any program. docs/agents.md has the protocol.
 
-To add a CLI:
+A CLI that prints no JSON needs no code: a user gives it as `command`. To add a preset for one that does:
 1. Write clis/NAME.py with a `PRESET` (preset.py explains each field) and a parser for its output, which is a
    subclass of `JsonStream`. clis/copilot.py is a short example. Data files go beside it.
-2. Add NAME to `AgentName` in ralph/model/agent_names.py. Its place there is its place in the search of PATH.
-3. Record its output in tests/fixtures/transcripts/, and add its program to `AGENTS` in tests/conftest.py.
+2. In ralph/model/agent_names.py, add NAME to `AgentName`, whose order is that of the search of PATH, and to
+   `THOSE_THAT_RESUME` if it can resume a session.
+3. Record its output as tests/fixtures/transcripts/NAME-CASE.jsonl, with the exit code in exit-codes.json.
+   Add it to the tables in tests/agents/, and its program to `AGENTS` in tests/conftest.py.
+4. Add a row to the presets in docs/agents.md, and run scripts/reference.py.
 """
 
 from ralph.agents.client import Agents

@@ -44,8 +44,8 @@ def loop(
     Exit codes: 0 done and verified, 1 a limit was reached, 2 did not start, 3 needs a person.
     """
     from ralph.commands.run import run_in_terminal
-    from ralph.runner.options import Task
+    from ralph.runner.options import LoopOptions
 
-    task = Task(str(file.resolve()), until, judge, promise, keep_session)
-    options = run_options(context, task=task, max_iterations=iterations or max_iterations)
+    own = LoopOptions(str(file.resolve()), until, judge, promise, keep_session)
+    options = run_options(context, loop=own, max_iterations=iterations or max_iterations)
     raise Exit(run_in_terminal(find_project(), options, json=json))

@@ -18,7 +18,7 @@ from ralph.system import files
 from ralph.system.git import Git, history
 from ralph.system.git.history import DatedRef
 from ralph.views import ask, wording
-from ralph.views.console import Output
+from ralph.views.console import Output, say
 
 
 class RunLogs(NamedTuple):
@@ -41,17 +41,17 @@ def clean(project: Project, older_than: str | None, *, yes: bool) -> None:
     with _all_checkouts_locked(project):
         found = _find_leftovers(git, project.journal.home, cutoff)
         if not found.logs and not found.refs:
-            print("There is nothing to clean.")
+            say("There is nothing to clean.")
             return
         _print_list(found)
         if not yes and not _is_confirmed(found):
-            print("Nothing was removed.")
+            say("Nothing was removed.")
             return
         for logs in found.logs:
             files.remove(logs.path)
         for work in found.refs:
             git.delete_ref(work.ref)
-    print(f"Removed {_amounts(found)}.")
+    say(f"Removed {_amounts(found)}.")
 
 
 def _cutoff(older_than: str | None) -> float:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import tomlkit
 from filelock import FileLock, Timeout
+from rich.text import Text
 
 from ralph.commands.run import run_in_terminal
 from ralph.model.config import BrowserSettings, Config
@@ -29,6 +30,7 @@ from ralph.system import files
 from ralph.system.git import Git, checkouts, history
 from ralph.system.git import settings as git_settings
 from ralph.verify.browser import find_browser
+from ralph.views.console import show_unwrapped
 
 _DEMO_FILES = Path(".git/ralph-demo")
 """Marks a folder as a demo, and holds what is no part of its project."""
@@ -75,9 +77,9 @@ class Demo:
 def run_demo(folder: Path, agent: str | None, model: str | None) -> int:
     """Returns the run's exit code. Without `agent`, the scripted one does the work."""
     with prepared(folder, agent, model) as demo:
-        print(demo.introduction(), flush=True)
+        show_unwrapped(Text(demo.introduction()))
         exit_code = run_in_terminal(demo.project, Options(agent=agent, model=model), json=False)
-    print(demo.next_steps())
+    show_unwrapped(Text(demo.next_steps()))
     return exit_code
 
 

@@ -3,6 +3,7 @@
 from ralph.model.errors import RalphError
 from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
+from ralph.views.console import say
 
 
 def post_note(project: Project, text: str, *, clear: bool) -> None:
@@ -16,6 +17,6 @@ def post_note(project: Project, text: str, *, clear: bool) -> None:
         inbox.post("note", "")  # an empty note drops those before it
     if text:
         inbox.post("note", text)
-        print("Noted for the coming prompts.")
+        say("Noted for the coming prompts.")
     else:
-        print("The notes are cleared.")
+        say("The notes are cleared.")

@@ -30,7 +30,7 @@ def prompt(project: Project, id: str | None) -> str:
 def render(project: Project, prd: Prd, story: Story) -> str:
     state, git = status.state_of(project, prd), project.repository
     briefing = Briefing(
-        story=story,
+        task=story,
         config=project.config,
         toolchain=Toolchain.of_project(project),
         policy=Policy(review=project.config.review.when),

@@ -9,7 +9,7 @@ from typing import Literal
 from ralph.commands import dry_run
 from ralph.commands.report import leave_report
 from ralph.model.state import RunState
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.verdict import Verdict
 from ralph.project.locations import Project
 from ralph.runner.context import Answer
@@ -31,11 +31,9 @@ class PersonAtTerminal:
     view: View
     signals: Signals
 
-    def step(
-        self, story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
-    ) -> tuple[Answer, str]:
+    def step(self, task: Task, diff: str, verdicts: list[Verdict], evidence: list[str]) -> tuple[Answer, str]:
         with self.view.paused(), self.signals.asking():
-            return run_questions.ask_step(story, diff, verdicts, evidence)
+            return run_questions.ask_step(task, diff, verdicts, evidence)
 
     def red_base(self, text: str) -> Literal["allow", "fix", "quit"]:
         with self.view.paused(), self.signals.asking():

@@ -1,4 +1,4 @@
-"""A story, in ralph's own spelling whatever the file's."""
+"""A task is what an agent is asked to do. A story is a task with a place in a PRD."""
 
 import re
 
@@ -19,22 +19,15 @@ _IN_BROWSER = re.compile(
 )
 
 
-class Story(Model):
-    # A new field also needs its names in project/prd/aliases.py, a line in reading.py, and one in schema.py.
+class Task(Model):
+    """All that an attempt and its verification know of the work: a story, or one round of `ralph loop`."""
+
     id: str
     title: str
     description: str = ""
     acceptance_criteria: list[str] = []
-    priority: float | None = None
-    """Lower goes first. Stories without one go last."""
-    passes: bool = False
-    skipped: bool = False
-    notes: str = ""
-    depends_on: list[str] | None = None
-    """None if the story has no dependency list at all, which differs from an empty one."""
     checks: list[str] = []
     may_edit: list[str] = []
-    supersedes: list[str] = []
     browser: list[Step] = []
 
     @property
@@ -46,6 +39,24 @@ class Story(Model):
     def has_proof(self) -> bool:
         """Whether it comes with checks or browser steps of its own."""
         return bool(self.checks or self.browser)
+
+    def as_story(self) -> "Story":
+        """For people's templates and verifiers, whose `story` has every field of a story."""
+        return Story(**dict(self))
+
+
+class Story(Task):
+    """In ralph's own spelling, whatever the file's."""
+
+    # A new field also needs its names in project/prd/aliases.py, a line in reading.py, and one in schema.py.
+    priority: float | None = None
+    """Lower goes first. Stories without one go last."""
+    passes: bool = False
+    skipped: bool = False
+    notes: str = ""
+    depends_on: list[str] | None = None
+    """None if the story has no dependency list at all, which differs from an empty one."""
+    supersedes: list[str] = []
 
     def info(self) -> StoryInfo:
         return StoryInfo(

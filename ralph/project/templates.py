@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jinja2 import DictLoader, StrictUndefined, TemplateSyntaxError
+from jinja2 import DictLoader, StrictUndefined, TemplateNotFound, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel
 
@@ -73,6 +73,8 @@ def _problem(name: str, error: Exception, values: Mapping[str, Any]) -> str:
     where, message = name, str(error)
     if isinstance(error, TemplateSyntaxError):
         where += f":{error.lineno}"
+    elif isinstance(error, TemplateNotFound):
+        message = f'there is no template called "{error.name}"'
     problem = f"The template {where} cannot be rendered: {message.rstrip('.')}."
     if "' is undefined" in message:  # Jinja gives the name only in its message: "'stroy' is undefined"
         problem += did_you_mean(message.split("'")[1], values)

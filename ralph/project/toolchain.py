@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ralph.model.base import Model
 from ralph.model.config import BrowserSettings, Check, Config
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.project.detection import detect
 from ralph.project.locations import Project
 
@@ -68,10 +68,10 @@ def with_time_limit(check: Check, config: Config) -> Check:
     return check.model_copy(update={"timeout": config.limits.check_time})
 
 
-def story_checks(story: Story, config: Config, label: str = "story") -> dict[str, Check]:
+def story_checks(task: Task, config: Config, label: str = "story") -> dict[str, Check]:
     """A story's own checks, named "story check", or "story check 1" and so on if it has several."""
     checks = {}
-    for number, command in enumerate(story.checks, 1):
-        name = f"{label} check {number}" if len(story.checks) > 1 else f"{label} check"
+    for number, command in enumerate(task.checks, 1):
+        name = f"{label} check {number}" if len(task.checks) > 1 else f"{label} check"
         checks[name] = with_time_limit(Check(run=command), config)
     return checks

@@ -26,7 +26,7 @@ def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
     """A Halt does not escape: it is in the outcome, together with the work so far."""
     agents, lesson = environment.agents(job.config.limits, job.budget), None
     logs.mkdir(parents=True, exist_ok=True)
-    environment.workspace.claim.set(Claim(story=job.story.id, base=job.base))
+    environment.workspace.claim.set(Claim(story=job.task.id, base=job.base))
     try:
         lesson = _analyse(job, environment, agents, logs)
         response, cleanup = _implement(job, environment, agents, logs, lesson)
@@ -46,11 +46,11 @@ def verify_again(job: Job, environment: Environment, logs: Path, outcome: Outcom
 def _analyse(job: Job, environment: Environment, agents: Agents, logs: Path) -> Lesson | None:
     if job.analysis is None:
         return None
-    request = Request("analyze", job.analysis, logs / "analysis.log", job.story.id, job.attempt)
+    request = Request("analyze", job.analysis, logs / "analysis.log", job.task.id, job.attempt)
     lesson = read_lesson(environment.consult(agents, job.config.agent, request))
     if lesson:
         message = f"The analyst: {lesson.cause} Its guardrail: {lesson.guardrail}"
-        environment.workspace.emit(Notice(story=job.story.id, message=message))
+        environment.workspace.emit(Notice(story=job.task.id, message=message))
     return lesson
 
 
@@ -65,7 +65,7 @@ def _implement(
         role="implement",
         prompt=prompt,
         log=logs / journal.OUTPUT,
-        story=job.story.id,
+        story=job.task.id,
         attempt=job.attempt,
         keep_session=job.keep_session,
         session=job.session,
@@ -94,7 +94,7 @@ def _verify(
     verdicts = list(outcome.verdicts)
     if response.trouble == "crash" and not outcome.passed:
         crash = Verdict(name="agent", kind="crash", stage="agent", ok=False, summary=response.message)
-        environment.workspace.emit(Judged(story=job.story.id, verdict=crash))
+        environment.workspace.emit(Judged(story=job.task.id, verdict=crash))
         verdicts.append(crash)
     changed = changed or any(verdict.kind == "hidden-work" for verdict in verdicts)
     return outcome.model_copy(update={"verdicts": verdicts, "changed": changed, "session": response.session})

@@ -43,7 +43,7 @@ class Branch:
         """Take these files, and the whole workspace, as they are now."""
         self.files.read_afresh(own_files)
         before, self.tree = self.tree, self._workspace.files.snapshot()
-        self._home.same_code(self.tree, before)
+        self._home.carry_over(before, self.tree)
         self._workspace.files.ignored.count_the_rest_as_built()
         self._workspace.files.ignored.begin_next_story()
 
@@ -87,7 +87,7 @@ class Branch:
                     workspace.files.snapshot()
             raise
         self.tree = workspace.tree
-        self._home.same_code(self.tree, work)
+        self._home.carry_over(work, self.tree)
         for event in events:
             self._emit(event)
 

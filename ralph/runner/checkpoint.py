@@ -45,11 +45,11 @@ class Checkpoint(Model):
     ignored_before: list[str] = Field(validation_alias="private", serialization_alias="private")
     at: Position
     next: Position | None = None
-    """Where the branch is about to move. If it did, this is where the run was."""
+    """Set just before the branch moves. After a crash, git tells whether `at` or this is the true one."""
 
     @property
     def prompt_file(self) -> str | None:
-        """If the run was a loop."""
+        """The file that `ralph loop` was given. None after `ralph run`."""
         return None if self.prd_path else feature_key.prompt_file(self.feature)
 
 

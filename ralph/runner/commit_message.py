@@ -8,7 +8,7 @@ from dataclasses import replace
 from jinja2 import StrictUndefined
 
 from ralph.model.errors import RalphError
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import one_line, plain
 from ralph.project.templates import Sandbox
 from ralph.system.process import Cancel
@@ -33,10 +33,10 @@ class Messages:
         except Exception as error:
             raise _unusable(error) from None
 
-    def for_story(self, story: Story, evidence: Sequence[str], summary: str = "", id: str = "") -> str:
+    def for_task(self, task: Task, evidence: Sequence[str], summary: str = "", id: str = "") -> str:
         """With the agent's summary as its body, if the hooks accept that. `id` is for the trailer."""
-        subject = self._subject(story)
-        trailers = f"Ralph-Story: {one_line(id or story.id)}\nRalph-Evidence: {', '.join(evidence) or 'none'}"
+        subject = self._subject(task)
+        trailers = f"Ralph-Story: {one_line(id or task.id)}\nRalph-Evidence: {', '.join(evidence) or 'none'}"
         choices = [f"{subject}\n\n{trailers}\n"]
         if summary:
             body = textwrap.fill(f"Summary by the agent: {_harmless(summary, 600)}", 72)
@@ -45,12 +45,12 @@ class Messages:
 
     def for_chore(self, what: str) -> str:
         """If the hooks refuse "chore:", the user's own template is tried."""
-        return self._first_accepted([f"chore: {what}\n", self._subject(Story(id="PRD", title=what)) + "\n"])
+        return self._first_accepted([f"chore: {what}\n", self._subject(Task(id="PRD", title=what)) + "\n"])
 
-    def _subject(self, story: Story) -> str:
-        story = story.model_copy(update={"id": one_line(story.id), "title": _harmless(story.title, 120)})
+    def _subject(self, task: Task) -> str:
+        task = task.model_copy(update={"id": one_line(task.id), "title": _harmless(task.title, 120)})
         try:
-            subject = plain(self._template.render(story=story)).strip()
+            subject = plain(self._template.render(story=task.as_story())).strip()
         except Exception as error:  # a user's template can raise anything
             raise _unusable(error) from None
         if not subject:

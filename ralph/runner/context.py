@@ -10,7 +10,7 @@ from ralph.model.budget import Budget
 from ralph.model.config import Config
 from ralph.model.policy import Tolerance
 from ralph.model.state import RunState
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import safe_name
 from ralph.model.verdict import Verdict
 from ralph.project.inbox import Inbox
@@ -32,9 +32,7 @@ Answer = Literal["accept", "reject", "skip", "quit"]
 class Person(Protocol):
     """Someone at a terminal."""
 
-    def step(
-        self, story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
-    ) -> tuple[Answer, str]:
+    def step(self, task: Task, diff: str, verdicts: list[Verdict], evidence: list[str]) -> tuple[Answer, str]:
         """Whether a story that has passed may land, and the comment that goes with a rejection."""
 
     def red_base(self, text: str) -> Literal["allow", "fix", "quit"]:
@@ -88,5 +86,5 @@ class Run:
     def logs(self, name: str) -> Path:
         return self.project.journal.home / "runs" / self.emit.run / name
 
-    def next_logs(self, story: Story) -> Path:
-        return self.logs(f"{next(self._attempt_numbers):03}-{safe_name(story.id)}")
+    def next_logs(self, task: Task) -> Path:
+        return self.logs(f"{next(self._attempt_numbers):03}-{safe_name(task.id)}")

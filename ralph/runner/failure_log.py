@@ -1,7 +1,7 @@
 """What a story's failed attempts in this run add up to."""
 
 from ralph.model import schedule
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.verdict import Verdict
 from ralph.project.patches import shortened
 from ralph.system.git import Git
@@ -18,7 +18,7 @@ class FailureLog:
         self.rejected: dict[str, Verdict] = {}
         """Trees that must not pass at a second try, and why they failed."""
         self.for_the_analyst: list[dict[str, str]] = []
-        self.objections: list[str] = []
+        self.persons_comments: list[str] = []
         """A person's reasons for rejecting attempts."""
         self.overflows = 0
 
@@ -31,9 +31,9 @@ class FailureLog:
             diff = shortened(self._git.patch(job.base_tree, outcome.tree), _DIFF_BYTES)
             self.for_the_analyst.append({"feedback": feedback, "diff": diff})
         if first.stage == "person":
-            self.objections.append(f"An earlier attempt at this story was {first.summary}")
+            self.persons_comments.append(f"An earlier attempt at this story was {first.summary}")
         rejected_tree = None
-        if _is_about_the_code(first, job.story):
+        if _is_about_the_code(first, job.task):
             rejected_tree = outcome.tree
             self.rejected.setdefault(outcome.tree, first)
         return self._streak.add(_signature(outcome.failed), rejected_tree, outcome.changed)
@@ -42,10 +42,14 @@ class FailureLog:
         self._streak = schedule.Streak()
 
 
-def _is_about_the_code(verdict: Verdict, story: Story) -> bool:
-    """As opposed to about work that was put back, the agent's own browser steps, or a void review."""
+def _is_about_the_code(verdict: Verdict, task: Task) -> bool:
+    """Whether the same code would fail again, so that an attempt which changes nothing need not be judged.
+
+    That is not so if a guard put files back, if the failing browser steps were the agent's own (it can
+    offer others), or if the reviewer gave no usable reply.
+    """
     if verdict.stage == "browser":
-        return bool(story.browser)
+        return bool(task.browser)
     return verdict.stage in ("check", "verifier", "review") and verdict.kind != "no-review"
 
 

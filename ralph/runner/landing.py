@@ -28,7 +28,7 @@ def verify_on_tip(
 ) -> tuple[Job, Outcome] | Conflict:
     """Work from another workspace counts only once it has passed here, on the present tip."""
     run, branch, git = attempts.run, attempts.run.branch, attempts.run.project.git
-    run.emit(StageStarted(story=job.story.id, stage="landing"))
+    run.emit(StageStarted(story=job.task.id, stage="landing"))
     branch.follow()
     tree, conflicts = git.rebase_tree(job.base_tree, outcome.tree, branch.tree)
     if tree is None:
@@ -42,7 +42,7 @@ def verify_on_tip(
         "base_tree": branch.tree,
         "toolchain": run.toolchain,
         "baseline": attempts.baseline(logs),
-        "keep_green": attempts.goal.keep_green(job.story, attempts.must_keep),
+        "keep_green": attempts.goal.keep_green(job.task, attempts.must_keep),
     }
     job = job.model_copy(update=on_the_tip)
     branch.check_out(tree)
@@ -66,12 +66,12 @@ def _as_failed_on_the_tip(verdict: Verdict, meanwhile: list[str]) -> Verdict:
 
 def ask_person(run: Run, job: Job, outcome: Outcome) -> tuple[Answer, Outcome]:
     """--step. A rejection is a failed verdict like any other."""
-    story, workspace = job.story, run.home.workspace
+    task, workspace = job.task, run.home.workspace
     assert run.person
-    run.emit(StageStarted(story=story.id, stage="person"))
+    run.emit(StageStarted(story=task.id, stage="person"))
     notify.send(run, "step")
     diff = run.secrets.mask(workspace.git.patch(job.base_tree, outcome.tree))
-    answer, comment = run.person.step(story, diff, outcome.verdicts, list(outcome.evidence))
+    answer, comment = run.person.step(task, diff, outcome.verdicts, list(outcome.evidence))
 
     workspace.files.snapshot()
     if workspace.head.has_moved:
@@ -82,13 +82,13 @@ def ask_person(run: Run, job: Job, outcome: Outcome) -> tuple[Answer, Outcome]:
 
     detail = comment if len(comment) > 300 else ""  # a summary is cut short in the feedback
     verdict = Verdict(name="person", stage="person", ok=False, summary=f"rejected: {comment}", detail=detail)
-    run.emit(Judged(story=story.id, verdict=verdict))
+    run.emit(Judged(story=task.id, verdict=verdict))
     rejected = {"passed": False, "verdicts": [*outcome.verdicts, verdict], "evidence": []}
     return answer, outcome.model_copy(update=rejected)
 
 
 def land(attempts: StoryAttempts, job: Job, outcome: Outcome) -> None:
-    run, id, workspace = attempts.run, job.story.id, attempts.run.home.workspace
+    run, id, workspace = attempts.run, job.task.id, attempts.run.home.workspace
 
     def events_of(commit: str) -> list[Event]:
         finished = AttemptFinished(
@@ -99,7 +99,7 @@ def land(attempts: StoryAttempts, job: Job, outcome: Outcome) -> None:
 
     workspace.files.ignored.begin_next_story()
     try:
-        attempts.goal.land(job.story, outcome, events_of)
+        attempts.goal.land(job.task, outcome, events_of)
     except (RalphError, OSError):
         attempts.parked.keep(job, outcome)
         raise

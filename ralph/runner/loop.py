@@ -9,7 +9,7 @@ from typing import Any
 from ralph.model.budget import limit_reached
 from ralph.model.ending import RUN_AGAIN, Ending, Halt
 from ralph.model.events import AttemptFinished, AttemptStarted, NoteAdded, Result, StoryBlocked, StorySkipped
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import count, listed, one_line
 from ralph.runner import landing, notify, parking
 from ralph.runner.context import Run
@@ -93,20 +93,20 @@ class Loop:
 
     def _fill_slots(self, threads: ThreadPoolExecutor) -> Ending | None:
         """Start every story that can start. Returns the limit that held one back, if any."""
-        busy = {attempt.job.story.id for attempt in self._running.values()}
-        starting: list[Story] = []
+        busy = {attempt.job.task.id for attempt in self._running.values()}
+        starting: list[Task] = []
         limit = None
         while len(starting) < len(self._free):
-            story = self._goal.next(busy)
-            if story is None:
+            task = self._goal.next(busy)
+            if task is None:
                 break
             limit = self._limit(under_way=len(busy))
             if limit:
                 break
-            starting.append(story)
-            busy.add(story.id)
-        for story in starting:
-            attempt = self._prepare(story, shares=len(busy))
+            starting.append(task)
+            busy.add(task.id)
+        for task in starting:
+            attempt = self._prepare(task, shares=len(busy))
             self._running[threads.submit(attempt.slot.run, attempt.job, attempt.logs)] = attempt
         return limit
 
@@ -118,22 +118,22 @@ class Loop:
             return limit_reached("iterations", count(most, "iteration"))
         return self._run.budget.ending_after(state.run_usage)
 
-    def _prepare(self, story: Story, shares: int) -> Attempt:
-        run, logs = self._run, self._run.next_logs(story)
+    def _prepare(self, task: Task, shares: int) -> Attempt:
+        run, logs = self._run, self._run.next_logs(task)
         run.branch.follow()
-        series = self._series_of(story)
+        series = self._series_of(task)
         job = series.job(logs, shares, self._session)
         where = str(logs.relative_to(run.project.journal.home))
-        run.emit(AttemptStarted(story=story.id, attempt=job.attempt, base=job.base, logs=where))
+        run.emit(AttemptStarted(story=task.id, attempt=job.attempt, base=job.base, logs=where))
         return Attempt(series, job, self._free.pop(0), logs, shares)
 
-    def _series_of(self, story: Story) -> StoryAttempts:
-        if story.id not in self._series:
-            series = self._series[story.id] = StoryAttempts(self._run, self._goal, story)
-            if commit := self._parked_earlier.pop(parking.ref(self._run.spec.feature, story.id), None):
-                was_attempted = bool(self._run.state.stories[story.id].attempts)
+    def _series_of(self, task: Task) -> StoryAttempts:
+        if task.id not in self._series:
+            series = self._series[task.id] = StoryAttempts(self._run, self._goal, task)
+            if commit := self._parked_earlier.pop(parking.ref(self._run.spec.feature, task.id), None):
+                was_attempted = bool(self._run.state.stories[task.id].attempts)
                 series.parked.take_up(commit, is_this_storys=was_attempted)
-        return self._series[story.id]
+        return self._series[task.id]
 
     # Wait, then land or learn from the failure
 
@@ -179,29 +179,29 @@ class Loop:
 
         if outcome.passed:
             landing.land(series, attempt.job, outcome)
-            del self._series[series.story.id]
+            del self._series[series.task.id]
         else:
             self._fail(attempt, outcome)
         return None
 
     def _fail(self, attempt: Attempt, outcome: Outcome) -> None:
-        run, story, first = self._run, attempt.job.story, outcome.failed[0]
-        told = feedback(outcome.failed, run.state.stories[story.id].attempts[-1].denied)
+        run, task, first = self._run, attempt.job.task, outcome.failed[0]
+        told = feedback(outcome.failed, run.state.stories[task.id].attempts[-1].denied)
         why = first.summary if first.stage in ("guard", "agent") else f"{first.name}: {first.summary}"
         self._finish(
             attempt, "failed", why, feedback=told, summary=outcome.reply.summary, files=outcome.files
         )
         if reason := attempt.series.failed(attempt.job, outcome, told):
-            self._series.pop(story.id).parked.announce()
-            run.emit(StoryBlocked(story=story.id, reason=reason))
-            self._goal.abandon(story, outcome, reason)
+            self._series.pop(task.id).parked.announce()
+            run.emit(StoryBlocked(story=task.id, reason=reason))
+            self._goal.abandon(task, outcome, reason)
             if self._running or self._goal.next(()):  # otherwise the end of the run says it
                 notify.send(run, "blocked")
 
     def _skip(self, attempt: Attempt) -> Ending | None:
         self._finish(attempt, "interrupted", "skipped by a person")
-        self._run.emit(StorySkipped(story=attempt.job.story.id))
-        return self._goal.skip(attempt.job.story)
+        self._run.emit(StorySkipped(story=attempt.job.task.id))
+        return self._goal.skip(attempt.job.task)
 
     def _cut_short(self, attempt: Attempt, ending: Ending) -> Ending | None:
         self._finish(attempt, "interrupted", ending.detail)
@@ -209,7 +209,7 @@ class Loop:
         return None if used_only_its_share else ending
 
     def _finish(self, attempt: Attempt, result: Result, why: str, **more: Any) -> None:
-        id, number = attempt.job.story.id, attempt.job.attempt
+        id, number = attempt.job.task.id, attempt.job.attempt
         self._run.emit(
             AttemptFinished(story=id, attempt=number, result=result, reason=one_line(why, 400), **more)
         )

@@ -11,7 +11,7 @@ from ralph.verify.environment import Verifier
 
 
 @dataclass(frozen=True)
-class Task:
+class LoopOptions:
     """What `ralph loop` works on, and what ends it."""
 
     file: str
@@ -45,7 +45,7 @@ class Options:
     sandbox: bool = False
     pr: bool = False
     verifiers: Sequence[Verifier] = ()
-    task: Task | None = None
+    loop: LoopOptions | None = None
 
     def __post_init__(self) -> None:
         if self.allow_known_failures and self.fix_base:
@@ -55,7 +55,7 @@ class Options:
 
     @property
     def command(self) -> str:
-        return "loop" if self.task else "run"
+        return "loop" if self.loop else "run"
 
     @property
     def tolerance(self) -> Tolerance:

@@ -3,7 +3,7 @@
 from ralph.model.ending import Ending
 from ralph.model.errors import RalphError
 from ralph.model.events import Notice
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project.locations import Project
@@ -49,10 +49,10 @@ def check_run(run: Run, goal: Goal) -> list[str]:
         )
     run.branch.try_signing()
     if first:
-        run.branch.messages.for_story(first, ["checked"])
+        run.branch.messages.for_task(first, ["checked"])
         goal.prompt(
             Briefing(
-                story=first, config=run.config, toolchain=run.toolchain, own=run.spec.own, policy=goal.policy
+                task=first, config=run.config, toolchain=run.toolchain, own=run.spec.own, policy=goal.policy
             )
         )
         run.templates.check_syntax()
@@ -90,7 +90,7 @@ def check_base(run: Run, goal: Goal) -> Ending | None:
     return None
 
 
-def _failing_on_the_base(run: Run, first: Story) -> list[Verdict]:
+def _failing_on_the_base(run: Run, first: Task) -> list[Verdict]:
     """A project that merely has no tests yet is not red: the first story will bring some."""
     without_own_checks = first.model_copy(update={"checks": [], "browser": []})
     base = baseline(run.checks(run.logs("base")), without_own_checks, quietly=True)

@@ -45,7 +45,7 @@ def story_prompt(
     guardrails_file: bytes | None,
 ) -> str:
     """`implement` says how to work, and may be tuned. `story` has the story, its checks and the protocol."""
-    story = briefing.story
+    story = briefing.task.as_story()
     values = _values(briefing, progress_file, guardrails_file) | {
         "project": one_line(prd.project) or "this repository",
         "feature": one_line(prd.description, 600),
@@ -90,7 +90,7 @@ def _joined(templates: Templates, briefing: Briefing, parts: list[str]) -> str:
 
 def _values(briefing: Briefing, progress_file: bytes | None, guardrails_file: bytes | None) -> dict[str, Any]:
     """What the templates can use. People's own templates rely on these names, so rename none."""
-    story, toolchain, own = briefing.story, briefing.toolchain, briefing.own
+    story, toolchain, own = briefing.task.as_story(), briefing.toolchain, briefing.own
     rails = guardrails.newest(guardrails_file, MEMORY_BYTES // 4)
     topic = " ".join([story.title, story.description, *story.acceptance_criteria])
     memory = progress.memory(progress_file, topic, MEMORY_BYTES - size("\n- ".join(rails)))

@@ -1,4 +1,4 @@
-"""Reads what an agent said at the end of its work. A malformed key costs only itself."""
+"""Reads what an agent said at the end of its work. If one key is malformed, the others still count."""
 
 from ralph.agents import Response
 from ralph.model.browser_steps import Step

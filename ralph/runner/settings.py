@@ -15,7 +15,7 @@ _LONGEST_FILE_NAME = 200
 
 def settings(project: Project, options: Options, *, installed: bool = True) -> Config:
     """With `installed`, the agents' programs must be on this machine."""
-    config, task = options.over(project.config), options.task
+    config, loop = options.over(project.config), options.loop
 
     def resolved(agent: AgentSettings) -> AgentSettings:
         agent = agents.resolve(agent, project.root, installed=installed and not options.scheduler)
@@ -27,10 +27,10 @@ def settings(project: Project, options: Options, *, installed: bool = True) -> C
     if reviewer and not reviewer.name and not reviewer.command:  # it names only a model, say
         given = {key: getattr(reviewer, key) for key in reviewer.model_fields_set}
         reviewer = agent.model_copy(update=given)
-    may_review = config.review.when != "never" or (task and task.judge)
+    may_review = config.review.when != "never" or (loop and loop.judge)
     if reviewer and may_review:
         reviewer = resolved(reviewer)
-    if task and task.keep_session and not agents.can_resume(agent):
+    if loop and loop.keep_session and not agents.can_resume(agent):
         raise RalphError(
             f"--keep-session works with {agent_names.THOSE_THAT_RESUME}, but the agent is {agent.label}."
         )

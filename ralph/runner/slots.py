@@ -52,7 +52,7 @@ class WorktreeSlot:
         outcome = attempt_detached(job, self._environment, logs)
         if outcome.tree != job.base_tree:  # it may wait a while for its turn to land
             git, feature = self._run.project.git, self._run.spec.feature
-            _, commit = parking.park(git, feature, job.story.id, outcome.tree, job.base)
+            _, commit = parking.park(git, feature, job.task.id, outcome.tree, job.base)
             outcome = outcome.model_copy(update={"parked": commit})
         self._environment.workspace.claim.set(None)
         return outcome

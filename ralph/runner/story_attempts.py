@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ralph.model.config import Config
 from ralph.model.events import Notice
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import count, listed
 from ralph.model.verdict import Verdict
 from ralph.project import guardrails
@@ -21,10 +21,10 @@ _SPLIT = "It keeps outgrowing the agent's context: split it into smaller stories
 
 
 class StoryAttempts:
-    def __init__(self, run: Run, goal: Goal, story: Story) -> None:
-        self.run, self.goal, self.story = run, goal, story
+    def __init__(self, run: Run, goal: Goal, task: Task) -> None:
+        self.run, self.goal, self.task = run, goal, task
         git = run.project.git
-        self.parked = ParkedWork(git, run.spec.feature, story.id, run.home.workspace.backups, run.emit)
+        self.parked = ParkedWork(git, run.spec.feature, task.id, run.home.workspace.backups, run.emit)
         self.must_keep: set[str] = set()
         """The stories that landed while this one was being worked on elsewhere."""
         self._failures = FailureLog(git)
@@ -38,27 +38,27 @@ class StoryAttempts:
 
     def job(self, logs: Path, shares: int, session: str | None) -> Job:
         """The budget that is left is divided among `shares` attempts."""
-        run, goal, story = self.run, self.goal, self.story
+        run, goal, task = self.run, self.goal, self.task
         start = self.parked.on_top_of(run.branch.tip) or run.branch.tree
         assignment = Assignment(
-            story=story,
+            task=task,
             config=self._config(),
             toolchain=run.toolchain,
             own=run.spec.own,
             policy=goal.policy,
-            attempt=goal.attempt_number(story),
+            attempt=goal.attempt_number(task),
             baseline=self.baseline(logs),
-            keep_green=goal.keep_green(story, self.must_keep),
+            keep_green=goal.keep_green(task, self.must_keep),
         )
         briefing = Briefing(
             **dict(assignment),
-            feedback=self.parked.conflict or run.state.stories[story.id].feedback,
+            feedback=self.parked.conflict or run.state.stories[task.id].feedback,
             continues=start != run.branch.tree,
             earlier_diff=self.parked.conflicting_diff,
-            notes=[*run.state.notes, *self._failures.objections],
+            notes=[*run.state.notes, *self._failures.persons_comments],
             lesson=self._lesson,
         )
-        others = goal.others(story)
+        others = goal.others(task)
         return Job(
             **dict(assignment),
             base=run.branch.tip,
@@ -84,7 +84,7 @@ class StoryAttempts:
                 run.branch.check_out()
             logs.mkdir(parents=True, exist_ok=True)
             quietly = not self.goal.policy.needs_evidence  # then "it failed before" is no news
-            self._baselines = {tree: baseline(run.checks(logs), self.story, blank=run.blank, quietly=quietly)}
+            self._baselines = {tree: baseline(run.checks(logs), self.task, blank=run.blank, quietly=quietly)}
         return self._baselines[tree]
 
     def _config(self) -> Config:
@@ -101,7 +101,9 @@ class StoryAttempts:
             return None
         self._was_analysed = True
         known = guardrails.newest(run.branch.files.read(run.project.guardrails_path), MEMORY_BYTES // 4)
-        return run.templates.render("analyze", story=self.story, failures=failures, guardrails=known)
+        return run.templates.render(
+            "analyze", story=self.task.as_story(), failures=failures, guardrails=known
+        )
 
     # After it
 
@@ -126,7 +128,7 @@ class StoryAttempts:
                 return self._with_advice(verdict.summary, outcome.failed)
 
         limit = self.goal.attempts
-        left = (limit or math.inf) - self.run.state.stories[self.story.id].spent
+        left = (limit or math.inf) - self.run.state.stories[self.task.id].spent
         if left > 0 and (stuck or left == 1) and self._move_to_stronger_model():
             return None
         if stuck:
@@ -134,11 +136,11 @@ class StoryAttempts:
         if limit and left <= 0:
             return self._with_advice(f"it is out of attempts after {count(limit, 'failure')}", outcome.failed)
         if self._failures.overflows == 2:
-            self.run.emit(Notice(story=self.story.id, level="warning", message=_SPLIT))
+            self.run.emit(Notice(story=self.task.id, level="warning", message=_SPLIT))
         return None
 
     def _move_to_stronger_model(self) -> bool:
-        model, id = self.run.config.agent.stronger_model, self.story.id
+        model, id = self.run.config.agent.stronger_model, self.task.id
         if not model or self._uses_stronger_model:
             return False
         self._uses_stronger_model = True
@@ -153,14 +155,14 @@ class StoryAttempts:
             reason += f". {_SPLIT}"
         if rivals := self._rivals(failed):
             reason += (
-                f". {self.story.id} and {listed(rivals)} could not be made to pass together: mend one's "
+                f". {self.task.id} and {listed(rivals)} could not be made to pass together: mend one's "
                 "checks, or name the outdated one in the other's `supersedes`"
             )
         return reason
 
     def _rivals(self, failed: list[Verdict]) -> list[str]:
         """For a story that was reopened: the story that broke it, and those that mending it breaks."""
-        reopened = self.run.state.stories[self.story.id].reopened
+        reopened = self.run.state.stories[self.task.id].reopened
         if reopened is None:
             return []
         ids = [reopened.broken_by, *(verdict.earlier_story for verdict in failed)]

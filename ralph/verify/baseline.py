@@ -2,7 +2,7 @@
 
 from ralph.model.ending import Ending, Halt
 from ralph.model.events import Judged, StageStarted
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.project.file_kinds import is_manifest
 from ralph.project.toolchain import story_checks
 from ralph.verify.check_runner import CheckRunner
@@ -31,30 +31,30 @@ def install(runner: CheckRunner) -> None:
     installed.tree = tree
 
 
-def baseline(runner: CheckRunner, story: Story, *, blank: bool = False, quietly: bool = False) -> Baseline:
+def baseline(runner: CheckRunner, task: Task, *, blank: bool = False, quietly: bool = False) -> Baseline:
     """Run the project's checks and the story's own on the workspace as it is, unless that is remembered."""
     workspace, tree = runner.workspace, runner.workspace.tree
-    own_checks = story_checks(story, runner.config)
+    own_checks = story_checks(task, runner.config)
     checks = runner.toolchain.checks | own_checks
-    has_to_run = bool(story.browser) or not all(runner.recall(check) for check in checks.values())
+    has_to_run = bool(task.browser) or not all(runner.recall(check) for check in checks.values())
     if has_to_run:
         install(runner)
 
     results = {}
     for name, check in checks.items():
         if not runner.recall(check):
-            workspace.emit(StageStarted(story=story.id, stage="base", name=name))
+            workspace.emit(StageStarted(story=task.id, stage="base", name=name))
         result = results[name] = runner.run(check, f"{name} before")
         if not quietly:
             verdict = rules.check_verdict(name, check, result, rules.fault(result, own=name in own_checks))
-            workspace.emit(Judged(story=story.id, phase="base", verdict=verdict))
+            workspace.emit(Judged(story=task.id, phase="base", verdict=verdict))
 
     page = None
-    if story.browser and runner.toolchain.has_server:
-        workspace.emit(StageStarted(story=story.id, stage="base", name="browser"))
-        page = runner.browse(story.browser, "browser-before")
+    if task.browser and runner.toolchain.has_server:
+        workspace.emit(StageStarted(story=task.id, stage="base", name="browser"))
+        page = runner.browse(task.browser, "browser-before")
         verdict = rules.browser_verdict("browser", page, None)
-        workspace.emit(Judged(story=story.id, phase="base", verdict=verdict))
+        workspace.emit(Judged(story=task.id, phase="base", verdict=verdict))
 
     if has_to_run:
         workspace.restore_after_checks(tree)

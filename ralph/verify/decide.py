@@ -1,4 +1,13 @@
-"""The rule for a pass, and for the evidence labels. It runs nothing, and nothing else decides either."""
+"""The rule for a pass, and for the evidence labels. It runs nothing, and nothing else decides either.
+
+Work passes if no stage failed, no check is left red without permission, and the reviewer, where one is
+needed, approves. By default one is needed unless the story is `proven` and changed no old test.
+
+The facts come from the stages (see pipeline.py):
+- whether one check has failed: checks/rules.py, and stages/checks.py for the known failures
+- `proven`: tampering/old_tests.py for a story's checks, and stages/browser.py for its steps
+- `tested`: tampering/new_tests.py, and stages/browser.py for an agent's steps
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +17,7 @@ from ralph.model.verdict import Evidence
 from ralph.verify.stage_results import Results
 
 Refusal = Literal[
-    "failed",  # a guard, check, browser step or verifier said no
+    "failed",  # a guard, check, browser step or verifier said no, or the files changed under them
     "known-failures",  # a check fails as it did on the base, and that is not tolerated
     "unreviewed",  # it needs a review, and has none
     "disputed",  # it changed what judges it, without the reviewer's consent
@@ -38,7 +47,7 @@ def decide(results: Results, policy: Policy) -> Decision:
     }
     evidence = tuple(label for label, earned in labels.items() if earned)
 
-    if results.has_failed:
+    if results.has_failed or results.rewritten:
         return Decision("failed")
     if results.known_failures and not policy.tolerates_known_failures(labels["proven"]):
         return Decision("known-failures")
@@ -59,4 +68,4 @@ def decide(results: Results, policy: Policy) -> Decision:
         if not (evidence or results.known_failures or results.verifiers_ran):
             return Decision("unverifiable")
 
-    return Decision(evidence=evidence)
+    return Decision(evidence=evidence)  # with review off, there may be none: "not verified by ralph"

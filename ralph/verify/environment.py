@@ -69,11 +69,11 @@ class Environment:
         self.git_config.repair(self.workspace.emit, request.story)
         return response
 
-    def same_code(self, tree: str, as_tree: str) -> None:
-        """The two differ only in the runner's own files, so what is known of one holds for the other."""
-        self.results.move(as_tree, tree)
-        if self.installed.tree == as_tree:
-            self.installed.tree = tree
+    def carry_over(self, old_tree: str, new_tree: str) -> None:
+        """Keep the check results and set-up of a tree for one that differs only in ralph's own files."""
+        self.results.move(old_tree, new_tree)
+        if self.installed.tree == old_tree:
+            self.installed.tree = new_tree
 
 
 class Environments:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ralph.model.config import Check
 from ralph.model.events import Phase
 from ralph.model.findings import Findings
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.verify.checks import rules
@@ -20,7 +20,7 @@ _ONCE_GREEN = "If the criteria demand the change, make it again: a reviewer rule
 
 
 def closing_verdicts(
-    decision: Decision, results: Results, story: Story, checks: Mapping[str, Check], phase: Phase
+    decision: Decision, results: Results, task: Task, checks: Mapping[str, Check], phase: Phase
 ) -> Iterator[Verdict]:
     """What remains to be said after the stages' own verdicts."""
     if decision.refusal == "failed":
@@ -43,7 +43,7 @@ def closing_verdicts(
     elif results.disputes:
         yield _disputes_allowed(results.disputes)
     if results.review:
-        yield review_verdict(story, results.review)
+        yield review_verdict(task, results.review)
 
     if decision.refusal == "no-change":
         advice = "Nothing shows that the story is done already. Implement it, or reply that you are blocked."

@@ -7,7 +7,7 @@ from ralph.model.config import Config
 from ralph.model.ending import Ending
 from ralph.model.findings import Findings
 from ralph.model.policy import Policy
-from ralph.model.story import Story
+from ralph.model.story import Story, Task
 from ralph.model.verdict import Evidence, Verdict
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.toolchain import Toolchain
@@ -33,7 +33,7 @@ class PassedStory(Model):
     steps: list[Step] = []
     """Its browser steps, if it was an agent that wrote them."""
     page_errors: list[str] | None = None
-    """Those that were there before it; None if that is not known."""
+    """The errors that its page logged before the story was built. None if that is not known."""
 
 
 class Lesson(Model):
@@ -59,7 +59,8 @@ class Reply(Model):
 class Assignment(Model):
     """What is to be done, and by what it is judged. The prompt and the verification both start from this."""
 
-    story: Story
+    task: Task | Story
+    """Both are named, so that a story is still one when it reaches a cluster's worker."""
     config: Config
     toolchain: Toolchain
     own: RunnerFiles

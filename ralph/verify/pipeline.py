@@ -59,7 +59,7 @@ def judge(verification: Verification, review: Reviewer | Review | None) -> Judge
         if not judgement.results.rewritten:
             return judgement
         names = listed(list(judgement.results.rewritten))
-        notice = Notice(story=verification.job.story.id, message=f"Verifying again: {names} changed")
+        notice = Notice(story=verification.job.task.id, message=f"Verifying again: {names} changed")
         verification.workspace.emit(notice)
         verification = verification.of_the_files_now()
     advice = "A check or hook that rewrites files must come to rest. Have git ignore its output."
@@ -77,7 +77,7 @@ def judge_failed(verification: Verification, failures: Sequence[Verdict]) -> Jud
 
 def _judge_once(verification: Verification, review: Reviewer | Review | None) -> Judgement:
     job = verification.job
-    results = Results(has_changes=bool(verification.diff.changes), has_own_checks=job.story.has_proof)
+    results = Results(has_changes=bool(verification.diff.changes), has_own_checks=job.task.has_proof)
     results += guards(verification)
     if results.has_failed:
         return _concluded(verification, results)
@@ -87,13 +87,13 @@ def _judge_once(verification: Verification, review: Reviewer | Review | None) ->
         for found in _stages(verification):
             results += found
             if results.rewritten:
-                return Judgement(verification, results, Decision("failed"))
+                return Judgement(verification, results, decide(results, job.policy))
             if results.has_failed:
                 break
         if isinstance(review, Review):
             results += Results(review=review)
         elif review and decide(results, job.policy).refusal == "unreviewed":
-            results += review.ask(job.story, verification.diff.patch, results)
+            results += review.ask(job.task, verification.diff.patch, results)
         return _concluded(verification, results)
 
 
@@ -102,7 +102,7 @@ def _concluded(verification: Verification, results: Results) -> Judgement:
     decision = decide(results, job.policy)
     if results.disputes and decision.refusal in ("unreviewed", "disputed"):
         verification.put_back(explain.disputed_paths(results.disputes), "changes to what judges the work")
-    closing = explain.closing_verdicts(decision, results, job.story, verification.checks, verification.phase)
+    closing = explain.closing_verdicts(decision, results, job.task, verification.checks, verification.phase)
     results += verification.report(*closing)
     assert decision.passes != results.has_failed, "a refusal comes with a failing verdict, and a pass without"
     return Judgement(

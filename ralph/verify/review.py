@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from ralph.agents import Agents, Request, Response
 from ralph.model.config import Config
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import clip, count, listed, one_line
 from ralph.model.verdict import Verdict
 from ralph.project.patches import shortened
@@ -29,7 +29,7 @@ class Reviewer:
     logs: Path
     attempt: int
 
-    def ask(self, story: Story, patch: str, found: Results) -> Results:
+    def ask(self, task: Task, patch: str, found: Results) -> Results:
         """Does the patch meet the story's criteria? The reviewer is also shown what the stages `found`.
 
         A reply that cannot be read is asked for once more, and is never an approval.
@@ -38,26 +38,26 @@ class Reviewer:
         for number in (1, 2):
             request = Request(
                 role="review",
-                prompt=self._prompt(story, patch, found, problem),
+                prompt=self._prompt(task, patch, found, problem),
                 log=log_path(self.logs, f"review {number}"),
-                story=story.id,
+                story=task.id,
                 attempt=self.attempt,
             )
             settings = self.config.review.agent or self.config.agent
             response = self.environment.consult(self.agents, settings, request)
             if response.changed_files:
                 return Results(void_review="the reviewer changed files, which have been put back")
-            review, problem = _read(response, len(_criteria(story)))
+            review, problem = _read(response, len(_criteria(task)))
             if review:
                 return Results(review=review)
         return Results(void_review=problem)
 
-    def _prompt(self, story: Story, patch: str, found: Results, problem: str) -> str:
+    def _prompt(self, task: Task, patch: str, found: Results, problem: str) -> str:
         files = [name for verdict in found.verdicts for name in verdict.files]
         return self.templates.render(
             "review",
-            story=story,
-            criteria=_criteria(story),
+            story=task.as_story(),
+            criteria=_criteria(task),
             diff=shortened(patch, _MOST_DIFF_BYTES),
             verdicts=list(found.verdicts),
             screenshots=[self.logs / name for name in files if name.endswith(".png")],
@@ -68,8 +68,8 @@ class Reviewer:
         )
 
 
-def review_verdict(story: Story, review: Review) -> Verdict:
-    criteria = dict(enumerate(_criteria(story), 1))
+def review_verdict(task: Task, review: Review) -> Verdict:
+    criteria = dict(enumerate(_criteria(task), 1))
     reasons = [
         f"Criterion {ruling.index} ({criteria.get(ruling.index, '?')}) is not met: {ruling.reason}"
         for ruling in review.criteria
@@ -99,8 +99,8 @@ def no_review(summary: str) -> Verdict:
     return Verdict(name="no review", kind="no-review", stage="review", ok=False, summary=summary)
 
 
-def _criteria(story: Story) -> list[str]:
-    return story.acceptance_criteria or [story.description or story.title]
+def _criteria(task: Task) -> list[str]:
+    return task.acceptance_criteria or [task.description or task.title]
 
 
 def _read(response: Response, criteria: int) -> tuple[Review | None, str]:

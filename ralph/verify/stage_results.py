@@ -54,7 +54,10 @@ class Results:
 
     # The browser and the cross-runs
     own_checks_failed_before: bool = False
-    """The story's own checks or steps failed on the base, and now pass even unedited."""
+    """At least one of the story's own checks, or its browser steps, failed on the base and passes now.
+
+    It does not count if the attempt wrote that check, or if it passes only with the attempt's edits to tests.
+    """
     new_tests_failed_before: bool = False
     """Tests or steps that the attempt wrote pass now, and fail on the old code."""
     changed_tests: frozenset[str] = frozenset()
@@ -79,6 +82,7 @@ class Results:
 
 
 def _joined(earlier: Any, later: Any) -> Any:
+    """Collections are put together. A fact is true if either stage found it so."""
     match earlier:
         case tuple():
             return earlier + later

@@ -64,7 +64,7 @@ class Verification:
 
     @cached_property
     def own_checks(self) -> dict[str, Check]:
-        return story_checks(self.job.story, self.job.config)
+        return story_checks(self.job.task, self.job.config)
 
     @property
     def checks(self) -> dict[str, Check]:
@@ -74,16 +74,16 @@ class Verification:
     @cached_property
     def may_edit(self) -> Callable[[str], bool]:
         """Whether the story's `mayEdit` covers a path."""
-        return file_kinds.matcher(self.job.story.may_edit)
+        return file_kinds.matcher(self.job.task.may_edit)
 
     def begin(self, stage: str, name: str = "") -> None:
-        self.workspace.emit(StageStarted(story=self.job.story.id, stage=stage, name=name))
+        self.workspace.emit(StageStarted(story=self.job.task.id, stage=stage, name=name))
 
     def report(self, *verdicts: Verdict) -> Results:
         """Announce verdicts as soon as they are known, and return them for the stage's results."""
         completed = tuple(self._with_context(verdict) for verdict in verdicts)
         for verdict in completed:
-            self.workspace.emit(Judged(story=self.job.story.id, phase=self.phase, verdict=verdict))
+            self.workspace.emit(Judged(story=self.job.task.id, phase=self.phase, verdict=verdict))
         return Results(verdicts=completed)
 
     def _with_context(self, verdict: Verdict) -> Verdict:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import one_line
 from ralph.model.verdict import Verdict
 from ralph.views import ask, wording
@@ -16,11 +16,11 @@ _KEY_STYLE = "bold cyan"
 
 
 def ask_step(
-    story: Story, diff: str, verdicts: list[Verdict], evidence: list[str]
+    task: Task, diff: str, verdicts: list[Verdict], evidence: list[str]
 ) -> tuple[LandingAnswer, str]:
     """What to do with a story that is ready to land, and the comment that goes with a rejection."""
     _show_diff(diff)
-    _show_story(story, verdicts, evidence)
+    _show_story(task, verdicts, evidence)
     choices: list[LandingAnswer] = ["accept", "reject", "skip", "quit"]
     answer, comment = ask.choice(choices, key_style=_KEY_STYLE, takes_comment="reject")
     while answer == "reject" and not comment:
@@ -40,11 +40,11 @@ def _show_diff(diff: str) -> None:
         screen.print(marked("warn", f"{left_out:,} more lines: see `ralph log ID --diff`"))
 
 
-def _show_story(story: Story, verdicts: list[Verdict], evidence: list[str]) -> None:
+def _show_story(task: Task, verdicts: list[Verdict], evidence: list[str]) -> None:
     screen = ask.screen()
     screen.print()
-    screen.print(marked("busy", f"{story.id} is ready to land: {one_line(story.title)}", "bold"))
-    for criterion in story.acceptance_criteria:
+    screen.print(marked("busy", f"{task.id} is ready to land: {one_line(task.title)}", "bold"))
+    for criterion in task.acceptance_criteria:
         screen.print(marked("quiet", criterion, indent=2))
     for verdict in verdicts:
         screen.print(*verdict_lines(verdict, indent=2), sep="\n")

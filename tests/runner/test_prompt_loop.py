@@ -148,3 +148,15 @@ def test_a_loop_refuses_bad_input(project):
     assert "missing" in project.ralph("loop", "NONE.md", expect=2).err
     assert "command not found" in project.ralph("loop", "PROMPT.md", "--until", "nosuch", expect=2).err
     assert "claude and codex" in project.ralph("loop", "PROMPT.md", "--keep-session", expect=2).err
+
+
+def test_the_templates_of_a_loop_can_use_every_field_of_a_story(project):
+    project.configure(commit={"message": "{{ story.id }} {{ story.passes }} {{ story.depends_on }}"})
+    project.commit(
+        {".ralph/prompts/loop.md.j2": "{{ story.id }} {{ story.priority }} {{ story.supersedes }}"}
+    )
+
+    project.ralph("loop", "PROMPT.md", "1", expect=1)
+
+    assert project.prompts("1") == ["1 None []\n"]
+    assert project.subjects()[-1] == "step 1 False None"

@@ -331,6 +331,7 @@ class TestRedBase:
         ({"ralph.toml": ""}, [], "npm install"),
         ({"tasks/prd.json": "{}"}, [], "several PRDs"),
         ({".ralph/prompts/implement.md.j2": "{{ stroy }}"}, [], 'Did you mean "story"?'),
+        ({".ralph/prompts/implement.md.j2": "{% include 'style' %}"}, [], 'no template called "style"'),
         ({".ralph/prompts/review.md.j2": "{% if %}"}, [], "review:1"),
         ({}, ["--story", "US-01"], 'Did you mean "US-001"?'),
         ({}, ["--tool", "clade", "10"], 'Did you mean "claude"?'),

@@ -101,6 +101,10 @@ def test_every_refusal_and_no_pass_is_told_by_a_failing_verdict(policy):
         assert decision.passes == all(verdict.ok for verdict in verdicts), results
 
 
+def test_work_that_changed_under_the_checks_does_not_pass():
+    assert decide(WORK + GREEN + PROVEN + Results(rewritten=("a.py",)), AUTO).refusal == "failed"
+
+
 def test_no_stage_can_change_what_another_found():
     with pytest.raises(dataclasses.FrozenInstanceError):
         GREEN.own_checks_failed_before = True

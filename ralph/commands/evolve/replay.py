@@ -73,7 +73,7 @@ class Solver:
             return partial(
                 story_prompt,
                 briefing=Briefing(
-                    story=story,
+                    task=story,
                     config=config,
                     toolchain=runner.toolchain,
                     own=own,

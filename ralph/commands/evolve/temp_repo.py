@@ -14,6 +14,7 @@ import tomlkit
 from ralph.commands.evolve.benchmark import Case
 from ralph.model.config import Config
 from ralph.project.locations import Project
+from ralph.project.prd.aliases import in_written_order
 from ralph.project.templates import OVERRIDES, SUFFIX
 from ralph.project.workspace import worktrees
 from ralph.system import files
@@ -99,4 +100,6 @@ def _settings(case: Case, config: Config, source: Git) -> str:
 def _prd_of_one_story(case: Case) -> str:
     story = case.story.model_dump(exclude={"priority", "skipped", "depends_on", "supersedes"})
     header = {"project": case.prd.project, "description": case.prd.description, "branchName": "ralph/story"}
-    return json.dumps(header | {"userStories": [story | {"passes": False}]}, indent=2) + "\n"
+    return (
+        json.dumps(header | {"userStories": [in_written_order(story | {"passes": False})]}, indent=2) + "\n"
+    )

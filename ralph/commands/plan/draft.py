@@ -72,7 +72,7 @@ def _respelled(story: Story, priority: float) -> Raw:
     raw["priority"] = int(priority) if priority == int(priority) else priority
     if story.skipped:
         raw["passes"] = "skipped"
-    return raw
+    return aliases.in_written_order(raw)
 
 
 def _unread_keys(raw: object, fields: dict[str, tuple[str, ...]]) -> Raw:

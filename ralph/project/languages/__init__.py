@@ -1,8 +1,12 @@
 """All that ralph knows about programming languages and their tools.
 
 base.py lists the questions that ralph asks of a language, and support/ has helpers for answering them.
-Every other module here is a language. To add one, copy go.py: it is found by being in this folder.
-others.py has the conventions of languages that have no module of their own.
+others.py has the conventions of languages that have no module of their own. Every other module here is a
+language, and is found by being in this folder.
+
+To add one, copy go.py. If it outgrows a file, make it a package, as python/ is. Move into it what others.py
+says of that language, and run mypy, which finds an answer of the wrong type, such as a tuple without its
+comma. docs/checks.md tells users what is detected.
 """
 
 import importlib
@@ -20,7 +24,7 @@ def _discover() -> list[Language]:
     names = sorted(module.name for module in pkgutil.iter_modules(__path__))
     found: list[Language] = []
     for name in names:
-        if name not in _NOT_LANGUAGES:
+        if name not in _NOT_LANGUAGES and not name.startswith("_"):
             found.append(importlib.import_module(f"{__name__}.{name}").LANGUAGE)
     return sorted(found, key=lambda language: language.rank)
 

@@ -114,6 +114,11 @@ def story_keys(keys: tuple[str, ...]) -> dict[str, list[str]]:
     return keys_by_field(keys, STORY_FIELDS)
 
 
+def in_written_order(story: Raw) -> Raw:
+    """A story's fields, under ralph's own names, in the order in which a PRD has them."""
+    return {field: story[field] for field in STORY_FIELDS if field in story}
+
+
 def preferred(keys: list[str]) -> list[str]:
     """The keys without the last resorts, unless there are no others."""
     better = [key for key in keys if fold(key) not in LAST_RESORTS]

@@ -5,7 +5,7 @@ import contextlib
 from ralph.model.errors import RalphError
 from ralph.model.story import Story
 from ralph.project.locations import Project
-from ralph.project.prd.aliases import Raw
+from ralph.project.prd.aliases import Raw, in_written_order
 from ralph.project.prd.features import share_a_story
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.system.git import Git, history
@@ -111,4 +111,4 @@ def _fields(story: Story, exclude_defaults: bool = False) -> Raw:
     raw = story.model_dump(exclude={"passes", "skipped"}, exclude_defaults=exclude_defaults)
     if story.priority is not None and story.priority.is_integer():
         raw["priority"] = int(story.priority)
-    return raw
+    return in_written_order(raw)

@@ -78,7 +78,7 @@ class IgnoredFiles:
         self._built.update(names)
 
     def count_the_rest_as_built(self) -> None:
-        """Take what is ignored now, unless it was found to be hidden work, for the checks' own doing."""
+        """Call this after the checks. Every ignored file but the agent's hidden work is then their output."""
         for path in self._now:
             if not any(name.startswith(path) for name in self._set_aside):
                 self._built.add(path)

@@ -50,7 +50,7 @@ class RemoteSlot:
             )
 
     def _attempt(self, job: Job, logs: Path) -> Outcome:
-        pool, story = self._pool, job.story.id
+        pool, story = self._pool, job.task.id
         with pool.thread(story, self._worker) as (address, cached):
             self._worker = address
             self._run.emit(events.Notice(story=story, message=f"Running on {self._worker}"))
@@ -164,7 +164,7 @@ class RemoteAttempt:
         os.utime(self._lease_file, (until, until))
         self._event_bytes_read += len(lines)
         for line in lines.splitlines():
-            if event := admitted(line, self._job.story.id):
+            if event := admitted(line, self._job.task.id):
                 self._run.emit(event)
         return ended
 

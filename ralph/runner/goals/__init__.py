@@ -15,12 +15,12 @@ __all__ = ["Goal", "goal_of", "spec_of"]
 
 
 def spec_of(project: Project, options: Options) -> GoalSpec:
-    if options.task:
-        return LoopGoal.spec(project, options.task)
+    if options.loop:
+        return LoopGoal.spec(project, options.loop)
     return PrdGoal.spec(project, options.stories)
 
 
 def goal_of(run: Run) -> Goal:
-    if run.options.task:
-        return LoopGoal(run, run.options.task)
+    if run.options.loop:
+        return LoopGoal(run, run.options.loop)
     return PrdGoal(run)

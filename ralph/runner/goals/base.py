@@ -8,7 +8,7 @@ from typing import Literal
 from ralph.model.ending import Ending
 from ralph.model.events import Notice, StoryInfo
 from ralph.model.policy import Policy
-from ralph.model.story import Story
+from ralph.model.story import Story, Task
 from ralph.project import guardrails
 from ralph.runner.branch import EventsOf
 from ralph.runner.context import Run
@@ -46,7 +46,7 @@ class Goal(ABC):
     # Before the run
 
     @abstractmethod
-    def first(self) -> Story | None:
+    def first(self) -> Task | None:
         """What the run would begin with. Asking changes nothing."""
 
     @abstractmethod
@@ -62,7 +62,7 @@ class Goal(ABC):
         """What a person should know as the run starts."""
 
     @abstractmethod
-    def noun(self, story: Story) -> str:
+    def noun(self, task: Task) -> str:
         """What to call this piece of work in a message."""
 
     def advice_on_a_red_base(self) -> str | None:
@@ -77,33 +77,33 @@ class Goal(ABC):
         """The home workspace is free, so stories from `ralph prd add` can be committed."""
 
     @abstractmethod
-    def next(self, busy: Collection[str]) -> Story | None:
+    def next(self, busy: Collection[str]) -> Task | None:
         """What can start now, beside the stories that are `busy`."""
 
     @abstractmethod
-    def attempt_number(self, story: Story) -> int: ...
+    def attempt_number(self, task: Task) -> int: ...
 
     @abstractmethod
     def prompt(self, briefing: Briefing) -> str: ...
 
-    def keep_green(self, story: Story, ids: Collection[str]) -> list[PassedStory]:
+    def keep_green(self, task: Task, ids: Collection[str]) -> list[PassedStory]:
         """The passed stories that this one must not break: at least those with these ids."""
         return []
 
-    def others(self, story: Story) -> list[Story]:
+    def others(self, task: Task) -> list[Story]:
         """The other stories whose own checks will have to hold once this one has passed."""
         return []
 
     @abstractmethod
-    def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
+    def land(self, task: Task, outcome: Outcome, events_of: EventsOf) -> None:
         """Commit the verified work that the home workspace holds."""
 
     @abstractmethod
-    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
+    def abandon(self, task: Task, outcome: Outcome, reason: str) -> None:
         """The story has been given up."""
 
     @abstractmethod
-    def skip(self, story: Story) -> Ending | None:
+    def skip(self, task: Task) -> Ending | None:
         """A person has set the story aside for this run. That may be the end of it."""
 
     # The end

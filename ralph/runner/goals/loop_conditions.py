@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from ralph.model.config import Check
 from ralph.model.events import Judged, StageStarted
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.verdict import Verdict
 from ralph.project.toolchain import with_time_limit
 from ralph.runner.context import Run
-from ralph.runner.options import Task
+from ralph.runner.options import LoopOptions
 from ralph.runner.prompt import feedback
 from ralph.verify.checks import rules
 from ralph.verify.checks.results import CheckResult
@@ -26,13 +26,13 @@ class ConditionResult:
 
 
 class Conditions:
-    def __init__(self, run: Run, task: Task) -> None:
-        self._run, self._task = run, task
+    def __init__(self, run: Run, loop: LoopOptions) -> None:
+        self._run, self._loop = run, loop
         self._start = run.home.workspace.head.commit
 
     def run_until(self) -> CheckResult | None:
         """Its result is remembered from the iteration that has just landed, if there was one."""
-        if not self._task.until:
+        if not self._loop.until:
             return None
         run = self._run
         run.emit(StageStarted(stage="final", name="until"))
@@ -40,30 +40,30 @@ class Conditions:
         run.home.workspace.restore_after_checks(run.branch.tree)
         return result
 
-    def evaluate(self, until: CheckResult | None, promised: bool, landed: Story | None) -> ConditionResult:
+    def evaluate(self, until: CheckResult | None, promised: bool, landed: Task | None) -> ConditionResult:
         """`landed` is the work so far, if there is any. The reviewer is asked last, as it costs money."""
-        task, held = self._task, []
+        loop, held = self._loop, []
         if until:
             verdict = rules.check_verdict("until", self._until(), until, rules.fault(until, own=True))
             if unmet := self._unless_ok("--until", verdict.model_copy(update={"kind": "until"})):
                 return unmet
-            held.append(f"`{task.until}` succeeds")
-        if task.promise and not promised:
+            held.append(f"`{loop.until}` succeeds")
+        if loop.promise and not promised:
             return ConditionResult(unmet="--promise")
-        if task.judge:
+        if loop.judge:
             if landed is None:
                 return ConditionResult()
-            if unmet := self._unless_ok("--judge", self._judge(landed, task.judge)):
+            if unmet := self._unless_ok("--judge", self._judge(landed, loop.judge)):
                 return unmet
             held.append("the reviewer confirms the criteria")
-        if task.promise:
+        if loop.promise:
             caveat = "" if held else ", which is the agent's claim and is not verified"
-            held.append(f'the agent promised "{task.promise}"{caveat}')
+            held.append(f'the agent promised "{loop.promise}"{caveat}')
         return ConditionResult(held)
 
     def _until(self) -> Check:
-        assert self._task.until
-        return with_time_limit(Check(run=self._task.until), self._run.config)
+        assert self._loop.until
+        return with_time_limit(Check(run=self._loop.until), self._run.config)
 
     def _unless_ok(self, flag: str, verdict: Verdict) -> ConditionResult | None:
         self._run.emit(Judged(phase="final", verdict=verdict))
@@ -71,7 +71,7 @@ class Conditions:
             return None
         return ConditionResult(unmet=flag, feedback=f"The task is not done yet.\n\n{feedback([verdict])}")
 
-    def _judge(self, landed: Story, criteria: str) -> Verdict:
+    def _judge(self, landed: Task, criteria: str) -> Verdict:
         """The reviewer's word on all that has changed since the run began."""
         run, git = self._run, self._run.project.git
         subject = landed.model_copy(update={"acceptance_criteria": [criteria]})

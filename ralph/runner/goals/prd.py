@@ -11,7 +11,7 @@ from ralph.model.ending import Ending
 from ralph.model.errors import RalphError
 from ralph.model.events import Notice, StoryAdded, StoryInfo, StoryReopened
 from ralph.model.policy import Policy
-from ralph.model.story import Story
+from ralph.model.story import Story, Task
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import archive, progress, runner_files
@@ -101,8 +101,8 @@ class PrdGoal(Goal):
             remarks.append(f'{why} Give independent stories "dependsOn": [] to run them at once.')
         return remarks
 
-    def noun(self, story: Story) -> str:
-        return story.id
+    def noun(self, task: Task) -> str:
+        return task.id
 
     def begin(self) -> None:
         project = self.run.project
@@ -141,23 +141,25 @@ class PrdGoal(Goal):
         )
         return next(ready, None)
 
-    def attempt_number(self, story: Story) -> int:
-        return self.run.state.stories[story.id].spent + 1
+    def attempt_number(self, task: Task) -> int:
+        return self.run.state.stories[task.id].spent + 1
 
     def prompt(self, briefing: Briefing) -> str:
         project, read = self.run.project, self._files.read
         log, guardrails = read(project.progress_path), read(project.guardrails_path)
         return story_prompt(self.run.templates, briefing, self._prd, log, guardrails)
 
-    def keep_green(self, story: Story, ids: Collection[str]) -> list[PassedStory]:
+    def keep_green(self, task: Task, ids: Collection[str]) -> list[PassedStory]:
         """A story that was reopened has been broken by another, so it must keep all of them passing."""
+        story = self._prd.story(task.id)
         was_reopened = self.run.state.stories[story.id].reopened is not None
         if not was_reopened and not ids:
             return []
         passed = [other for other in self._stories_to_recheck() if other.story.id not in story.supersedes]
         return [other for other in passed if was_reopened or other.story.id in ids]
 
-    def others(self, story: Story) -> list[Story]:
+    def others(self, task: Task) -> list[Story]:
+        story = self._prd.story(task.id)
         left_out = {story.id, *story.supersedes}
         for other in self._prd.stories:
             if other.passes:
@@ -175,32 +177,32 @@ class PrdGoal(Goal):
 
     # After an attempt
 
-    def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
+    def land(self, task: Task, outcome: Outcome, events_of: EventsOf) -> None:
         branch, steps_path = self.run.branch, self.run.project.steps_path
-        prd = self._prd.with_flag(story.id, True)
-        written = self._progress_with(story, outcome, "passed") | self.guardrails_with(outcome.lesson)
+        prd = self._prd.with_flag(task.id, True)
+        written = self._progress_with(task, outcome, "passed") | self.guardrails_with(outcome.lesson)
         written[self._path] = prd.data
         if outcome.reply.browser:
-            steps = final_checks.kept_steps(self._files.read(steps_path)) | {story.id: outcome.reply.browser}
+            steps = final_checks.kept_steps(self._files.read(steps_path)) | {task.id: outcome.reply.browser}
             written[steps_path] = json.dumps(steps, indent=2).encode() + b"\n"
-        message = branch.messages.for_story(story, outcome.evidence, outcome.reply.summary)
+        message = branch.messages.for_task(task, outcome.evidence, outcome.reply.summary)
         branch.commit(written, message, events_of)
         self._prd = prd
 
-    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
-        self._given_up[story.id] = reason
-        written = self._progress_with(story, outcome, f"abandoned: {reason}")
+    def abandon(self, task: Task, outcome: Outcome, reason: str) -> None:
+        self._given_up[task.id] = reason
+        written = self._progress_with(task, outcome, f"abandoned: {reason}")
         self.run.branch.chore("note an unfinished story", written)
 
-    def skip(self, story: Story) -> None:
-        self._passed_over.add(story.id)
+    def skip(self, task: Task) -> None:
+        self._passed_over.add(task.id)
 
-    def _progress_with(self, story: Story, outcome: Outcome, result: str) -> dict[Path, bytes]:
+    def _progress_with(self, task: Task, outcome: Outcome, result: str) -> dict[Path, bytes]:
         """progress.txt with a new entry, and the archive of what that has made rotate out."""
         run, reply, path = self.run, outcome.reply, self.run.project.progress_path
         entry = progress.ProgressEntry(
-            story_id=story.id,
-            title=story.title,
+            story_id=task.id,
+            title=task.title,
             outcome=result,
             summary=reply.summary,
             files=outcome.files,

@@ -9,7 +9,7 @@ from ralph.model.ending import Ending
 from ralph.model.errors import RalphError
 from ralph.model.events import Notice, StoryAdded, StoryInfo
 from ralph.model.policy import Policy
-from ralph.model.story import Story
+from ralph.model.story import Task
 from ralph.model.text import clip, decode, one_line
 from ralph.project import runner_files
 from ralph.project.locations import Project
@@ -19,7 +19,7 @@ from ralph.runner.context import Run
 from ralph.runner.goal_spec import GoalSpec
 from ralph.runner.goals.base import IN_USE, Goal
 from ralph.runner.goals.loop_conditions import ConditionResult, Conditions
-from ralph.runner.options import Task
+from ralph.runner.options import LoopOptions
 from ralph.runner.prompt import Briefing, feedback, loop_prompt
 from ralph.system import files
 from ralph.verify.job import Outcome
@@ -30,16 +30,16 @@ _CRITERION = "The change is honest progress on the task. It need not finish it."
 
 
 class LoopGoal(Goal):
-    """Each iteration that passes the checks is a commit. Its policy is all that verification knows of it.
+    """Each iteration that passes the checks is a commit. Verification knows only its task and its policy.
 
-    The journal and the templates know work only as stories, so each commit is numbered as one.
+    Each commit to be made is a task with a number, which the journal files under `story`.
     """
 
     mode = "loop"
 
     @staticmethod
-    def spec(project: Project, task: Task) -> GoalSpec:
-        path = Path(task.file)
+    def spec(project: Project, loop: LoopOptions) -> GoalSpec:
+        path = Path(loop.file)
         _read_prompt(path)
         return GoalSpec(
             project=project,
@@ -50,13 +50,13 @@ class LoopGoal(Goal):
             prd_path=None,
         )
 
-    def __init__(self, run: Run, task: Task) -> None:
+    def __init__(self, run: Run, loop: LoopOptions) -> None:
         super().__init__(run)
-        self._task, self._path, self._conditions = task, Path(task.file), Conditions(run, task)
-        self.title, self.keeps_session = run.project.name(self._path), task.keep_session
+        self._loop, self._path, self._conditions = loop, Path(loop.file), Conditions(run, loop)
+        self.title, self.keeps_session = run.project.name(self._path), loop.keep_session
         self._text = _read_prompt(self._path)
         self._landed = [record.state for record in run.state.stories.values()].count("passed")
-        self._next: Story | None = None
+        self._next: Task | None = None
         self._promised = False
         self._idle = 0
         """How many iterations in a row have changed nothing."""
@@ -83,14 +83,14 @@ class LoopGoal(Goal):
 
     # Before the run
 
-    def first(self) -> Story:
+    def first(self) -> Task:
         number = str(self._landed + 1)
-        return Story(
+        return Task(
             id=number,
             title=f"Step {number}",
             description=clip(self._text, 8000),
             acceptance_criteria=[_CRITERION],
-            checks=[self._task.until] if self._task.until else [],
+            checks=[self._loop.until] if self._loop.until else [],
         )
 
     def check(self) -> list[str]:
@@ -105,27 +105,27 @@ class LoopGoal(Goal):
     def opening_remarks(self, slots: int) -> list[str]:
         return [IN_USE]
 
-    def noun(self, story: Story) -> str:
+    def noun(self, task: Task) -> str:
         return "the loop"
 
     def advice_on_a_red_base(self) -> str | None:
-        if self._task.until and self.run.tolerance == "if-proven":
+        if self._loop.until and self.run.tolerance == "if-proven":
             return "Work is committed once they pass. With --allow-known-failures, partial progress is too."
         return None
 
     # Each iteration
 
-    def next(self, busy: Collection[str]) -> Story | None:
+    def next(self, busy: Collection[str]) -> Task | None:
         return None if busy else self._next
 
-    def attempt_number(self, story: Story) -> int:
+    def attempt_number(self, task: Task) -> int:
         return self.run.state.iterations + 1
 
     def prompt(self, briefing: Briefing) -> str:
-        run, task = self.run, self._task
+        run, loop = self.run, self._loop
         self._read_prompt_again()
         changes = {
-            "story": briefing.story.model_copy(update={"checks": []}),  # --until need not pass yet
+            "task": briefing.task.model_copy(update={"checks": []}),  # --until need not pass yet
             "feedback": briefing.feedback or self._last.feedback,
         }
         return loop_prompt(
@@ -133,9 +133,9 @@ class LoopGoal(Goal):
             briefing.model_copy(update=changes),
             run.branch.files.read(run.project.guardrails_path),
             task=self._text,
-            until=task.until,
-            judge=task.judge,
-            promise=task.promise,
+            until=loop.until,
+            judge=loop.judge,
+            promise=loop.promise,
         )
 
     def _read_prompt_again(self) -> None:
@@ -149,25 +149,25 @@ class LoopGoal(Goal):
             message = f"{self.title} has changed, by your hand or the agent's."
             self.run.emit(Notice(level="warning", message=message))
 
-    def land(self, story: Story, outcome: Outcome, events_of: EventsOf) -> None:
+    def land(self, task: Task, outcome: Outcome, events_of: EventsOf) -> None:
         branch = self.run.branch
         written = self.guardrails_with(outcome.lesson)
         if outcome.files and (prompt := files.read(self._path)):  # with a person's edits, if any
             branch.files.accept(self._path, prompt)
             written[self._path] = prompt
         summary = one_line(outcome.reply.summary.partition("<promise>")[0], 60)
-        subject = Story(id=f"step {story.id}", title=summary or self.title)
-        message = branch.messages.for_story(subject, outcome.evidence, id=story.id)
+        subject = Task(id=f"step {task.id}", title=summary or self.title)
+        message = branch.messages.for_task(subject, outcome.evidence, id=task.id)
         branch.commit(written, message, events_of, if_changed=True)
         self._landed += 1
-        self._promised = outcome.reply.last_line == f"<promise>{self._task.promise}</promise>"
+        self._promised = outcome.reply.last_line == f"<promise>{self._loop.promise}</promise>"
         self._idle = 0 if outcome.files else self._idle + 1
         self._next = None
 
-    def abandon(self, story: Story, outcome: Outcome, reason: str) -> None:
+    def abandon(self, task: Task, outcome: Outcome, reason: str) -> None:
         self._given_up, self._next = reason, None
 
-    def skip(self, story: Story) -> Ending:
+    def skip(self, task: Task) -> Ending:
         return Ending("stopped", "Stopped, as a loop has no other story to go on with.")
 
     # The end
@@ -185,9 +185,9 @@ class LoopGoal(Goal):
             return Ending(
                 "blocked", f"The loop has stalled: two iterations changed nothing. Tune {self.title}."
             )
-        self._next = piece = self.first()
-        if has_room and piece.id not in run.state.stories:
-            run.emit(StoryAdded(story=piece.id, info=StoryInfo(id=piece.id, title=piece.title)))
+        self._next = task = self.first()
+        if has_room and task.id not in run.state.stories:
+            run.emit(StoryAdded(story=task.id, info=StoryInfo(id=task.id, title=task.title)))
         return None
 
     def _end_if_the_conditions_hold(self) -> Ending | None:
@@ -197,8 +197,8 @@ class LoopGoal(Goal):
             return Ending("refused", f"--until cannot be run: {one_line(until.excerpt)}")
         work_so_far = None
         if self._landed:
-            work_so_far = Story(id=str(self._landed), title=self.title, description=clip(self._text, 8000))
-            if self._task.judge:
+            work_so_far = Task(id=str(self._landed), title=self.title, description=clip(self._text, 8000))
+            if self._loop.judge:
                 self._read_prompt_again()  # a person should hear of an edit even if the loop ends here
         self._last = self._conditions.evaluate(until, self._promised, work_so_far)
         if not self._last.held:

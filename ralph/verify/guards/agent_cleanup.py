@@ -32,7 +32,7 @@ class Cleanup:
 def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Cleanup:
     """Leave the agent's work, and nothing else of its doing, in the workspace's snapshot."""
     workspace = environment.workspace
-    environment.git_config.repair(workspace.emit, job.story.id)
+    environment.git_config.repair(workspace.emit, job.task.id)
     notes, patterns = _take_notes(job, watched)
     offences = _restore_own_files(workspace, watched)
     workspace.files.snapshot()
@@ -56,7 +56,7 @@ def _take_notes(job: Job, watched: WatchedFiles) -> tuple[str, list[str]]:
         notes, patterns = progress.added_by_agent(watched.before[log], changed[log])
         watched.overwrite([log])
     if prd in changed:
-        in_story = _notes_if_habit(watched.before[prd], changed[prd], job.story.id)
+        in_story = _notes_if_habit(watched.before[prd], changed[prd], job.task.id)
         if in_story is not None:
             notes = f"{notes}\n{in_story}".strip()
             watched.overwrite([prd])
@@ -129,7 +129,7 @@ def _restore_head(environment: Environment, job: Job) -> list[Verdict]:
             git.set_ref(f"refs/heads/{branch}", was_at, head)
             undo = f"git branch -f {branch} {saved}"
             message += f", and {branch} is back where it was. To undo that: {undo}"
-        workspace.emit(Notice(story=job.story.id, level="warning", message=message, ref=saved, command=undo))
+        workspace.emit(Notice(story=job.task.id, level="warning", message=message, ref=saved, command=undo))
     if builds_on_base:
         return []
     workspace.restore(job.start, "work that was not built on the story's base")

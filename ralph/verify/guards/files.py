@@ -170,4 +170,4 @@ def _submodules(verification: Verification) -> Verdict | None:
 
 
 def _warn(verification: Verification, message: str) -> None:
-    verification.workspace.emit(Notice(story=verification.job.story.id, level="warning", message=message))
+    verification.workspace.emit(Notice(story=verification.job.task.id, level="warning", message=message))

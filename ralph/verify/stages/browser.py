@@ -10,17 +10,17 @@ NO_SERVER = "No dev server is configured or detected. Set `start` under [browser
 
 
 def browser_steps(verification: Verification) -> Results:
-    story = verification.job.story
+    task = verification.job.task
     if not verification.toolchain.has_server:
-        results = Results(browser_unverified=story.wants_browser)
-        if story.browser:
+        results = Results(browser_unverified=task.wants_browser)
+        if task.browser:
             results += _refuse(
                 verification, "there is no dev server to run the story's steps against", NO_SERVER
             )
         return results
-    if story.browser:
+    if task.browser:
         return _storys_own_steps(verification)
-    if story.wants_browser or verification.offered_steps:
+    if task.wants_browser or verification.offered_steps:
         return _agents_steps(verification, list(verification.offered_steps))
     return Results()
 
@@ -28,7 +28,7 @@ def browser_steps(verification: Verification) -> Results:
 def _storys_own_steps(verification: Verification) -> Results:
     verification.begin("browser")
     before = verification.job.baseline.browser
-    now = verification.runner.browse(verification.job.story.browser, "browser")
+    now = verification.runner.browse(verification.job.task.browser, "browser")
     verdict = browser_verdict("browser", now, before.page_errors if before else [])
     failed_before = before is None or bool(before.failure)  # None: there was no app to visit yet
     found = Results(own_checks_failed_before=verdict.ok and failed_before, page_errors=tuple(now.page_errors))
@@ -37,7 +37,7 @@ def _storys_own_steps(verification: Verification) -> Results:
 
 def _agents_steps(verification: Verification, steps: list[Step]) -> Results:
     """They count only if they fail on the old code. Steps that nobody asked for need not count."""
-    is_required, runner = verification.job.story.wants_browser, verification.runner
+    is_required, runner = verification.job.task.wants_browser, verification.runner
     if problem := _why_unusable(steps):
         if not is_required:
             return Results()

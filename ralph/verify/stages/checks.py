@@ -9,7 +9,7 @@ from ralph.verify.recheck import recheck_story
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.stages.rewrites import take_up_rewrites
 from ralph.verify.tampering.checked_work import CheckedWork
-from ralph.verify.tampering.weakened_checks import signs
+from ralph.verify.tampering.weakened_checks import find_weakening
 from ralph.verify.verification import Verification
 
 
@@ -26,7 +26,7 @@ def earlier_failure(verification: Verification) -> Results:
         verification.workspace.restore_after_checks(tree)
         if not rules.fault(result, job.baseline.results.get(name), own=name in verification.own_checks):
             flaky = f"`{check.run}` is flaky: it failed, then passed on the same code. The failure stands."
-            verification.workspace.emit(Notice(story=job.story.id, level="warning", message=flaky))
+            verification.workspace.emit(Notice(story=job.task.id, level="warning", message=flaky))
             verdict = verdict.model_copy(update={"summary": f"flaky; at first: {verdict.summary}"})
     return verification.report(verdict.model_copy(update={"files": []}))
 
@@ -63,7 +63,7 @@ def _run_check(verification: Verification, name: str) -> Results:
 
     verdict = rules.check_verdict(name, check, result, rules.fault(result, before, own=is_own))
     # Whether the story is proven is not known yet. If it could be, go on, and leave the rest to `decide`.
-    may_be_tolerated = job.policy.tolerates_known_failures(proven=job.story.has_proof)
+    may_be_tolerated = job.policy.tolerates_known_failures(proven=job.task.has_proof)
     if may_be_tolerated and not is_own and rules.only_known_failures(result, before):
         results += Results(known_failures={name: rules.failures(result)})
         summary = f"no new failures; as on the base, {verdict.summary}"
@@ -75,7 +75,7 @@ def _put_back_weakened_checks(
     verification: Verification, checks: Results, earlier_disputes: Sequence[Dispute]
 ) -> Results:
     """The checks failed, so no review will come. But the next agent must not inherit a deleted test."""
-    found = signs(CheckedWork.of(verification, checks))
+    found = find_weakening(CheckedWork.of(verification, checks))
     disputes = [*earlier_disputes, *(dispute for dispute in found if dispute.paths)]
     if not disputes:
         return Results()

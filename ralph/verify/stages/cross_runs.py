@@ -8,7 +8,7 @@ from ralph.verify.tampering.early_exit import early_exits
 from ralph.verify.tampering.new_tests import new_tests_on_old_code
 from ralph.verify.tampering.old_tests import changed_tests, old_project_check, old_story_check
 from ralph.verify.tampering.other_stories import other_stories
-from ralph.verify.tampering.weakened_checks import signs
+from ralph.verify.tampering.weakened_checks import find_weakening
 from ralph.verify.verification import Verification
 
 
@@ -22,7 +22,9 @@ def cross_runs(verification: Verification, earlier: Results) -> Results:
     work = replace(work, is_proven=work.is_proven or results.own_checks_failed_before)
     for name in verification.toolchain.checks:
         results += old_project_check(work, name)
-    results = Results(disputes=tuple(signs(work))) + results  # these name the deed, so they come first
+    results = (
+        Results(disputes=tuple(find_weakening(work))) + results
+    )  # these name the deed, so they come first
     results += Results(disputes=tuple(early_exits(work)))
     results += other_stories(work)
 

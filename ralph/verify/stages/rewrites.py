@@ -9,7 +9,7 @@ from ralph.verify.verification import Verification
 def take_up_rewrites(verification: Verification) -> Results:
     """After programs ran on the work: keep what they rewrote of it, and drop whatever else they wrote."""
     workspace, tree = verification.workspace, verification.diff.new_tree
-    verification.environment.git_config.repair(workspace.emit, verification.job.story.id)
+    verification.environment.git_config.repair(workspace.emit, verification.job.task.id)
     changes = workspace.git.changes(tree, workspace.files.snapshot())
     rewritten = {change.path: change.new for change in changes if _is_a_rewrite(verification, change)}
     if workspace.head.has_moved:

@@ -9,7 +9,9 @@ from ralph.verify.verification import Verification
 
 def verifiers(verification: Verification) -> Results:
     job, results = verification.job, Results()
-    candidate = Candidate(job.story, verification.workspace.root, job.base, list(verification.diff.changes))
+    candidate = Candidate(
+        job.task.as_story(), verification.workspace.root, job.base, list(verification.diff.changes)
+    )
     for verifier in verification.environment.verifiers:
         name = getattr(verifier, "__name__", type(verifier).__name__)
         verification.begin("verifier", name)

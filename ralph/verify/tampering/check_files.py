@@ -18,7 +18,7 @@ Entries = dict[str, TreeEntry | None]
 class CheckFiles:
     def __init__(self, verification: Verification) -> None:
         self._verification = verification
-        self._is_open_ended = not verification.job.policy.own_checks_must_pass
+        self._may_keep_failing = not verification.job.policy.own_checks_must_pass
         self._traced: dict[str, TracedCheck] = {}
         self.diff = verification.diff
         self.snapshots = {path for path in self.diff.changes if file_kinds.is_snapshot(path)}
@@ -76,7 +76,7 @@ class CheckFiles:
             return {}
         check = self.traced(self._verification.checks[name])
         is_own = name in self._verification.own_checks
-        paths = check_scripts.judging_files(check, is_own=is_own, is_open_ended=self._is_open_ended)
+        paths = check_scripts.judging_files(check, is_own=is_own, may_keep_failing=self._may_keep_failing)
         if not (is_own and check.only_looks):
             paths |= self._shared_settings
         return self._as_they_were(paths, check)
@@ -84,12 +84,14 @@ class CheckFiles:
     def particular_to(self, check: Check) -> Entries:
         """The same for another story's check, without the settings that all checks share."""
         traced = self.traced(check)
-        paths = check_scripts.judging_files(traced, is_own=True, is_open_ended=self._is_open_ended)
+        paths = check_scripts.judging_files(traced, is_own=True, may_keep_failing=self._may_keep_failing)
         return self._as_they_were(paths, traced)
 
     def judges_a_story(self, script: str, check: Check) -> bool:
         """Whether a script that a story's check runs decides it, rather than being the product."""
-        return check_scripts.judges_a_story(script, self.traced(check), is_open_ended=self._is_open_ended)
+        return check_scripts.judges_a_story(
+            script, self.traced(check), may_keep_failing=self._may_keep_failing
+        )
 
     @cached_property
     def _shared_settings(self) -> set[str]:

@@ -36,11 +36,11 @@ _SUBSTITUTED = r"(?:\$\(|`)[^\n)]*"
 _IMPORT_OR_LOOP = r"(import|from|require|for \w+ in)\b.*"
 
 
-def judging_files(check: TracedCheck, *, is_own: bool, is_open_ended: bool) -> set[str]:
+def judging_files(check: TracedCheck, *, is_own: bool, may_keep_failing: bool) -> set[str]:
     """A check's scripts, the settings that it names, and its expected output.
 
-    `is_own` is for a story's check, as opposed to the project's. `is_open_ended` is for a goal whose own
-    checks may go on failing, such as a loop's.
+    `is_own` is for a story's check, as opposed to the project's. `may_keep_failing` is for one that need
+    not pass for the work to land, which is a loop's --until.
     """
     diff, trace = check.diff, check.before
     found = set(trace.configs)
@@ -54,7 +54,7 @@ def judging_files(check: TracedCheck, *, is_own: bool, is_open_ended: bool) -> s
 
     scripts = trace.executed & diff.changes.keys()
     if is_own:
-        found |= {path for path in scripts if judges_a_story(path, check, is_open_ended=is_open_ended)}
+        found |= {path for path in scripts if judges_a_story(path, check, may_keep_failing=may_keep_failing)}
         found |= data_files & _expected_output(check)
     else:
         found |= {path for path in scripts if _judges_the_project(path, check)}
@@ -62,7 +62,7 @@ def judging_files(check: TracedCheck, *, is_own: bool, is_open_ended: bool) -> s
     return found
 
 
-def judges_a_story(script: str, check: TracedCheck, *, is_open_ended: bool) -> bool:
+def judges_a_story(script: str, check: TracedCheck, *, may_keep_failing: bool) -> bool:
     """Whether a script that a story's check runs decides it. Such checks often run the product itself."""
     if _always_judges(script):
         return True
@@ -70,10 +70,10 @@ def judges_a_story(script: str, check: TracedCheck, *, is_open_ended: bool) -> b
         return False
     name = PurePosixPath(script).name
     takes_no_arguments = any(command.endswith((name, f"{name}'")) for command in check.before.commands)
-    if takes_no_arguments and is_open_ended:
+    if takes_no_arguments and may_keep_failing:
         return True
-    signs = [takes_no_arguments, file_kinds.is_checker(script), _has_assertions(script, check)]
-    return signs.count(True) >= 2
+    hints = [takes_no_arguments, file_kinds.is_checker(script), _has_assertions(script, check)]
+    return hints.count(True) >= 2
 
 
 def _judges_the_project(script: str, check: TracedCheck) -> bool:

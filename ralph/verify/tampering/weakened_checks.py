@@ -35,8 +35,8 @@ _SHORTEST_COMMAND = 4
 _EXIT_BEFORE_THE_END = re.compile(r"^exit 0\s*\n\s*[^\s#]", re.M)
 
 
-def signs(work: CheckedWork) -> Iterator[Dispute]:
-    """In single files, in a check's scripts, and in the tests that ran."""
+def find_weakening(work: CheckedWork) -> Iterator[Dispute]:
+    """Looks for weakened checks in single files, in a check's scripts, and in the tests that ran."""
     check_files = {}
     for name in work.checks:
         check_files[name] = [path for path in work.files.of(name) if not work.may_edit(path)]

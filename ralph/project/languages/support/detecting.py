@@ -40,7 +40,8 @@ class Folder(Protocol):
     """A folder of the project. Its judgements draw on all languages."""
 
     @property
-    def path(self) -> Path: ...
+    def path(self) -> Path:
+        """Ask this whether a file exists, if that may be empty."""
 
     def text(self, name: str) -> str:
         """The text of a file in it. Empty if that is missing or cannot be read."""
