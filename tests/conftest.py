@@ -13,6 +13,17 @@ def pytest_xdist_auto_num_workers():
     return min(8, (os.cpu_count() or 1) + 1)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that drives a repository takes seconds for each case, so all but its first count as slow."""
+    seen = set()
+    for item in items:
+        test = (item.parent, item.originalname)
+        if test in seen and "repo" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+        seen.add(test)
+
+
 @pytest.fixture(scope="session")
 def path_without_agents(tmp_path_factory):
     """The machine's programs, less any coding agent that happens to be installed."""

@@ -10,6 +10,8 @@ import subprocess
 import pytest
 from harness import DONE, ROOT, approves, proven, replies, writes
 
+pytestmark = pytest.mark.slow
+
 RECORDINGS = ROOT / "tests/fixtures/release-1"
 
 # What `ralph log` and `ralph report` must tell of each recording.
@@ -180,7 +182,6 @@ def test_the_first_releases_plan_template_renders_and_its_feature_is_archived_wh
     assert {path.name: path.read_text() for path in archive.iterdir()} == feature
 
 
-@pytest.mark.slow
 def test_evolve_replays_the_first_releases_stories_through_its_ejected_templates(repo):
     restore(repo, "finished")
     repo.script("true")

@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 from harness import RALPH, ROOT, Result, story
 
+pytestmark = pytest.mark.slow
+
 MORE_AGENTS = os.environ.get("MORE_AGENTS")
 NAMES = ["gemini", "opencode", "copilot"] if MORE_AGENTS else ["claude", "codex"]
 MODELS = {"gemini": "gemini-2.5-pro", "opencode": "mock/mock-model", "copilot": "mock-model"}
@@ -187,7 +189,6 @@ print(login_problem(AgentSettings(name="{name}"), Shell(Path.cwd())))
     assert not (repo.outside / "requests.jsonl").exists()
 
 
-@pytest.mark.slow
 @quick_suite_only
 def test_the_demo_can_be_given_to_a_real_cli(repo, offline):
     blocked = {"text": '```json\n{"blocked": "The model is scripted"}\n```'}

@@ -3,6 +3,8 @@
 import pytest
 from harness import DONE, proven, replies
 
+pytestmark = pytest.mark.slow
+
 
 class TestGuardrails:
     LESSON = replies(cause="It guessed the name", guardrail="Read the check first")

@@ -6,6 +6,8 @@ import signal
 import pytest
 from harness import DONE, proven, replies, story, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(repo):

@@ -7,6 +7,8 @@ import sys
 import pytest
 from harness import DONE, FLIP, RALPH, replies, wait_for
 
+pytestmark = pytest.mark.slow
+
 DAEMONS = f"""
 sleep 300 &
 {sys.executable} -c 'import os
@@ -42,7 +44,6 @@ class TestProcesses:
         project.ralph("run", expect=0)
         assert project.status("US-001")["attempts"] == 2
 
-    @pytest.mark.slow
     def test_200_mb_without_a_newline_stays_within_memory_and_the_logs_cap(self, project):
         flood = "head -c 200000000 /dev/zero | tr '\\0' x; printf '\\377\\376\\n'\n"
         project.script(flood + DONE + replies(summary="Still read"), story="US-001")

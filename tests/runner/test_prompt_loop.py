@@ -3,6 +3,8 @@
 import pytest
 from harness import approves, proven, replies
 
+pytestmark = pytest.mark.slow
+
 STEP = "echo $RALPH_ATTEMPT >> steps\n"
 PROMISE = "echo '<promise>DONE</promise>'\n"
 

@@ -7,6 +7,8 @@ import sys
 import pytest
 from harness import DONE, proven, replies, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(repo):
@@ -96,7 +98,6 @@ def test_edits_of_the_prd_on_the_branch_and_on_main_are_joined(project):
     assert all(words in project.prompts("US-002")[0] for words in ("From the branch", "From main"))
 
 
-@pytest.mark.slow
 def test_all_commands_know_what_a_worktree_run_passed_and_was_sent(project):
     project.script(DONE + project.pause(), story="US-001")
     run = project.start("run", "1", "--worktree")

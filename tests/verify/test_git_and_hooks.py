@@ -4,6 +4,8 @@ import pytest
 from harness import passed, rejected, writes
 from python_project import FIXED, WORK
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def quick_checks(project):

@@ -11,6 +11,8 @@ from ralph.project import status
 from ralph.project.locations import Project
 from ralph.runner import github as client
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def publish(repo, hub, monkeypatch):
