@@ -1,5 +1,7 @@
 """Where things are: the repository, its settings, the PRD and the files beside it."""
 
+import os
+import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -79,32 +81,52 @@ class Project:
             return self.named_prd
         if setting := prd_setting(self.config_path):
             return (self.root / setting).resolve()
-        found = list(dict.fromkeys(path.resolve() for path in self._prds_in_usual_places()))
+        return (
+            self._the_only(_prds_in_usual_places(self.root)) or self._package_prd() or self.root / "prd.json"
+        )
+
+    def _the_only(self, prds: list[Path]) -> Path | None:
+        found = list(dict.fromkeys(path.resolve() for path in prds))
         if len(found) > 1:
             names = ", ".join(map(self.name, found))
             raise RalphError(
                 f"There are several PRDs: {names}. Choose with --prd, or set `prd` in ralph.toml."
             )
-        if found:
-            return found[0]
-        return self._package_prd() or self.root / "prd.json"
-
-    def _prds_in_usual_places(self) -> list[Path]:
-        paths = [self.root / folder / "prd.json" for folder in PRD_FOLDERS]
-        return [path for path in paths if path.is_file()]
+        return found[0] if found else None
 
     def _package_prd(self) -> Path | None:
-        """The nearest one on the way up from where ralph was started, as in a package of a monorepo."""
-        start = self.started_in or self.root
-        for folder in (start, *start.parents):
-            if folder.is_relative_to(self.root) and (folder / "prd.json").is_file():
+        """That of the package of a monorepo in which ralph was started. A plain prd.json comes first."""
+        for folder in self._way_up():
+            if (folder / "prd.json").is_file():
                 return (folder / "prd.json").resolve()
-        return None
+        return self._the_only(self._nearest_prds())
+
+    def _nearest_prds(self) -> list[Path]:
+        for folder in self._way_up():
+            if found := _prds_in_usual_places(folder):
+                return found
+        return []
+
+    def _way_up(self) -> list[Path]:
+        """The folder that ralph was started in and those above it, without the root."""
+        start = self.started_in or self.root
+        return [folder for folder in (start, *start.parents) if self.root in folder.parents]
+
+    def prd_warning(self) -> str | None:
+        """What to say if another PRD is nearer to where ralph was started than the one that it takes."""
+        nearest = [] if self.named_prd else self._nearest_prds()
+        if not nearest or self.prd_path in [path.resolve() for path in nearest]:
+            return None
+        option = shlex.join(["--prd", os.path.relpath(nearest[0], self.started_in)])
+        taken = self.name(self.prd_path)
+        if self.prd_path.parent == self.root:
+            taken += " at the repository's root"
+        return f"Using {taken}, and not {self.name(nearest[0])}, which is nearer. For that one, add {option}"
 
     @cached_property
     def progress_path(self) -> Path:
         """Beside the PRD, or else beside a link to it. A link within the repository is followed."""
-        links = [path for path in self._prds_in_usual_places() if path.resolve() == self.prd_path]
+        links = [path for path in _prds_in_usual_places(self.root) if path.resolve() == self.prd_path]
         for prd in (self.prd_path, *links):
             path = prd.with_name("progress.txt")
             if path.is_file():
@@ -140,3 +162,8 @@ class Project:
     def name(self, path: Path) -> str:
         """The path as git and the user know it."""
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+
+def _prds_in_usual_places(top: Path) -> list[Path]:
+    paths = [top / folder / "prd.json" for folder in PRD_FOLDERS]
+    return [path for path in paths if path.is_file()]

@@ -1,5 +1,6 @@
 """Making branches, moving HEAD between them, and pushing them."""
 
+from ralph.system.git import settings
 from ralph.system.git.repository import Git
 
 UNFINISHED = {
@@ -15,9 +16,40 @@ def exists(git: Git, branch: str) -> bool:
     return git.resolve(f"refs/heads/{branch}") is not None
 
 
+def ref_of(git: Git, branch: str) -> str:
+    """The branch's ref. Where only a remote has the branch, as in a new clone, that is the remote's."""
+    local = f"refs/heads/{branch}"
+    if git.resolve(local):
+        return local
+    return on_a_remote(git, branch) or local
+
+
+def on_a_remote(git: Git, branch: str) -> str | None:
+    """The ref of a remote's copy of the branch, as last fetched. Of several, the one that is furthest on.
+
+    If they have diverged, it is that of the remote which `git switch` prefers, or else origin's.
+    """
+    names = remotes(git)
+    if len(names) > 1:
+        preferred = settings.get(git, "checkout.defaultRemote")
+        names.sort(key=lambda name: (name != preferred, name != "origin"))
+    best = None
+    for name in names:
+        ref = f"refs/remotes/{name}/{branch}"
+        commit = git.resolve(ref)
+        if commit and (best is None or (commit != git.resolve(best) and git.is_ancestor(best, ref))):
+            best = ref
+    return best
+
+
+def make_from_remote(git: Git, branch: str, remote_ref: str) -> None:
+    """As `git switch` would make it, with the upstream that the user's settings give it."""
+    git.run("branch", branch, remote_ref)
+
+
 def is_in_a_worktree(git: Git, branch: str) -> bool:
     """Whether any worktree has it checked out, this one included."""
-    return f"branch refs/heads/{branch}" in git.run("worktree", "list", "--porcelain").splitlines()
+    return f"branch refs/heads/{branch}" in git.run("worktree", "list", "--porcelain").split("\n")
 
 
 def set_to_head(git: Git, branch: str) -> None:
@@ -44,7 +76,7 @@ def detach_head(git: Git, commit: str) -> None:
 
 
 def remotes(git: Git) -> list[str]:
-    return git.run("remote").split()
+    return [name for name in git.run("remote").split("\n") if name]
 
 
 def push(git: Git, remote: str, branch: str) -> tuple[bool, str]:

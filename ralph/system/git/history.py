@@ -57,14 +57,14 @@ def merge_base(git: Git, one: str, other: str) -> str | None:
 
 def is_amended(git: Git, commit: str, original: str) -> bool:
     """An amended commit has the same parents, and was authored at the same time."""
-    lines = git.run("show", "-s", "--no-show-signature", "--format=%P %at", commit, original).splitlines()
+    lines = git.run("show", "-s", "--no-show-signature", "--format=%P %at", commit, original).split("\n")
     return len(set(lines)) == 1
 
 
 def dated_refs(git: Git, *prefixes: str) -> list[DatedRef]:
     refs = []
     fields = "--format=%(refname) %(objectname) %(committerdate:unix)"
-    for line in git.run("for-each-ref", fields, *prefixes).splitlines():
+    for line in filter(None, git.run("for-each-ref", fields, *prefixes).split("\n")):
         ref, commit, time = line.split(" ")
         refs.append(DatedRef(ref, commit, float(time or 0)))
     return refs
