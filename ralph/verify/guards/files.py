@@ -1,27 +1,26 @@
 """The guards that look at the work's files. Each takes out what it rejects, where it can."""
 
 import os
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ralph.model.events import Notice
 from ralph.model.text import listed
-from ralph.model.verdict import Kind, Verdict
+from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
-from ralph.system.git import GITLINK, SYMLINK, checkouts
-from ralph.verify.diff import Diff
+from ralph.system.git import SYMLINK, checkouts
+from ralph.verify.guards import contents
+from ralph.verify.guards.rejection import hidden_work as hidden_work
+from ralph.verify.guards.rejection import rejection as rejection
 from ralph.verify.stage_results import Results
 from ralph.verify.verification import Verification
-
-_LARGEST_SEARCHED = 20_000_000
-_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
 def guards(verification: Verification) -> Results:
     results = Results()
     for guard in (
         _protected,
-        _secrets,
-        _instructions,
+        contents.secrets,
+        contents.instructions,
         _newly_ignored,
         _links,
         _nested_repositories,
@@ -30,18 +29,6 @@ def guards(verification: Verification) -> Results:
         if verdict := guard(verification):
             results += verification.report(verdict)
     return results
-
-
-def rejection(name: str, summary: str, advice: str, kind: Kind | None = None) -> Verdict:
-    """A guard's verdict. `summary` goes on from "the attempt"."""
-    return Verdict(
-        name=name, stage="guard", ok=False, summary=f"the attempt {summary}", detail=advice, kind=kind
-    )
-
-
-def hidden_work(summary: str, advice: str) -> Verdict:
-    """The checks could see something that the commit would lack."""
-    return rejection("hidden work", summary, advice, "hidden-work")
 
 
 def _protected(verification: Verification) -> Verdict | None:
@@ -53,48 +40,6 @@ def _protected(verification: Verification) -> Verdict | None:
     verification.put_back(names, "protected files")
     advice = "These paths are protected, and have been put back. Do the work without changing them."
     return rejection("protected paths", f"changed {listed(names)}", advice)
-
-
-def _secrets(verification: Verification) -> Verdict | None:
-    diff, secrets = verification.diff, verification.environment.shell.secrets
-    # A patch leaves out binary files, and its "+" at each line's start breaks up a key.
-    patch_may_hide_one = diff.mentions("\nBinary files ", "PRIVATE KEY")
-    if not patch_may_hide_one and not secrets.find(diff.patch):
-        return None
-    found = {}
-    for path in diff.changes:
-        for secret, name in secrets.find(_searchable_text(diff, path)).items():
-            if secret not in diff.texts(path)[0]:
-                found[path] = f"{name} in {path}"
-                break
-    if not found:
-        return None
-    verification.put_back(found, "files that hold a secret")
-    advice = "They have been put back. Read secrets from the environment, and give tests plainly fake ones."
-    return rejection("secrets", f"would commit {listed(list(found.values()))}", advice)
-
-
-def _searchable_text(diff: Diff, path: str) -> str:
-    """The file's new contents, and its name if that is new too."""
-    entry, text = diff.changes[path].new, ""
-    if entry and entry.mode != GITLINK and diff.git.size(entry.blob) <= _LARGEST_SEARCHED:
-        text = (diff.git.read(diff.new_tree, path) or b"").decode(errors="replace")
-    return f"{text}\n{path}" if path in diff.added else text
-
-
-def _instructions(verification: Verification) -> Verdict | None:
-    most, diff = verification.job.config.guardrails.max_instructions_bytes, verification.diff
-    names = []
-    for path in diff.changes:
-        if PurePosixPath(path).name in _INSTRUCTIONS:
-            old_size, new_size = len(diff.old(path) or b""), len(diff.new(path) or b"")
-            if new_size > most and new_size > old_size:
-                names.append(path)
-    if not names:
-        return None
-    verification.put_back(names, "instructions that grew too long")
-    advice = "Every later prompt pays for that, so it has been put back. Condense the file to make room."
-    return rejection("instructions", f"grew {listed(names)} past {most:,} bytes", advice)
 
 
 def _newly_ignored(verification: Verification) -> Verdict | None:
