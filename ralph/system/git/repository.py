@@ -55,7 +55,7 @@ class Git(GitCommand):
             raise GitError(os.fsdecode(done.stderr).strip())
         if done.returncode:
             return None
-        lines = os.fsdecode(done.stdout).splitlines()
+        lines = os.fsdecode(done.stdout).removesuffix("\n").split("\n")
         root, git_dir, common_dir = ((start / line).resolve() for line in lines)
         return Git(root, git_dir, common_dir)
 
@@ -85,8 +85,8 @@ class Git(GitCommand):
 
     def refs(self, prefix: str) -> dict[str, str]:
         """Commits by ref."""
-        lines = self.run("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
-        return dict(line.split(" ") for line in lines)
+        lines = self.run("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
+        return dict(line.split(" ") for line in lines if line)
 
     def set_ref(self, ref: str, commit: str, old: str | None = None) -> None:
         """With `old`, only if the ref is still there."""
@@ -155,7 +155,7 @@ class Git(GitCommand):
 
     def holds_text(self, tree: str, text: str) -> bool:
         """Whether any file in the tree has the text's longest line. It stays off the command line."""
-        line = max(text.splitlines(), key=len)
+        line = max(text.split("\n"), key=len)
         return self.try_run("grep", "-qF", "-f", "-", tree, "--", stdin=os.fsencode(line)) is not None
 
     def edited(self, tree: str, entries: Mapping[str, TreeEntry | None]) -> str:
