@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from ralph.model import config, events
+from ralph.model.sizes import size
 from ralph.model.text import duration, one_line
 from ralph.model.verdict import Kind, Ruling, Usage, Verdict
 
@@ -21,7 +22,7 @@ CONFIGURATION = f"""# Settings
 {GENERATED}
 
 `ralph.toml` at the repository's root is optional; `ralph init` writes a short one. Flags beat it, and
-it beats detection. Durations are written like `"500ms"`, `"90s"` or `"1h30m"`.
+it beats detection. Durations are written like `"500ms"`, `"90s"` or `"1h30m"`, and sizes like `"500KB"` or `"2GB"`.
 
 ```toml
 protect = ["migrations/**"]
@@ -92,6 +93,8 @@ def default(field: FieldInfo) -> str:
         return ""
     if field.annotation is float:
         return f'`"{duration(field.default)}"`'
+    if get_args(config.Size)[-1] in field.metadata:
+        return f'`"{size(field.default)}"`'
     return f"`{json.dumps(field.default)}`"
 
 

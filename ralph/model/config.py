@@ -8,7 +8,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from ralph.model.agent_names import AgentName
 from ralph.model.browser_steps import Steps
+from ralph.model.sizes import parse_size
 from ralph.model.text import parse_duration
+
+DEFAULT_FILE_SIZE = parse_size("100MB")
 
 
 def _from_text(convert: Callable[[str], Any]) -> BeforeValidator:
@@ -17,6 +20,7 @@ def _from_text(convert: Callable[[str], Any]) -> BeforeValidator:
 
 
 Duration = Annotated[float, _from_text(parse_duration), Field(gt=0, allow_inf_nan=False)]
+Size = Annotated[int, Field(gt=0, strict=True), _from_text(parse_size)]
 Words = Annotated[list[str], _from_text(shlex.split)]
 Paths = Annotated[list[str], _from_text(lambda path: [path])]
 
@@ -105,6 +109,10 @@ class Limits(SettingsTable):
     context_tokens: int | None = Field(None, ge=1, description="Past this, a fresh agent takes over.")
     check_time: Duration = Field(15 * 60, description="For each check without a `timeout`, and for set-up.")
     backoff: Duration = Field(30, description="The first wait after an outage; it doubles.")
+    file_size: Size = Field(
+        DEFAULT_FILE_SIZE,
+        description="A larger file, unless in Git LFS, fails the attempt. It is moved aside.",
+    )
 
 
 class ProgressSettings(SettingsTable):
