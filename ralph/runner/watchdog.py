@@ -1,37 +1,128 @@
 """A thread that cancels whatever runs when time is up, when `ralph stop` asks, or when the journal fails."""
 
 import contextlib
-import errno
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from ralph.model.budget import limit_reached
+from ralph.model.config import Config
 from ralph.model.ending import RUN_AGAIN, Ending
+from ralph.model.errors import RalphError
 from ralph.model.events import Notice
-from ralph.model.state import RunState
+from ralph.model.state import StoryRecord
 from ralph.model.text import duration
+from ralph.project.inbox import Inbox
+from ralph.project.locations import Project
 from ralph.runner.context import Run
 from ralph.runner.loop import STOPPED
+from ralph.runner.options import Options
+from ralph.system import disk
+from ralph.system.cancel import Cancel
 from ralph.system.git import GitError
+from ralph.system.journal import Recorder
+from ralph.system.signals import TIME_TO_OBEY
 
+STOPPED_NOW = Ending("stopped", "Stopped by `ralph stop --now`.", RUN_AGAIN)
 _TICK = 0.1
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_LEAST_OVERTIME = 10.0
+
+
+class Watchdog:
+    """Watches a run for as long as it holds the lock. The run, and its git commands, hear `cancel`."""
+
+    def __init__(self, project: Project, options: Options, emit: Recorder, parent: Cancel) -> None:
+        self.cancel = Cancel(parent)
+        self._parent, self._emit, self._inbox = parent, emit, Inbox(project.state_dir)
+        self._run: Run | None = None
+        self._limit = _time_limit(project, options)
+        self._deadline = time.time() + self._limit
+        self._answered: set[object] = set()
+        """The requests that have been acted on."""
+        self._unheard_for = 0.0
+        self._looking = threading.Lock()
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator["Watchdog"]:
+        with self.cancel.as_current(), repeating(self._look):
+            yield self
+
+    def follow(self, run: Run) -> None:
+        """The run is open, and its own limit and attempts count from here."""
+        with self._looking:
+            self._run, self._limit = run, run.config.limits.time
+            self._deadline = time.time() + run.budget.seconds_left()
+
+    @contextlib.contextmanager
+    def overtime(self) -> Iterator[None]:
+        """For publishing, which a limit or a stop must not prevent. A signal or a new stop cuts it short."""
+        with self._looking:
+            if self._inbox.pending("stop-now"):
+                self._deadline = time.time() + _LEAST_OVERTIME
+            else:
+                self._deadline = max(self._deadline, time.time() + max(_LEAST_OVERTIME, self._limit / 10))
+            self.cancel, self._unheard_for = Cancel(self._parent), 0
+        with self.cancel.as_current():
+            yield
+
+    def _look(self) -> None:
+        with self._looking:
+            if time.time() >= self._deadline:
+                self.cancel.set(limit_reached("time", duration(self._limit)))
+            if self._is_new(*(path for path, _ in self._inbox.pending("stop-now"))):
+                self.cancel.set(STOPPED_NOW)
+            if self._run and (failure := self._emit.failure) and self._is_new("journal"):
+                self.cancel.set(ending_for(failure, self._run.project))
+            has_news = self._hear_stop()
+            if ending := self.cancel.ending:
+                self._unheard_for += _TICK
+                if self._unheard_for > TIME_TO_OBEY:
+                    self.cancel.insist(ending)
+        if has_news:  # a listener may take its time, and the watch must go on
+            notice = Notice(message="Asked to stop, so no further attempt starts.")
+            threading.Thread(target=self._emit, args=(notice,), daemon=True).start()
+
+    def _hear_stop(self) -> bool:
+        """A plain stop spares an attempt that is at work. Returns whether this is the first to find one."""
+        requests: list[object] = [path for path, _ in self._inbox.pending("stop")]
+        if wish := self._parent.wish:
+            requests.append(wish)
+        if not requests:
+            return False
+        in_hand = self._attempts_in_hand()
+        if in_hand and all(record.waiting for record in in_hand):  # an outage may last for hours
+            self.cancel.set(STOPPED)
+        if not self._is_new(*requests):
+            return False
+        if all(record.stage and record.stage.stage == "person" for record in in_hand):
+            self.cancel.set(STOPPED)
+        self.cancel.ask(STOPPED)
+        return self.cancel.ending is None and self._is_new("notice")
+
+    def _attempts_in_hand(self) -> list[StoryRecord]:
+        if self._run is None or not self._emit.started:  # until then, the state is the last run's
+            return []
+        records = list(self._run.state.stories.values())  # another thread may add one
+        return [record for record in records if record.waiting or record.state == "running"]
+
+    def _is_new(self, *requests: object) -> bool:
+        is_new = not self._answered.issuperset(requests)
+        self._answered.update(requests)
+        return is_new
 
 
 @contextlib.contextmanager
-def watching(run: Run) -> Iterator[None]:
+def repeating(look: Callable[[], None]) -> Iterator[None]:
+    """Call it ten times a second, in a thread, while the block lasts."""
     over = threading.Event()
 
-    def watch() -> None:
-        has_said_so = False
+    def repeat() -> None:
         while not over.wait(_TICK):
-            if ending := _reason_to_cancel(run):
-                run.cancel.set(ending)
-            elif run.inbox.pending("stop") and not has_said_so:
-                has_said_so = True
-                run.emit(Notice(message="Asked to stop, so no further attempt starts."))
+            with contextlib.suppress(OSError):  # the next look may succeed
+                look()
 
-    thread = threading.Thread(target=watch, daemon=True)
+    thread = threading.Thread(target=repeat, name="watchdog", daemon=True)
     thread.start()
     try:
         yield
@@ -40,28 +131,37 @@ def watching(run: Run) -> Iterator[None]:
         thread.join()
 
 
-def ending_for(error: Exception) -> Ending:
+def _time_limit(project: Project, options: Options) -> float:
+    """Until the run opens. After a crash, ralph.toml may be unreadable until recovery has put it back."""
+    try:
+        config = project.read_again().config
+    except (RalphError, OSError):
+        config = Config()
+    return options.over(config).limits.time
+
+
+def ending_for(error: Exception, project: Project | None = None) -> Ending:
     """For an error of the system or of git in the middle of a run."""
-    no_room = isinstance(error, OSError) and error.errno in _NO_ROOM
-    if no_room or (isinstance(error, GitError) and error.disk_is_full):
-        return Ending("error", f"The disk is full: {error}. Free some space, then run again to go on.")
-    return Ending("error", f"{str(error).rstrip('.')}. Mend that, then run again to go on.")
+    places = [project.git.common_dir, project.root] if project else []
+    problem = str(error).rstrip(".")
+    if isinstance(error, GitError) and error.no_room:
+        advice = disk.describe(disk.fullest([*error.places, *places] or [Path()]), error.no_room)
+    elif isinstance(error, OSError) and error.errno in disk.NO_ROOM:
+        # A copy names its source first. A write to an open file names none.
+        named = error.filename2 or error.filename
+        place = Path(named) if isinstance(named, str | Path) else None
+        advice = disk.describe(place or disk.fullest([*places, disk.temporary_folder()]), error.errno)
+    elif refusal := disk.refusal([*places, disk.temporary_folder()]):
+        advice = disk.describe(Path(refusal.filename), refusal.errno or 0)
+    else:
+        return Ending("error", f"{problem}. Mend that, then run again to go on.")
+    return Ending("error", f"{advice}, then run again to go on. ({problem})")
 
 
-def _reason_to_cancel(run: Run) -> Ending | None:
-    if run.budget.seconds_left() <= 0:
-        return limit_reached("time", duration(run.config.limits.time))
-    if run.inbox.pending("stop-now"):
-        return Ending("stopped", "Stopped by `ralph stop --now`.", RUN_AGAIN)
-    if run.emit.failure:
-        return ending_for(run.emit.failure)
-    if run.inbox.pending("stop") and _is_only_waiting(run.state):
-        return STOPPED
-    return None
-
-
-def _is_only_waiting(state: RunState) -> bool:
-    """An outage may last for hours, and no agent is at work meanwhile."""
-    records = list(state.stories.values())  # another thread may add one
-    in_hand = [record for record in records if record.waiting or record.state == "running"]
-    return bool(in_hand) and all(record.waiting for record in in_hand)
+@contextlib.contextmanager
+def watching(run: Run) -> Iterator[None]:
+    dog = Watchdog(run.project, run.options, run.emit, Cancel())
+    dog.cancel = run.cancel
+    dog.follow(run)
+    with repeating(dog._look):
+        yield

@@ -101,9 +101,11 @@ class _Unwanted(Cancel):
         super().__init__()
         self._task = dask_worker.state.tasks.get(key)
 
-    def check(self) -> None:
+    @property
+    def ending(self) -> Ending | None:
         if self._task and self._task.state == "cancelled":
-            raise Halt(Ending("stopped", "The coordinator has gone."))
+            return Ending("stopped", "The coordinator has gone.")
+        return None
 
 
 def _is_news(record: logging.LogRecord) -> bool:
