@@ -14,6 +14,7 @@ from typing import NamedTuple, Protocol
 from ralph.project.languages.support.detecting import Folder, Part
 from ralph.project.languages.support.following import CommandTrace, Follower
 from ralph.project.languages.support.patterns import Globs, Regexes
+from ralph.project.languages.support.places import Changes, Places
 from ralph.project.languages.support.reports import JunitLocator, Probe, ProbedRun, Report
 from ralph.project.languages.support.settings import SettingsEdit
 
@@ -105,6 +106,8 @@ class Runtime:
     fresh_caches: Callable[[Folder, str, Path], AbstractContextManager[Mapping[str, str]]] | None = None
     """Keeps a cache from answering for code that has since changed. It is entered around each check with
     the root, the command and a folder for caches, and gives the variables to set."""
+    own_places: Callable[[Places], Changes] | None = None
+    """Keeps the tools from installing or building where another checkout does, whatever was inherited."""
 
 
 @dataclass(frozen=True)

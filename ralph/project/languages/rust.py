@@ -1,6 +1,7 @@
 """Rust, with Cargo."""
 
 import re
+import tomllib
 from pathlib import Path
 
 from ralph.project.languages.base import (
@@ -14,6 +15,8 @@ from ralph.project.languages.base import (
     ToolOutput,
 )
 from ralph.project.languages.support.detecting import Folder, Part
+from ralph.project.languages.support.places import Changes, Places
+from ralph.project.languages.support.reading import parsed, table, text_of
 from ralph.project.languages.support.reports import Report, ReportedTest, TestOutcome
 
 _OUTCOMES: dict[str, TestOutcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
@@ -21,6 +24,11 @@ _OUTCOMES: dict[str, TestOutcome] = {"ok": "passed", "FAILED": "failed", "ignore
 _TEST = re.compile(r"^test (.{1,500}?) \.\.\. (ok|FAILED|ignored)\b", re.M)
 _SUMMARY = re.compile(r"^test result: ", re.M)
 _DOCTEST_LINE = re.compile(r" \(line \d+\)")
+# Each setting under [build], and the variables that override it.
+_BUILD_FOLDERS = {
+    "target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
+    "build-dir": ("CARGO_BUILD_BUILD_DIR",),
+}
 
 
 def _read_cargo_test(output: str, root: Path) -> Report | None:
@@ -34,19 +42,54 @@ def _read_cargo_test(output: str, root: Path) -> Report | None:
     return sorted(report, key=lambda test: test.name)  # its threads finish in any order
 
 
+def _own_build_folders(places: Places) -> Changes:
+    """Cargo takes two checkouts for one project, and a build for current if it is newer than the source."""
+    if not places.is_temporary and not places.checkouts:
+        return {}
+    changes: Changes = {}
+    for setting, variables in _BUILD_FOLDERS.items():
+        folder = _chosen_folder(setting, variables, places)
+        if folder is None or not places.is_outside(folder):
+            continue
+        own = places.root / "target" if places.is_temporary else folder / f"ralph-{places.private.name}"
+        changes[variables[0]] = str(own)
+        changes |= {name: str(own) for name in variables if name in places.variables}
+    return changes
+
+
+def _chosen_folder(setting: str, variables: tuple[str, ...], places: Places) -> Path | None:
+    """As Cargo finds it: in a variable, else in the nearest settings that have it."""
+    for name in variables:
+        if value := places.variables.get(name):
+            return places.root / value
+    home = Path(places.variables.get("CARGO_HOME") or Path.home() / ".cargo")
+    above = [folder / ".cargo" for folder in (places.root, *places.root.parents)]
+    for folder in (*sorted(places.root.glob("*/.cargo")), *above, home):
+        settings = parsed(tomllib.loads, text_of(folder / "config") or text_of(folder / "config.toml"))
+        if value := table(settings, "build").get(setting):
+            return folder.parent / str(value).replace("{cargo-cache-home}", str(home))
+    return None
+
+
 class Rust(Language):
     rank = 40
     files = FileKinds(
         source=("*.rs",),
         manifests=("Cargo.toml", "Cargo.lock"),
         detected_from=("{,.}clippy.toml",),
-        never_committed=(re.compile(r"^target/(debug|release|tmp|CACHEDIR|\.rustc_info)"),),
+        never_committed=(
+            re.compile(r"^target/((\w+-[\w.-]+/)?(debug|release)|doc/|tmp|CACHEDIR|\.rustc_info)"),
+        ),
         built=("target/",),
     )
     commands = Commands(
         unfit=(r"\bcargo (watch|dev)\b",), static_check_names=("clippy",), tool_names=("cargo",)
     )
-    runtime = Runtime(variables={"CARGO_TERM_COLOR": "never"}, package_caches=(".cargo/registry",))
+    runtime = Runtime(
+        variables={"CARGO_TERM_COLOR": "never"},
+        package_caches=(".cargo/registry",),
+        own_places=_own_build_folders,
+    )
     output = ToolOutput(
         faults=(r"(fatal )?error\[\w+\]: ", r"thread '.*panicked"),
         summaries=(

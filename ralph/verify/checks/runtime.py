@@ -36,11 +36,10 @@ def with_own_tools_first(command: str, root: Path) -> str:
 def fresh_caches(root: Path, command: str) -> Iterator[dict[str, str]]:
     """The variables with which no cache answers for code that has since changed. Run the command inside."""
     variables: dict[str, str] = {}
-    cache_folder = _cache_folder()
     with contextlib.ExitStack() as stack:
         for language in LANGUAGES:
             if language.runtime.fresh_caches:
-                caches = language.runtime.fresh_caches(ProjectFolder(root), command, cache_folder)
+                caches = language.runtime.fresh_caches(ProjectFolder(root), command, cache_folder())
                 variables.update(stack.enter_context(caches))
         yield variables
 
@@ -48,14 +47,14 @@ def fresh_caches(root: Path, command: str) -> Iterator[dict[str, str]]:
 def writable_caches() -> list[Path]:
     """The caches that tools must be able to write, even in the sandbox."""
     in_home = [".cache", *gather(lambda language: language.runtime.package_caches)]
-    return [_cache_folder(), *(Path.home() / name for name in in_home)]
+    return [cache_folder(), *(Path.home() / name for name in in_home)]
 
 
 def drop_caches(root: Path) -> None:
     """Remove what checks have cached under a project's own path, once that project is gone."""
-    files.remove(_cache_folder() / root.relative_to("/"))
+    files.remove(cache_folder() / root.relative_to("/"))
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     """The one folder of ralph's own that the sandbox leaves writable. All languages share it."""
     return files.cache_dir() / "pycache"

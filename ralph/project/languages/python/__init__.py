@@ -6,6 +6,7 @@ from ralph.project.languages.base import CheckSettings, FileKinds, Language, Run
 from ralph.project.languages.python import caches, detection, dev_server, modules
 from ralph.project.languages.python.commands import COMMANDS
 from ralph.project.languages.python.launcher import venv_programs
+from ralph.project.languages.python.own_environment import own_places
 from ralph.project.languages.python.pytest_probe import PytestProbe
 from ralph.project.languages.python.restorers import restore_pyproject
 from ralph.project.languages.python.unittest_output import read_unittest
@@ -61,6 +62,7 @@ class Python(Language):
         server_variables={"PYTHONUNBUFFERED": "1"},
         program_folders=venv_programs,
         fresh_caches=caches.fresh,
+        own_places=own_places,
     )
     output = ToolOutput(
         summaries=(r"Ran \d+ tests?", r"FAILED \(\w+=\d"),
