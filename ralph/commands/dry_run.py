@@ -6,7 +6,7 @@ from ralph import agents
 from ralph.commands import prompt
 from ralph.model import schedule
 from ralph.model.errors import RalphError
-from ralph.project import runner_files, status
+from ralph.project import feature_branch, runner_files, status
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.prd.file import Prd
@@ -26,8 +26,9 @@ def plan(project: Project, options: Options) -> dict[str, object]:
     stories = schedule.serial_order(prd.stories)
     if options.stories:
         stories = [story for story in stories if story.id in options.stories]
-    branch = branch_setup.branch_for(project, prd, prd.project)
+    branch = feature_branch.branch_for(project, prd, prd.project)
     warnings = _obstacles(project, options, prd, branch)
+    warnings += filter(None, [project.prd_warning(), feature_branch.remote_is_ahead(project.git, branch)])
     if not toolchain.has_server and any(story.browser or story.wants_browser for story in stories):
         warnings.append(NO_SERVER)
     if stories:

@@ -2,11 +2,10 @@
 
 from ralph.model.errors import RalphError
 from ralph.model.events import Emit, Notice
-from ralph.model.text import count, listed, numbered, slug
-from ralph.project import file_kinds
+from ralph.model.text import count, listed
+from ralph.project import feature_branch, file_kinds
 from ralph.project.locations import Project
 from ralph.project.prd import merge
-from ralph.project.prd.features import same_feature
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace import worktrees
@@ -32,26 +31,18 @@ def refuse_dirty(git: Git, own: RunnerFiles) -> None:
         )
 
 
-def branch_for(project: Project, prd: Prd | None, words: str) -> str:
-    """The PRD's branch; else the ralph/ branch that is checked out or holds this feature; else a new one."""
-    git = project.git
-    if prd and prd.branch_name:
-        return prd.branch_name
-    current = git.branch()
-    if current and current.startswith("ralph/"):
-        return current
-    names = numbered(f"ralph/{slug(words) or 'stories'}")
-    return next(name for name in names if not branches.exists(git, name) or _holds(project, name, prd))
+branch_for = feature_branch.branch_for
 
 
-def _holds(project: Project, branch: str, prd: Prd | None) -> bool:
-    """Whether earlier runs of this PRD worked on the branch."""
-    if prd is None:
-        return False
-    if theirs := merge.prd_at(project, f"refs/heads/{branch}"):
-        return same_feature(theirs, prd)
-    last_run = project.journal.state(project.feature(None)).started  # git ignores the PRD
-    return last_run is not None and last_run.branch == branch
+def take_from_remote(project: Project, branch: str, emit: Emit) -> None:
+    """In a clone, go on from a remote's copy of the branch. Nothing is fetched."""
+    if ref := feature_branch.remote_to_go_on_from(project, branch):
+        branches.make_from_remote(project.git, branch, ref)
+        emit(
+            Notice(message=f"Going on from {ref.removeprefix('refs/remotes/')}, as {branch} was only there.")
+        )
+    elif warning := feature_branch.remote_is_ahead(project.git, branch):
+        emit(Notice(level="warning", message=warning))
 
 
 def catch_up(project: Project, branch: str, emit: Emit) -> None:

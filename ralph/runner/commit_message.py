@@ -1,85 +1,156 @@
-"""Commit messages: from the user's template, and through the user's hooks."""
+"""Commit messages: the first form that the user's hooks accept, with ralph's trailers."""
 
-import re
 import textwrap
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from jinja2 import StrictUndefined
-
+from ralph.model.config import CommitSettings
+from ralph.model.ending import Halt
 from ralph.model.errors import RalphError
+from ralph.model.events import Notice
 from ralph.model.story import Task
-from ralph.model.text import one_line, plain
-from ralph.project.templates import Sandbox
+from ralph.model.text import duration, one_line
+from ralph.runner.message_forms import Subjects, harmless
+from ralph.system.git import trailers
 from ralph.system.process import Cancel
 from ralph.verify.environment import Environment
 
-# On GitHub, a commit that says "fixes #9" closes that issue.
-_CLOSING = re.compile(
-    r"""\b(clos(?:e[sd]?) | fix(?:e[sd])? | resolve[sd]?)
-        (:?[ ]+)
-        (?=\S*(\#|/issues/|GH-)\d)""",
-    re.IGNORECASE | re.VERBOSE,
-)
+_GRACE = 3
+"""The seconds that hooks still get once the run is cancelled, so that verified work is committed."""
+
+
+class Accepted(NamedTuple):
+    subject: str
+    """As it was offered to the hooks."""
+    message: str
+    """As they left it."""
 
 
 class Messages:
     """No text from outside can start a line, and so pose as a trailer."""
 
-    def __init__(self, template: str, home: Environment) -> None:
-        self._home = home
-        try:
-            self._template = Sandbox(undefined=StrictUndefined).from_string(template)
-        except Exception as error:
-            raise _unusable(error) from None
+    def __init__(self, settings: CommitSettings | str, home: Environment) -> None:
+        if isinstance(settings, str):
+            settings = (
+                CommitSettings() if settings == CommitSettings().message else CommitSettings(message=settings)
+            )
+        self._home, self._subjects = home, Subjects(settings)
+        self._shell = replace(home.hook_shell, cancel=_AfterGrace(home.hook_shell.cancel))
+        self._install: Callable[[], None] = lambda: None
+        self._a_story: str | None = None
+        self._has_said_so = False
+
+    def prepare(self, install: Callable[[], None], first: Task | None) -> None:
+        """`install` sets up the dependencies of the files in the workspace, which a hook may need."""
+        self._install, self._a_story = install, first.id if first else None
 
     def for_task(self, task: Task, evidence: Sequence[str], summary: str = "", id: str = "") -> str:
         """With the agent's summary as its body, if the hooks accept that. `id` is for the trailer."""
-        subject = self._subject(task)
-        trailers = f"Ralph-Story: {one_line(id or task.id)}\nRalph-Evidence: {', '.join(evidence) or 'none'}"
-        choices = [f"{subject}\n\n{trailers}\n"]
-        if summary:
-            body = textwrap.fill(f"Summary by the agent: {_harmless(summary, 600)}", 72)
-            choices.insert(0, f"{subject}\n\n{body.replace('Ralph-', 'Ralph ')}\n\n{trailers}\n")
-        return self._first_accepted(choices)
+        ours = _trailers(id or task.id, evidence)
+        usual = next(self._subjects.for_task(task))
+        if summary and (accepted := self._offer(_draft(usual, _body(summary), ours))[0]):
+            return self._with_trailers(accepted, ours)
+        subject, message = self._first_accepted(self._subjects.for_task(task), ours)
+        if subject != usual:
+            self._say_once(usual, subject)
+            is_whole = harmless(task.title, 120).rstrip(". ").lower() in subject.lower()
+            if body := _body(summary, title="" if is_whole else task.title):
+                message = self._offer(_draft(subject, body, ours))[0] or message
+        return self._with_trailers(message, ours)
 
     def for_chore(self, what: str) -> str:
-        """If the hooks refuse "chore:", the user's own template is tried."""
-        return self._first_accepted([f"chore: {what}\n", self._subject(Task(id="PRD", title=what)) + "\n"])
+        self._set_up()
+        return self._first_accepted(self._subjects.for_chore(what, self._a_story), {}).message
 
-    def _subject(self, task: Task) -> str:
-        task = task.model_copy(update={"id": one_line(task.id), "title": _harmless(task.title, 120)})
-        try:
-            subject = plain(self._template.render(story=task.as_story())).strip()
-        except Exception as error:  # a user's template can raise anything
-            raise _unusable(error) from None
-        if not subject:
-            raise _unusable("it gives an empty message")
-        return subject
+    def try_out(self, task: Task) -> None:
+        """Raises RalphError if the hooks accept no form of this story's message."""
+        self._set_up()
+        self._first_accepted(self._subjects.for_task(task), _trailers(task.id, ["checked"]))
 
-    def _first_accepted(self, choices: list[str]) -> str:
-        """The first that the hooks accept, as they leave it."""
-        hooks, said = self._home.hooks, ""
-        shell = replace(self._home.hook_shell, cancel=Cancel())  # a run that is stopping still commits
-        for choice in choices:
-            message = shell.secrets.mask(choice)
-            if hooks is None:
-                return message
-            message, refusal = hooks.message(shell, message)
-            if refusal is None:
-                return message
-            said = refusal.output.strip()[-1500:]
+    def _set_up(self) -> None:
+        if self._home.hooks and self._home.hooks.see_messages:
+            self._install()
+
+    def _first_accepted(self, subjects: Iterable[str], ours: Mapping[str, str]) -> Accepted:
+        refusals: dict[str, str] = {}
+        for subject in subjects:
+            if subject not in refusals:
+                message, refusals[subject] = self._offer(_draft(subject, [], ours))
+                if message:
+                    return Accepted(subject, message)
+        subject, said = next(iter(refusals.items()))
+        first_line = subject.partition("\n")[0]
         raise RalphError(
-            f'The commit-msg hook refuses "{choices[-1].splitlines()[0]}", and no agent can mend that. '
-            f"Set `message` under [commit] in ralph.toml. The hook said:\n{said}"
+            f'The commit-msg hook refuses "{first_line}", and no agent can mend that. '
+            "Plainer forms fail too. Set `message` under [commit] in ralph.toml, or, if the hook lacks a "
+            f"program, `setup` under [workspace]. The hook said:\n{said}"
         )
 
+    def _offer(self, draft: str) -> tuple[str | None, str]:
+        """The message as the hooks leave it; or None, and why they refuse it."""
+        hooks, draft = self._home.hooks, self._shell.secrets.mask(draft)
+        if not (hooks and hooks.see_messages):
+            return draft, ""
+        message, refusal = hooks.message(self._shell, self._home.workspace.git, draft)
+        if refusal is None and not message.strip():
+            return None, "Nothing, but it left the message empty."
+        if refusal is None:
+            return message, ""
+        said = refusal.output.strip()[-1500:]
+        if refusal.ending == "timeout":  # another form would only wait as long again
+            raise RalphError(
+                f"A commit-message hook did not end within {duration(refusal.seconds)}. It must not wait "
+                f"for an answer, as it has no terminal here.\n{said}".strip()
+            )
+        return None, said
 
-def _harmless(text: str, width: int) -> str:
-    return _CLOSING.sub(r"\1\2issue ", one_line(text, width))
+    def _with_trailers(self, message: str, ours: Mapping[str, str]) -> str:
+        if not (self._home.hooks and self._home.hooks.see_messages):
+            return message
+        masked = {key: self._shell.secrets.mask(value) for key, value in ours.items()}
+        return trailers.ensured(self._home.workspace.git, message, masked)
+
+    def _say_once(self, refused: str, accepted: str) -> None:
+        if not self._has_said_so:
+            self._has_said_so = True
+            text = f'The commit-msg hook refuses "{one_line(refused)}", so it is "{one_line(accepted)}".'
+            advice = "To choose the form, set `message` under [commit] in ralph.toml."
+            self._home.workspace.emit(Notice(message=f"{text} {advice}"))
 
 
-def _unusable(why: object) -> RalphError:
-    return RalphError(
-        f"ralph.toml: commit.message cannot be used: {why}. It can use story.id and story.title."
-    )
+class _AfterGrace(Cancel):
+    """Follows the run's Cancel, a little later."""
+
+    def __init__(self, run: Cancel) -> None:
+        super().__init__()
+        self._run = run
+        self._noticed: float | None = None
+
+    def check(self) -> None:
+        try:
+            self._run.check()
+        except Halt:
+            self._noticed = self._noticed or time.monotonic()
+            if time.monotonic() - self._noticed > _GRACE:
+                raise
+
+
+def _trailers(id: str, evidence: Sequence[str]) -> dict[str, str]:
+    return {"Ralph-Story": one_line(id), "Ralph-Evidence": ", ".join(evidence) or "none"}
+
+
+def _body(summary: str, title: str = "") -> list[str]:
+    """Its paragraphs. `title` is one that had to be cut short in the subject."""
+    paragraphs = []
+    if title:
+        paragraphs.append(f"The full title: {harmless(title, 600)}")
+    if summary:
+        paragraphs.append(f"Summary by the agent: {harmless(summary, 600)}")
+    return [textwrap.fill(paragraph, 72).replace("Ralph-", "Ralph ") for paragraph in paragraphs]
+
+
+def _draft(subject: str, body: list[str], ours: Mapping[str, str]) -> str:
+    last = "\n".join(f"{key}: {value}" for key, value in ours.items())
+    return "\n\n".join(filter(None, [subject, *body, last])) + "\n"

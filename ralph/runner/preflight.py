@@ -10,6 +10,7 @@ from ralph.project.locations import Project
 from ralph.runner import github
 from ralph.runner.context import Run
 from ralph.runner.goals import Goal
+from ralph.runner.message_forms import Subjects
 from ralph.runner.options import Options
 from ralph.runner.prompt import Briefing, feedback
 from ralph.system.git import branches, settings
@@ -40,7 +41,7 @@ def check_branch(project: Project, branch: str) -> None:
 
 
 def check_run(run: Run, goal: Goal) -> list[str]:
-    """Try a commit and a prompt. Returns warnings about what will work only in part."""
+    """Try a signature and the templates. Returns warnings about what will work only in part."""
     warnings, first = goal.check(), goal.first()
     if settings.author(run.home.workspace.git) is None:
         raise RalphError(
@@ -49,7 +50,7 @@ def check_run(run: Run, goal: Goal) -> list[str]:
         )
     run.branch.try_signing()
     if first:
-        run.branch.messages.for_task(first, ["checked"])
+        next(Subjects(run.config.commit).for_task(first))
         goal.prompt(
             Briefing(
                 task=first, config=run.config, toolchain=run.toolchain, own=run.spec.own, policy=goal.policy

@@ -1,9 +1,13 @@
 """Starting a run. No branch is made and nothing is committed until `enter`."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ralph.model.budget import Budget
+from ralph.model.ending import Halt
+from ralph.model.errors import RalphError
 from ralph.model.events import Notice, RunLimits, RunStarted
 from ralph.model.state import RunState
 from ralph.project import file_kinds
@@ -13,7 +17,7 @@ from ralph.project.templates import Templates
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.hooks import Hooks
-from ralph.runner import branch_setup, checkpoint, goals, preflight
+from ralph.runner import branch_setup, checkpoint, goals, message_trial, preflight
 from ralph.runner.branch import Branch
 from ralph.runner.context import Person, Run
 from ralph.runner.goals import Goal
@@ -30,11 +34,14 @@ def open_run(
 ) -> Run:
     """If the feature's branch exists, it is checked out now."""
     config = settings(project, options)
+    if not options.loop and (warning := project.prd_warning()):
+        emit(Notice(level="warning", message=warning))
     spec = goals.spec_of(project, options)
     project, own = spec.project, spec.own
     preflight.check_options(project, options, spec.branch, has_terminal=person is not None)
     if not options.worktree:
         branch_setup.refuse_dirty(project.git, own)
+    branch_setup.take_from_remote(project, spec.branch, emit)
     branch_setup.catch_up(project, spec.branch, emit)
 
     git, copies = project.git, []
@@ -111,13 +118,35 @@ def announce(run: Run, goal: Goal, slots: int) -> None:
 
 def enter(run: Run, goal: Goal) -> None:
     """Make the branch if it is new, and commit the runner's own files."""
-    workspace, project = run.home.workspace, run.project
+    project = run.project
     # Up to the commit, a crash leaves a state that the next run can start from as it is.
     checkpoint.remove(project.state_dir)
-    if workspace.head.branch != run.branch.name:
-        branches.switch_to_new(workspace.user_git, run.branch.name)
-        workspace.head.expect(workspace.head.commit, run.branch.name)
+    with _on_the_branch(run):
+        message_trial.try_messages(run, goal)  # here, since a hook may read the branch's name
     goal.begin()
     own_files = [project.root / name for name in run.spec.own.all if not name.endswith("/")]
     run.branch.trust([*own_files, run.spec.file])
     run.branch.chore("add the plan and settings for ralph", {})
+
+
+@contextlib.contextmanager
+def _on_the_branch(run: Run) -> Iterator[None]:
+    """Make the branch if it is new, and take that back if the block fails."""
+    workspace, name = run.home.workspace, run.branch.name
+    git, commit, came_from = workspace.user_git, workspace.head.commit, workspace.head.branch
+    if came_from == name:
+        yield
+        return
+    branches.switch_to_new(git, name)
+    workspace.head.expect(commit, name)
+    try:
+        yield
+    except (RalphError, Halt):
+        if git.branch() == name and git.resolve("HEAD") == commit:
+            if came_from:
+                branches.attach_head(git, came_from)
+            elif commit:
+                branches.detach_head(git, commit)
+            git.delete_ref(f"refs/heads/{name}")
+            workspace.head.expect(commit, came_from)
+        raise
