@@ -1,6 +1,7 @@
 """The variables by which git tells a hook, or an alias, which repository and index it is working on."""
 
 import os
+from pathlib import Path
 
 OF_ANOTHER_COMMAND = (
     # What `git rev-parse --local-env-vars` lists. Like git, when it enters a submodule, we keep the two that
@@ -37,3 +38,9 @@ def own_environment() -> dict[str, str]:
 def inherited() -> list[str]:
     """The names that `own_environment` leaves out."""
     return [name for name in OF_ANOTHER_COMMAND if name in os.environ]
+
+
+def is_callers_index(path: Path) -> bool:
+    """Whether a git command that started ralph is making its commit from this file, such as index.lock."""
+    index = os.environ.get("GIT_INDEX_FILE")
+    return index is not None and os.path.realpath(index) == os.path.realpath(path)

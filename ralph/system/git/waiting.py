@@ -76,7 +76,8 @@ def guard(process: subprocess.Popen[bytes], command: str) -> None:
                 if len(_family(process.pid)) > 1:
                     deadline.check()
             except (Stuck, Halt):
-                _end(process)
+                # KILL, as a caller starts git again after a TERM that may have been meant for ralph.
+                _send(process, _family(process.pid), signal.SIGKILL)
 
     threading.Thread(target=watch, name="git", daemon=True).start()
 
