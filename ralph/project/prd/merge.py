@@ -8,7 +8,7 @@ from ralph.project.locations import Project
 from ralph.project.prd.aliases import Raw, in_written_order
 from ralph.project.prd.features import share_a_story
 from ralph.project.prd.file import Prd, parse_prd
-from ralph.system.git import Git, history
+from ralph.system.git import Git, branches, history
 
 
 def is_apart(git: Git, branch: str) -> bool:
@@ -19,7 +19,7 @@ def is_apart(git: Git, branch: str) -> bool:
 
 def has_seen(git: Git, branch: str, name: str) -> bool:
     """Whether the branch's own commits began from this checkout's version of the file, or have had it."""
-    ref = f"refs/heads/{branch}"
+    ref = branches.ref_of(git, branch)
     own_commits = f"HEAD..{ref}" if git.resolve("HEAD") else ref
     return history.has_had(git, own_commits, name)
 
@@ -36,7 +36,7 @@ def prd_at(project: Project, revision: str | None) -> Prd | None:
 
 def joined(project: Project, prd: Prd, branch: str) -> Prd:
     """The checkout's `prd`, with what was passed, added or edited on the branch. In a tie, `prd` wins."""
-    git, ref = project.git, f"refs/heads/{branch}"
+    git, ref = project.git, branches.ref_of(project.git, branch)
     theirs = prd_at(project, ref)
     if not theirs or not share_a_story(theirs, prd):
         return prd
@@ -85,7 +85,7 @@ def with_stories(prd: Prd, stories: list[Story]) -> Prd:
 
 def is_squashed(project: Project, branch: str) -> bool:
     """Whether HEAD has the stories that the branch passed, though not its commits."""
-    ref = f"refs/heads/{branch}"
+    ref = branches.ref_of(project.git, branch)
     passed = _passed(prd_at(project, ref)) - _passed(_common_version(project, ref))
     return bool(passed) and passed <= _passed(prd_at(project, "HEAD"))
 
