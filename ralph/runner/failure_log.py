@@ -4,7 +4,7 @@ from ralph.model import schedule
 from ralph.model.story import Task
 from ralph.model.verdict import Verdict
 from ralph.project.patches import shortened
-from ralph.system.git import Git
+from ralph.system.git import Git, patches
 from ralph.verify.checks.diagnostics import normalize
 from ralph.verify.job import Job, Outcome
 
@@ -28,7 +28,7 @@ class FailureLog:
         if first.kind == "overflow":
             self.overflows += 1
         if len(self.for_the_analyst) < ENOUGH_TO_ANALYSE:
-            diff = shortened(self._git.patch(job.base_tree, outcome.tree), _DIFF_BYTES)
+            diff = shortened(patches.patch(self._git, job.base_tree, outcome.tree), _DIFF_BYTES)
             self.for_the_analyst.append({"feedback": feedback, "diff": diff})
         if first.stage == "person":
             self.persons_comments.append(f"An earlier attempt at this story was {first.summary}")
