@@ -6,6 +6,8 @@ from pathlib import Path
 from ralph.project.locations import Project
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import files
+from ralph.system.bounded import start_of
+from ralph.system.git import TreeEntry, blobs
 
 
 class TrustedFiles:
@@ -27,9 +29,12 @@ class TrustedFiles:
     def write(self, path: Path, data: bytes | None, tree: str) -> None:
         """If somebody else has edited the file, their version is first saved on top of `tree`."""
         place, name, backups = self.place(path), self._project.name(path), self._workspace.backups
-        found = files.read(place)
+        most = max(len(self.read(path) or b""), len(data or b"")) + 1
+        found = start_of(place, most)
         if found is not None and found not in (self.read(path), data):
-            ref = backups.save(tree, f"An edit of {name}", {name: found})
+            git = self._workspace.git
+            edit = {name.lstrip("/"): TreeEntry("100644", *blobs.store_files(git, [place]))}
+            ref = backups.save(git.edited(tree, edit), f"An edit of {name}")
             backups.announce("an edit made during the run", [name], ref)
         if found != data:
             files.write(place, data)

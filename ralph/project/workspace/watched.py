@@ -6,6 +6,10 @@ from pathlib import Path
 
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import files
+from ralph.system.bounded import start_of
+from ralph.system.git import TreeEntry, blobs
+
+_MOST_GROWTH = 1 << 20
 
 
 class WatchedFiles:
@@ -13,12 +17,20 @@ class WatchedFiles:
 
     def __init__(self, root: Path, names: Iterable[str]) -> None:
         self._root, self._names = root, list(names)
-        self.since, self.before = time.time(), self._read()
+        self.since, self.before = time.time(), {name: files.read(root / name) for name in self._listed()}
 
     def changed(self) -> dict[str, bytes | None]:
-        """The present contents of those that differ. None is a file that is gone."""
-        now = self._read()
-        return {name: now.get(name) for name in now | self.before if now.get(name) != self.before.get(name)}
+        """The present contents of those that differ. None is a file that is gone.
+
+        Of what they have grown by, only the start is read, and a folder's new files count as empty.
+        """
+        found = {}
+        for name in dict.fromkeys([*self._listed(), *self.before]):
+            before = self.before.get(name)
+            most = len(before or b"") + _MOST_GROWTH if name in self.before else 0
+            if (now := start_of(self._root / name, most)) != before:
+                found[name] = now
+        return found
 
     def overwrite(self, names: Iterable[str]) -> None:
         """Give these their old contents, and keep nothing of the new."""
@@ -29,16 +41,20 @@ class WatchedFiles:
 
     def restore(self, workspace: Workspace, changed: dict[str, bytes | None], what: str) -> None:
         """As `Workspace.restore`, for files that no snapshot may hold."""
-        if changed:
-            kept = {name: data for name, data in changed.items() if data is not None}
-            workspace.backups.announce(what, changed, workspace.backups.save(workspace.tree, what, kept))
-            self.overwrite(changed)
+        if not changed:
+            return
+        git, kept = workspace.git, [name for name, data in changed.items() if data is not None]
+        ids = blobs.store_files(git, [self._root / name for name in kept])
+        entries = {name.lstrip("/"): TreeEntry("100644", id) for name, id in zip(kept, ids, strict=True)}
+        ref = workspace.backups.save(git.edited(workspace.tree, entries), what)
+        workspace.backups.announce(what, changed, ref)
+        self.overwrite(changed)
 
-    def _read(self) -> dict[str, bytes | None]:
+    def _listed(self) -> list[str]:
         names = []
         for name in self._names:
             if name.endswith("/"):
                 names += [name + path.name for path in (self._root / name).glob("*")]
             else:
                 names.append(name)
-        return {name: files.read(self._root / name) for name in names}
+        return names
