@@ -2,14 +2,17 @@
 
 from collections import Counter
 
-from ralph.model.text import plain
+from ralph.model.text import clip, plain
 from ralph.project.progress.file import (
     BYTE_ORDER_MARK,
+    NOTES_BYTES,
     ProgressFile,
     decode_losslessly,
     gist,
     with_final_newline,
 )
+
+_MOST_PATTERNS = 200
 
 
 def added_by_agent(before: bytes | None, after: bytes | None) -> tuple[str, list[str]]:
@@ -20,7 +23,7 @@ def added_by_agent(before: bytes | None, after: bytes | None) -> tuple[str, list
         # What was appended may be in another encoding, or have run into a last line that had no newline.
         after = _as_utf8_lines(before) + _as_utf8_lines(after.removeprefix(before))
     old, new = ProgressFile.parse(before), ProgressFile.parse(after)
-    return _new_notes(old, new), _new_patterns(old, new)
+    return clip(_new_notes(old, new), NOTES_BYTES), _new_patterns(old, new)[:_MOST_PATTERNS]
 
 
 def _as_utf8_lines(data: bytes) -> bytes:

@@ -7,6 +7,8 @@ from itertools import pairwise
 from ralph.model.text import encoding_of
 
 BYTE_ORDER_MARK = "\ufeff"
+NOTES_BYTES = 64_000
+"""The most of an agent's own notes that an entry keeps."""
 _LONGEST_TITLE = 500
 
 _DATE = r"\d{4}-\d\d-\d\d"
@@ -31,6 +33,9 @@ _PATTERNS_START = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PATTERNS_END = re.compile(rf"\n(?={_ENTRY_HEADING}|# [^\n]*Progress)|\n{_RULE}\s*\n")
+_ANY_NEWLINE = re.compile(r"\r\n?|\n")
+_LONE_CR = re.compile(r"\r(?!\r?\n)")
+_PATTERNS_BEFORE_A_LONE_CR = re.compile(rf"Codebase Patterns[^\r\n]{{0,80}}{_LONE_CR.pattern}")
 BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")  # "- ", "1. " or "2) "
 
 
@@ -48,14 +53,19 @@ class ProgressFile:
     """The byte order mark, if there was one."""
     encoding: str
     newline: str
+    """If it is a lone CR, the parts have LF in its place."""
 
     @staticmethod
     def parse(data: bytes | None) -> "ProgressFile":
         text, encoding = decode_losslessly(data or b"")
         mark = BYTE_ORDER_MARK if text.startswith(BYTE_ORDER_MARK) else ""
-        first_line = text.partition("\n")[0]
-        newline = "\r\n" if first_line.endswith("\r") else "\n"
-        title, sections, log = _split(with_final_newline(text.removeprefix(mark), newline))
+        newline = _newline_of(text)
+        inner_newline = "\r\n" if newline == "\r\n" else "\n"
+        if newline == "\r":
+            text = _ANY_NEWLINE.sub("\n", text)
+        elif _PATTERNS_BEFORE_A_LONE_CR.search(text):  # another program has written above them
+            text = _LONE_CR.sub(inner_newline, text)
+        title, sections, log = _split(with_final_newline(text.removeprefix(mark), inner_newline))
         return ProgressFile(title, sections, log, mark, encoding, newline)
 
     def text(self) -> str:
@@ -69,9 +79,11 @@ class ProgressFile:
 
     def native(self, text: str) -> str:
         """The text with this file's line endings."""
-        return text.replace("\n", self.newline)
+        return text if self.newline == "\r" else text.replace("\n", self.newline)
 
     def encode(self, text: str) -> bytes:
+        if self.newline == "\r":
+            text = text.replace("\n", "\r")
         return text.encode(self.encoding, errors="surrogateescape")
 
     def patterns(self) -> list[str]:
@@ -99,6 +111,14 @@ class ProgressFile:
         starts = {found.end() for found in _ENTRY_START.finditer(self.log)}
         cuts = sorted(starts | {0, len(self.log)})
         return [self.log[start:end] for start, end in pairwise(cuts)]
+
+
+def _newline_of(text: str) -> str:
+    """The one that ends the first line."""
+    first_line, line_feed, _ = text.partition("\n")
+    if _LONE_CR.search(first_line + line_feed):
+        return "\r"
+    return "\r\n" if first_line.endswith("\r") else "\n"
 
 
 def _split(text: str) -> tuple[str, str, str]:

@@ -5,14 +5,13 @@ from datetime import datetime
 
 from ralph.model.text import clip, listed, one_line, plain
 from ralph.model.verdict import UNVERIFIED
-from ralph.project.progress.file import BULLET, ProgressFile, end_of_patterns, gist
+from ralph.project.progress.file import BULLET, NOTES_BYTES, ProgressFile, end_of_patterns, gist
 from ralph.system.secrets import Secrets
 
 _NO_SECRETS = Secrets()
 _MOST_FILES = 20
 _MOST_LEARNINGS = 30
 _LINE_WIDTH = 2000
-_NOTES_BYTES = 64_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def append(
     file = _with_patterns(ProgressFile.parse(data), secrets.mask_all(patterns))
     text = file.text()
     if not text.endswith(("\n\n", "\n\r\n")):
-        text += file.newline
+        text += file.native("\n")
     return file.encode(text + file.native(_as_text(entry)))
 
 
@@ -86,7 +85,7 @@ def _as_text(entry: ProgressEntry) -> str:
     if learnings:
         lines.append("- Learnings:")
         lines += [f"  - {line}" for line in learnings[:_MOST_LEARNINGS]]
-    if notes := plain(clip(entry.notes, _NOTES_BYTES)).strip():
+    if notes := plain(clip(entry.notes, NOTES_BYTES)).strip():
         lines.append("- The agent's notes:")
         lines += [f"  > {line}".rstrip() for line in notes.splitlines()]
     return "\n".join(lines) + "\n---\n"
