@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ralph.commands.plan.draft import branch_for
 from ralph.commands.plan.markdown.ids import has_story_id, split_id
+from ralph.commands.plan.markdown.links import StoryIndex
 from ralph.commands.plan.markdown.outline import Block, OutlineSection, as_prose, outline, unbolded
 from ralph.commands.plan.markdown.story import to_story
 from ralph.commands.plan.markdown.story_text import CRITERIA, StoryText, read_story_text
@@ -30,13 +31,14 @@ def read_markdown(text: str, path: Path) -> Raw | None:
     """The PRD in the upstream spelling, or None if the text has no stories that can be told apart."""
     document = outline(text)
     top = _title_section(document)
-    texts = list(_stories_under_headings(document, top))
+    texts = list(_HeadingSearch(top).stories_under(document))
     if not texts:
         texts = list(_stories_in_lists(document))
     if not texts:
         return None
     _give_ids(texts, path)
-    stories = [to_story(story, texts, path) for story in texts]
+    index = StoryIndex(texts)
+    stories = [to_story(story, index, path) for story in texts]
     _give_priorities(stories)
     name = _PRD_IN_TITLE.sub("", top.title) or _PRD_IN_FILE_NAME.sub("", path.stem)
     return {
@@ -58,20 +60,26 @@ def _title_section(document: OutlineSection) -> OutlineSection:
     return document
 
 
-def _stories_under_headings(section: OutlineSection, top: OutlineSection) -> Iterator[StoryText]:
-    """A heading without a story's id counts only if it stands where stories do, and looks like one."""
-    _make_sections_of_bold_titles(section)
-    is_story_list = section is not top and bool(_STORY_LIST_WORD.search(section.title))
-    document_has_ids = any(has_story_id(other.title) for other in top.walk())
-    children_have_ids = any(has_story_id(child.title) for child in section.children)
-    may_hold_stories = is_story_list or children_have_ids or not document_has_ids
-    for child in section.children:
-        if has_story_id(child.title):
-            yield read_story_text(child)
-        elif nested := list(_stories_under_headings(child, top)):
-            yield from nested
-        elif may_hold_stories and child is not top and _looks_like_a_story(child, is_story_list):
-            yield read_story_text(child)
+class _HeadingSearch:
+    def __init__(self, top: OutlineSection) -> None:
+        self._top = top
+        self._document_has_ids = any(has_story_id(section.title) for section in top.walk())
+
+    def stories_under(self, section: OutlineSection) -> Iterator[StoryText]:
+        """A heading without a story's id counts only if it stands where stories do, and looks like one."""
+        _make_sections_of_bold_titles(section)
+        is_story_list = section is not self._top and bool(_STORY_LIST_WORD.search(section.title))
+        children_have_ids = any(has_story_id(child.title) for child in section.children)
+        if children_have_ids and section.line >= self._top.line:
+            self._document_has_ids = True
+        may_hold_stories = is_story_list or children_have_ids or not self._document_has_ids
+        for child in section.children:
+            if has_story_id(child.title):
+                yield read_story_text(child)
+            elif nested := list(self.stories_under(child)):
+                yield from nested
+            elif may_hold_stories and child is not self._top and _looks_like_a_story(child, is_story_list):
+                yield read_story_text(child)
 
 
 def _looks_like_a_story(section: OutlineSection, in_story_list: bool) -> bool:

@@ -22,9 +22,18 @@ class _NoSuchStory(Exception):
         self.id = id
 
 
-def take_links(
-    story: StoryText, name: str, label: str, stories: list[StoryText], path: Path
-) -> list[str] | None:
+class StoryIndex:
+    """A document's stories, by each way in which a field may name them."""
+
+    def __init__(self, stories: list[StoryText]) -> None:
+        self.ids = [story.id for story in stories]
+        self.positions = {id: position for position, id in enumerate(self.ids)}
+        self.by_title = {fold(story.title): story.id for story in stories}
+        self.by_spelling = {_normalized(id): id for id in self.ids}
+        self.prefixes = {_normalized(_prefix_of(id)) for id in self.ids}
+
+
+def take_links(story: StoryText, name: str, label: str, stories: StoryIndex, path: Path) -> list[str] | None:
     """The ids that a field names. None if there is no such field, or it speaks only of libraries or the like.
 
     What is not understood goes to the story's notes, behind `label`.
@@ -37,7 +46,7 @@ def take_links(
         try:
             named = _stories_named(block.text.strip(), stories)
         except _NoSuchStory as unknown:
-            hint = did_you_mean(unknown.id, [other.id for other in stories])
+            hint = did_you_mean(unknown.id, stories.ids)
             raise RalphError(
                 f'{path}:{block.line}: {story.id} names "{unknown.id}", which is not a story.'
                 + (hint or " Use a story's id, or remove it.")
@@ -51,31 +60,28 @@ def take_links(
     return list(dict.fromkeys(found))
 
 
-def _stories_named(text: str, stories: list[StoryText]) -> list[str]:
+def _stories_named(text: str, stories: StoryIndex) -> list[str]:
     """Stories by number, by title or by id."""
-    ids = [story.id for story in stories]
     if _ONLY_NUMBERS.fullmatch(text):
-        text = _NUMBER.sub(rf"{_prefix_of(ids[0])}\1", text)
-    by_title = {fold(story.title): story.id for story in stories}
+        text = _NUMBER.sub(rf"{_prefix_of(stories.ids[0])}\1", text)
+    by_title = stories.by_title
     titled = [by_title[fold(part)] for part in text.split(",") if fold(part) in by_title]
-    return titled + _ids_named(text, ids)
+    return titled + _ids_named(text, stories)
 
 
-def _ids_named(text: str, ids: list[str]) -> list[str]:
+def _ids_named(text: str, stories: StoryIndex) -> list[str]:
     """Ids in any spelling, and ranges such as "US-1 to US-3". Raises _NoSuchStory."""
-    by_spelling = {_normalized(id): id for id in ids}
-    prefixes = {_normalized(_prefix_of(id)) for id in ids}
     named: list[str] = []
     end_of_last = 0
     for mention in ID_IN_TEXT.finditer(text):
         written, _ = split_id(mention[0], needs_separator=False)
-        id = written if written in ids else by_spelling.get(_normalized(written))
+        id = written if written in stories.positions else stories.by_spelling.get(_normalized(written))
         if id is None:
-            if _normalized(_prefix_of(written)) in prefixes:
+            if _normalized(_prefix_of(written)) in stories.prefixes:
                 raise _NoSuchStory(written)
             continue  # it only looks like an id, as "S3" does
         if named and text[end_of_last : mention.start()].strip() in _RANGE_WORDS:
-            named += ids[ids.index(named[-1]) : ids.index(id)]
+            named += stories.ids[stories.positions[named[-1]] : stories.positions[id]]
         named.append(id)
         end_of_last = mention.end()
     return named

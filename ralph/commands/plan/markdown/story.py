@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ralph.commands.plan.markdown.links import take_links
+from ralph.commands.plan.markdown.links import StoryIndex, take_links
 from ralph.commands.plan.markdown.outline import Block, as_prose, outline
 from ralph.commands.plan.markdown.story_text import CRITERIA, FREE_TEXT_FIELDS, StoryText, read_story_text
 from ralph.model.text import one_line
@@ -33,7 +33,7 @@ _PRIORITY_NUMBER = re.compile(r"\W*p?(\d{1,9})\b", re.IGNORECASE)
 _REMARKS_AND_SYMBOLS = re.compile(r"\(.*|[^\w\s]")
 
 
-def to_story(story: StoryText, stories: list[StoryText], path: Path) -> Raw:
+def to_story(story: StoryText, stories: StoryIndex, path: Path) -> Raw:
     """The story in the upstream spelling. This uses up its text. Its priority may be None."""
     criteria = _take_criteria(story)
     optional = {
@@ -108,7 +108,7 @@ def _take_browser_steps(story: StoryText) -> list[Any]:
     blocks = story.take("browser")
     try:
         return [json.loads(block.text.strip().strip("`")) for block in blocks]
-    except ValueError:
+    except (ValueError, RecursionError):
         story.note("Browser steps", as_prose(blocks))
         return []
 
