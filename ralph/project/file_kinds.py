@@ -3,12 +3,11 @@
 import re
 from collections.abc import Callable
 
-from pathspec import GitIgnoreSpec
-
 from ralph.project.languages import gather
 from ralph.project.languages.base import Language
 from ralph.project.languages.support.patterns import Globs, any_path
 from ralph.project.languages.support.reading import FileReader
+from ralph.project.path_patterns import matcher as matcher
 
 
 def _kind(question: Callable[[Language], Globs], *common: str | re.Pattern[str]) -> re.Pattern[str]:
@@ -109,10 +108,3 @@ def is_compiled(path: str, read: FileReader) -> bool:
         if any_path(outputs).search(path) and read(settings_file) is not None:
             return True
     return False
-
-
-def matcher(patterns: list[str]) -> Callable[[str], bool]:
-    """Patterns as in .gitignore. A path also matches itself, whatever characters it has."""
-    patterns = [pattern.removeprefix("./") for pattern in patterns]
-    spec = GitIgnoreSpec.from_lines(patterns)
-    return lambda path: path in patterns or spec.match_file(path)

@@ -11,6 +11,7 @@ from ralph.model.browser_steps import Step, validate_steps
 from ralph.model.errors import did_you_mean
 from ralph.model.story import Story
 from ralph.model.text import listed, one_line
+from ralph.project import path_patterns
 from ralph.project.jsonc import Key, Repeating
 from ralph.project.prd import aliases
 from ralph.project.prd.aliases import PassState, Raw, fold, state_of
@@ -167,7 +168,7 @@ class _StoryReader:
             notes=self.text("notes"),
             depends_on=self.links("dependsOn", "depends on", ids) if self.given("dependsOn") else None,
             checks=self.strings("checks", "shell commands"),
-            may_edit=self.strings("mayEdit", "paths"),
+            may_edit=self.patterns(is_open=state == "open"),
             supersedes=self.links("supersedes", "supersedes", ids),
             browser=self.browser(),
         )
@@ -267,6 +268,14 @@ class _StoryReader:
                     raise self.error(f'has {_shown(item)} in "{key}", which must list {what}.', key, index)
                 found.append(item)
         return found
+
+    def patterns(self, *, is_open: bool) -> list[str]:
+        patterns = self.strings("mayEdit", "paths")
+        for pattern in patterns if is_open else ():
+            if fault := path_patterns.fault_as_in_gitignore(pattern):
+                key = self.key("mayEdit")
+                raise self.error(f'has a fault in "{key}": {one_line(fault, 500)}.', key)
+        return patterns
 
     def browser(self) -> list[Step]:
         steps = []
