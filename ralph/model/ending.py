@@ -39,6 +39,8 @@ class Ending:
     """A shorter message, for a view that lists the blocked stories and their reasons anyway."""
     unreported: bool = False
     """A limit was not reached, but cannot be kept: an agent did not say what it spent."""
+    commit: str | None = None
+    """The one that was verified, if the run is done."""
 
     @property
     def detail(self) -> str:

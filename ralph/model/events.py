@@ -80,7 +80,9 @@ class NoteAdded(Event):
 class Notice(Event):
     """Something that a person should know. `ref` holds whatever was taken out of the working tree.
 
-    If the message ends with a command to copy, `command` repeats it.
+    If the message ends with a command to copy, `command` repeats it. `branch` is set if a branch was put
+    back, or something was left on one. The run's summary repeats a warning that has a `ref`, a `command`
+    or a `branch`, and any other with `in_summary`.
     """
 
     type: Literal["notice"] = "notice"
@@ -88,6 +90,8 @@ class Notice(Event):
     message: str
     ref: str | None = None
     command: str | None = None
+    branch: str | None = None
+    in_summary: bool = False
 
 
 class AttemptStarted(Event):
@@ -148,7 +152,10 @@ Result = Literal["passed", "failed", "conflict", "interrupted", "lost"]
 
 
 class AttemptFinished(Event):
-    """An attempt ended. Only `passed` and `failed` spend an attempt and an iteration."""
+    """An attempt ended. Only `passed` and `failed` spend an attempt and an iteration.
+
+    If it failed, `last_words` is the end of what its agent said.
+    """
 
     type: Literal["attempt_finished"] = "attempt_finished"
     attempt: int
@@ -157,6 +164,7 @@ class AttemptFinished(Event):
     reason: str = ""
     feedback: str = ""
     files: list[str] = []
+    last_words: str = ""
 
 
 class StoryLanded(Findings, Event):
@@ -204,7 +212,8 @@ class RunFinished(Event):
     """The run ended. `detail` says why, and what to do next.
 
     `brief`, if not empty, is the same without the blocked stories' reasons. `unreported` is true if an
-    agent did not say what it spent, so that a limit could not be kept.
+    agent did not say what it spent, so that a limit could not be kept. `commit` is the one that was
+    verified, if the run is done.
     """
 
     type: Literal["run_finished"] = "run_finished"
@@ -213,6 +222,7 @@ class RunFinished(Event):
     exit_code: int
     brief: str = ""
     unreported: bool = False
+    commit: str | None = None
 
 
 TYPES: dict[str, type[Event]] = {kind.model_fields["type"].default: kind for kind in Event.__subclasses__()}

@@ -129,11 +129,12 @@ class StoryRecord:
 
 @dataclass
 class RunState:
-    """Stories, usage and notes span all runs of the feature. The other fields describe the latest run."""
+    """The fields before `started` span all runs of the feature. The others describe the latest run."""
 
     stories: dict[str, StoryRecord] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)
+    branch_notices: list[ev.Notice] = field(default_factory=list)
     last_landed: ev.StoryLanded | None = None
     started: ev.RunStarted | None = None
     finished: ev.RunFinished | None = None
@@ -162,6 +163,8 @@ class RunState:
                 self.notes = [*self.notes, event.text]
             case ev.Notice():
                 self.notices.append(event)
+                if event.branch:
+                    self.branch_notices.append(event)
             case ev.StageStarted():
                 self.stage = event if event.story is None else None
             case ev.AgentFinished():
@@ -199,6 +202,7 @@ class RunState:
         if not kept_a_story:  # so it is another feature under the same name
             self.usage = Usage()
             self.notes = []
+            self.branch_notices = []
             self.last_landed = None
 
     def _begin(self, event: ev.RunStarted) -> None:

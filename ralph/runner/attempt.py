@@ -8,7 +8,9 @@ from ralph.model.events import Judged, Notice
 from ralph.model.text import clip
 from ralph.model.verdict import Kind, Verdict
 from ralph.project.templates import Templates
+from ralph.project.workspace import disturbance
 from ralph.project.workspace.claim import Claim
+from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.runner.reply import read_lesson, read_reply
 from ralph.system import journal
@@ -23,16 +25,20 @@ _MOST_DIFF_BYTES = 2_000_000
 
 
 def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
-    """A Halt does not escape: it is in the outcome, together with the work so far."""
+    """A Halt does not escape: it is in the outcome, together with the work so far.
+
+    After any other exception, the workspace's claim tells the run's clean-up what to park.
+    """
     agents, lesson = environment.agents(job.config.limits, job.budget), None
     logs.mkdir(parents=True, exist_ok=True)
-    environment.workspace.claim.set(Claim(story=job.task.id, base=job.base))
+    claim = environment.workspace.claim
+    claim.set(Claim(story=job.task.id, base=job.base))
     try:
         lesson = _analyse(job, environment, agents, logs)
         response, cleanup = _implement(job, environment, agents, logs, lesson)
         outcome = _verify(job, environment, agents, logs, response, cleanup)
     except Halt as halt:
-        outcome = Outcome(tree=environment.workspace.files.snapshot(), halt=halt.ending)
+        outcome = Outcome(tree=claim.work or job.start, halt=halt.ending)
     return outcome.model_copy(update={"lesson": lesson, "unaccounted": agents.unaccounted})
 
 
@@ -47,7 +53,11 @@ def _analyse(job: Job, environment: Environment, agents: Agents, logs: Path) -> 
     if job.analysis is None:
         return None
     request = Request("analyze", job.analysis, logs / "analysis.log", job.task.id, job.attempt)
-    lesson = read_lesson(environment.consult(agents, job.config.agent, request))
+    try:
+        lesson = read_lesson(environment.consult(agents, job.config.agent, request))
+    except Disturbed:  # the attempt can do without the analyst
+        disturbance.resume(environment.workspace, job.start)
+        return None
     if lesson:
         message = f"The analyst: {lesson.cause} Its guardrail: {lesson.guardrail}"
         environment.workspace.emit(Notice(story=job.task.id, message=message))
@@ -75,6 +85,9 @@ def _implement(
         response = agents.ask(job.config.agent, request)
     finally:
         cleanup = clean_up(environment, job, watched)
+        environment.workspace.claim.set(
+            Claim(story=job.task.id, base=job.base, work=environment.workspace.tree)
+        )
     return response, cleanup
 
 

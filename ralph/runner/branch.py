@@ -8,18 +8,21 @@ from ralph.model.config import Config
 from ralph.model.errors import RalphError
 from ralph.model.events import Event, Notice
 from ralph.project import file_kinds
+from ralph.project.workspace.disturbance import return_head
+from ralph.project.workspace.head import agent_name
 from ralph.runner import checkpoint
 from ralph.runner.checkpoint import Checkpoint, Position
 from ralph.runner.commit_message import Messages
 from ralph.runner.goal_spec import GoalSpec
 from ralph.runner.trusted_files import TrustedFiles
 from ralph.system import reaper
-from ralph.system.git import settings
+from ralph.system.git import history, reflog, settings
 from ralph.system.journal import Recorder
 from ralph.verify.environment import Environment
 
 EventsOf = Callable[[str], Sequence[Event]]
 """What to record once a commit is on the branch, given its hash."""
+_STRAY = "changes that were not part of any story"
 
 
 class Branch:
@@ -29,7 +32,7 @@ class Branch:
         self._spec, self._project, self._protect, self._emit = spec, spec.project, config.protect, emit
         self._home, self._workspace = home, home.workspace
         self._sign = settings.signs_commits(spec.project.git)
-        self.name = spec.branch
+        self.name = home.other_branches.own = spec.branch
         self.files = TrustedFiles(spec.project, home.workspace)
         self.messages = Messages(config.commit.message, home)
         self.tree = home.workspace.files.snapshot()
@@ -58,6 +61,7 @@ class Branch:
 
     def chore(self, what: str, written: Mapping[Path, bytes], events: Sequence[Event] = ()) -> None:
         """Commit a change to the runner's files alone."""
+        self.follow()
         self.check_out()
         self.commit(written, self.messages.for_chore(what), lambda _: events, if_changed=True)
 
@@ -79,17 +83,18 @@ class Branch:
                 commit = git.commit(workspace.tree, parent, message, sign=self._sign)
             events = events_of(commit)
             self._write_checkpoint(before, self._position(commit, workspace.tree, events))
-            workspace.move_head(commit)
-        except (OSError, RalphError):
-            if workspace.head.commit == parent:
-                with contextlib.suppress(OSError, RalphError):
-                    self._write(old_contents)
-                    workspace.files.snapshot()
+            workspace.head.advance(commit)
+        except Exception:
+            with contextlib.suppress(OSError, RalphError):
+                self._write(old_contents)
+                workspace.files.snapshot()
             raise
         self.tree = workspace.tree
         self._home.carry_over(work, self.tree)
         for event in events:
             self._emit(event)
+        workspace.release(self.tree)
+        workspace.user_index.sync()
 
     def _write(self, contents: Mapping[Path, bytes | None]) -> None:
         for path, data in contents.items():
@@ -99,31 +104,53 @@ class Branch:
 
     def check_out(self, tree: str | None = None) -> None:
         """Have the tip's files in the workspace, or those of a story's work on it."""
-        self._workspace.claim.set(None)
-        self._workspace.check_out(tree or self.tree, "changes that were not part of any story")
+        self._workspace.check_out(tree or self.tree, _STRAY)
 
     def follow(self) -> None:
-        """Build on commits that a person has made while no attempt ran here."""
-        workspace = self._workspace
-        tip = workspace.git.resolve(f"refs/heads/{self.name}")
-        if tip is None or tip == self.tip:
+        """While no attempt runs here: put HEAD back on the branch, and build on a person's commits to it."""
+        workspace, head, git = self._workspace, self._workspace.head, self._workspace.git
+        head.look()
+        if not head.has_moved:
             return
-        workspace.head.expect(tip, workspace.head.branch)
-        self.tree = workspace.git.tree_of(tip)
-        self.check_out()
-        workspace.user_index.sync()
+        found, tip = head.found_commit, head.branch_tip()
+        if tip and tip != head.commit and self._may_build_on(tip):
+            uncommitted = {path: new for path, _, new in git.changes(git.tree_of(head.commit), self.tree)}
+            self.tree = git.edited(git.tree_of(tip), uncommitted)
+            head.expect(tip, head.branch)
+            self._emit(
+                Notice(message=f"{head.branch or 'HEAD'} has moved to {tip[:7]}. Going on from there.")
+            )
+        if head.has_moved:
+            return_head(workspace, folded=False)
+        workspace.check_out(self.tree, _STRAY, safe=found)
+        self._sync_index()
         self.checkpoint()
-        self._emit(Notice(message=f"{self.name} has moved to {tip[:7]}. Going on from there."))
+
+    def _may_build_on(self, tip: str) -> bool:
+        """A person may add commits or rewrite them. But an agent may not, and no story may drop out."""
+        git, head = self._workspace.git, self._workspace.head
+        ref = f"refs/heads/{head.branch}" if head.branch else "HEAD"
+        if any(move.by == agent_name() for move in reflog.moves_since(git, ref, head.commit)):
+            return False
+        if head.commit is None:
+            return True
+        dropped = {landed.story for landed in history.story_commits(git, f"{tip}..{head.commit}")}
+        rewritten = {landed.story for landed in history.story_commits(git, f"{head.commit}..{tip}")}
+        return dropped <= rewritten and not git.is_ancestor(tip, head.commit)
+
+    def _sync_index(self) -> None:
+        """Not before the run's first commit, as that would stage the runner's files."""
+        workspace = self._workspace
+        if workspace.head.commit and self.tree == workspace.git.tree_of(self.tip):
+            workspace.user_index.sync()
 
     def leave(self) -> None:
         """Leave the workspace clean, and the PRD as the runner wrote it even if git ignores it."""
-        workspace, prd = self._workspace, self._spec.prd_path
-        is_on_it = workspace.head.commit is not None and workspace.head.branch == self.name
-        if is_on_it:
-            self.follow()
+        prd = self._spec.prd_path
+        self.follow()
         self.check_out()
-        if is_on_it and self.tree == workspace.git.tree_of(self.tip):
-            workspace.user_index.sync()
+        if self._workspace.head.branch == self.name:
+            self._sync_index()
         if prd and prd in self.files:
             self._write({prd: self.files.read(prd)})
 
@@ -150,6 +177,7 @@ class Branch:
             protect=self._protect,
             git_files=self._home.git_config.frozen,
             ignored_before=[name for name in ignored if not file_kinds.is_never_committed(name)],
+            other_branches=self._home.other_branches.known,
             at=at,
             next=next,
         )

@@ -43,6 +43,8 @@ class Checkpoint(Model):
     protect: list[str]
     git_files: dict[str, GitFile] = Field(validation_alias="fence", serialization_alias="fence")
     ignored_before: list[str] = Field(validation_alias="private", serialization_alias="private")
+    other_branches: dict[str, str] | None = None
+    """Commits by ref. None if the run was of a release whose agents left no mark in the reflogs."""
     at: Position
     next: Position | None = None
     """Set just before the branch moves. After a crash, git tells whether `at` or this is the true one."""
@@ -76,6 +78,12 @@ def read(state_dir: Path) -> Checkpoint | None:
 def remove(state_dir: Path) -> None:
     for path in (state_dir / _FILE, *state_dir.glob("died-*")):
         files.remove(path)
+
+
+def leave_behind(state_dir: Path) -> None:
+    """The run ends without having cleaned up. From now on, changes are a person's."""
+    with contextlib.suppress(OSError):
+        _stamp(state_dir, reaper.RUNNER).touch()
 
 
 def time_of_death(state_dir: Path, checkpoint: Checkpoint) -> float:

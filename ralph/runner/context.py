@@ -1,6 +1,7 @@
 """What the parts of one run share."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Literal, Protocol
 
 from ralph.model.budget import Budget
 from ralph.model.config import Config
+from ralph.model.events import Notice
 from ralph.model.policy import Tolerance
 from ralph.model.state import RunState
 from ralph.model.story import Task
@@ -17,6 +19,7 @@ from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
 from ralph.project.templates import Templates
 from ralph.project.toolchain import Toolchain
+from ralph.project.workspace.head import Disturbed
 from ralph.runner.branch import Branch
 from ralph.runner.goal_spec import GoalSpec
 from ralph.runner.options import Options
@@ -27,6 +30,7 @@ from ralph.verify.check_runner import CheckRunner
 from ralph.verify.environment import Environment, Environments
 
 Answer = Literal["accept", "reject", "skip", "quit"]
+_MOST_DISTURBANCES = 5
 
 
 class Person(Protocol):
@@ -63,6 +67,8 @@ class Run:
     blank: bool
     """The project has no source yet."""
     _attempt_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    _disturbances: Counter[int] = field(default_factory=Counter)
+    """By the number of iterations that had been made."""
 
     @property
     def secrets(self) -> Secrets:
@@ -78,6 +84,16 @@ class Run:
         if self.tolerance == "always" and not self.state.iterations:
             return None
         return self.state.last_landed.known_failures if self.state.last_landed else {}
+
+    def start_over(self, disturbed: Disturbed) -> None:
+        """Get ready to repeat what a git command has disturbed outside an attempt, unless that never ends."""
+        self._disturbances[self.state.iterations] += 1
+        if self._disturbances[self.state.iterations] > _MOST_DISTURBANCES:
+            raise disturbed
+        self.emit(Notice(message="Checking again: a git command got in the way"))
+        self.home.results.clear()
+        self.branch.follow()
+        self.branch.check_out()
 
     def checks(self, logs: Path) -> CheckRunner:
         """For the home workspace."""

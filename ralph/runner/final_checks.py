@@ -2,13 +2,14 @@
 
 import bisect
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ralph.model.browser_steps import Step, validate_steps
 from ralph.model.errors import RalphError
-from ralph.model.events import Judged, StageStarted
+from ralph.model.events import Judged, Notice, StageStarted
 from ralph.model.state import RunState
-from ralph.model.text import decode
+from ralph.model.text import decode, listed
 from ralph.model.verdict import Verdict
 from ralph.project.prd.file import Prd
 from ralph.system.git import history
@@ -53,8 +54,17 @@ def stories_to_recheck(
     ]
 
 
-def verify(runner: CheckRunner, stories: list[PassedStory], known: dict[str, list[str]] | None) -> Failures:
-    """A project check may keep its `known` failures; None stands for whatever it fails for now."""
+def verify(
+    runner: CheckRunner,
+    stories: list[PassedStory],
+    known: dict[str, list[str]] | None,
+    *,
+    confirm: bool = False,
+) -> Failures:
+    """A project check may keep its `known` failures; None stands for whatever it fails for now.
+
+    With `confirm`, a story fails only if its checks fail twice. Raises Disturbed if HEAD moves meanwhile.
+    """
     workspace, tree, failures = runner.workspace, runner.workspace.tree, Failures([], {})
     runner.logs.mkdir(parents=True, exist_ok=True)
     install(runner)
@@ -65,16 +75,47 @@ def verify(runner: CheckRunner, stories: list[PassedStory], known: dict[str, lis
             workspace.emit(Judged(phase="final", verdict=verdict))
             if not verdict.ok:
                 failures.of_project.append(verdict)
-        for passed in stories:
-            id = passed.story.id
-            workspace.emit(StageStarted(stage="final", name=id))
-            for verdict in recheck_story(runner, passed):
+        verdicts = {passed.story.id: _recheck(runner, passed) for passed in stories}
+        if confirm:
+            verdicts |= _second_opinions(runner, stories, verdicts)
+        for id, of_story in verdicts.items():
+            for verdict in of_story:
                 workspace.emit(Judged(story=id, phase="final", verdict=verdict))
                 if not verdict.ok:
                     failures.of_stories.setdefault(id, []).append(verdict)
     finally:
         workspace.restore_after_checks(tree)
     return failures
+
+
+def _recheck(runner: CheckRunner, passed: PassedStory) -> list[Verdict]:
+    runner.workspace.emit(StageStarted(stage="final", name=passed.story.id))
+    return list(recheck_story(runner, passed))
+
+
+def _second_opinions(
+    runner: CheckRunner, stories: list[PassedStory], first: dict[str, list[Verdict]]
+) -> dict[str, list[Verdict]]:
+    """New verdicts on the stories that failed. The person is told of those that pass now."""
+    failed = [passed for passed in stories if not _all_ok(first[passed.story.id])]
+    if not failed:
+        return {}
+    runner.environment.results.clear()
+    second = {}
+    for passed in failed:
+        id = passed.story.id
+        second[id] = _recheck(runner, passed)
+        if _all_ok(second[id]):
+            flaky = [
+                f"{verdict.name} is flaky: it failed, then passed" for verdict in first[id] if not verdict.ok
+            ]
+            message = f"On the final commit, {listed(flaky)}."
+            runner.workspace.emit(Notice(story=id, level="warning", message=message, in_summary=True))
+    return second
+
+
+def _all_ok(verdicts: Iterable[Verdict]) -> bool:
+    return all(verdict.ok for verdict in verdicts)
 
 
 def find_culprit(runner: CheckRunner, broken: PassedStory) -> str | None:
@@ -88,11 +129,12 @@ def find_culprit(runner: CheckRunner, broken: PassedStory) -> str | None:
     runner = replace(runner, logs=runner.logs / "bisect")
 
     def is_broken_at(commit: str) -> bool:
+        runner.environment.results.clear()  # a result from another time would put a flaky check on a story
         with workspace.swapped(workspace.git.tree_of(commit)):
-            return not all(verdict.ok for verdict in recheck_story(runner, broken))
+            return not _all_ok(list(recheck_story(runner, broken)))
 
     workspace.emit(StageStarted(stage="final", name=f"what broke {id}"))
     index = bisect.bisect_left(later, True, key=lambda landed: is_broken_at(landed.commit))
     if index == len(later) or is_broken_at(f"{later[index].commit}^"):  # then it was a person's commit
         return None
-    return later[index].story
+    return later[index].story if is_broken_at(later[index].commit) else None

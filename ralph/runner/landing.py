@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph.model.errors import RalphError
 from ralph.model.events import AttemptFinished, Event, Judged, StageStarted, StoryLanded
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
@@ -21,6 +20,13 @@ class Conflict:
     """The work no longer fits on the branch."""
 
     paths: list[str]
+
+
+def park(attempts: StoryAttempts, job: Job, outcome: Outcome, *, from_home: bool) -> None:
+    """Keep work that does not land now."""
+    attempts.parked.keep(job, outcome)
+    if from_home:
+        attempts.run.home.workspace.release(outcome.tree)
 
 
 def verify_on_tip(
@@ -49,7 +55,7 @@ def verify_on_tip(
     outcome = verify_again(job, run.home, logs, outcome)
     if outcome.passed:
         return job, outcome
-    attempts.parked.keep(job, outcome)
+    park(attempts, job, outcome, from_home=True)
     verdicts = [_as_failed_on_the_tip(verdict, meanwhile) for verdict in outcome.verdicts]
     return job, outcome.model_copy(update={"verdicts": verdicts})
 
@@ -74,8 +80,7 @@ def ask_person(run: Run, job: Job, outcome: Outcome) -> tuple[Answer, Outcome]:
     answer, comment = run.person.step(task, diff, outcome.verdicts, list(outcome.evidence))
 
     workspace.files.snapshot()
-    if workspace.head.has_moved:
-        workspace.fold_commits()
+    workspace.head.require_in_place()
     workspace.restore(outcome.tree, "edits made after the checks")
     if answer != "reject":
         return answer, outcome
@@ -100,13 +105,13 @@ def land(attempts: StoryAttempts, job: Job, outcome: Outcome) -> None:
     workspace.files.ignored.begin_next_story()
     try:
         attempts.goal.land(job.task, outcome, events_of)
-    except (RalphError, OSError):
-        attempts.parked.keep(job, outcome)
+    except Exception:
+        if not run.state.stories[id].landed:
+            park(attempts, job, outcome, from_home=True)
         raise
-    workspace.claim.set(None)
     attempts.parked.drop()
-    if run.home.hooks and run.home.hooks.see_messages:  # they may have written files
-        workspace.restore_after_checks(run.branch.tree)
     run.toolchain = outcome.toolchain or run.toolchain
     if any(file_kinds.is_source(path) for path in outcome.files):
         run.blank = False
+    if run.home.hooks and run.home.hooks.see_messages:  # they may have written files
+        workspace.restore_after_checks(run.branch.tree)

@@ -11,6 +11,7 @@ from ralph.model.ending import RUN_AGAIN, Ending, Halt
 from ralph.model.events import AttemptFinished, AttemptStarted, NoteAdded, Result, StoryBlocked, StorySkipped
 from ralph.model.story import Task
 from ralph.model.text import count, listed, one_line
+from ralph.project.workspace.head import Disturbed
 from ralph.runner import landing, notify, parking
 from ralph.runner.context import Run
 from ralph.runner.goals import Goal
@@ -51,8 +52,11 @@ class Loop:
         with ThreadPoolExecutor(len(self._free)) as threads:
             try:
                 while True:
-                    if ending := self._turn(threads):
-                        return ending
+                    try:
+                        if ending := self._turn(threads):
+                            return ending
+                    except Disturbed as disturbed:
+                        self._run.start_over(disturbed)
             finally:
                 self._wind_down()
 
@@ -152,6 +156,10 @@ class Loop:
             return None
         except Halt as halt:
             return self._cut_short(attempt, halt.ending)
+        except Disturbed:
+            if self._run.state.stories[attempt.job.task.id].state == "running":
+                self._finish(attempt, "conflict", "a git command got in the way of its landing")
+            raise
 
     def _settle(self, attempt: Attempt, outcome: Outcome) -> Ending | None:
         series, asks_person = attempt.series, self._run.options.step
@@ -159,7 +167,7 @@ class Loop:
         self._stop = outcome.unaccounted or self._stop
         lands_at_once = outcome.passed and attempt.slot.is_home and not asks_person
         if not lands_at_once:
-            series.parked.keep(attempt.job, outcome)
+            landing.park(series, attempt.job, outcome, from_home=attempt.slot.is_home)
         if outcome.halt:
             return self._cut_short(attempt, outcome.halt)
 
@@ -188,9 +196,8 @@ class Loop:
         run, task, first = self._run, attempt.job.task, outcome.failed[0]
         told = feedback(outcome.failed, run.state.stories[task.id].attempts[-1].denied)
         why = first.summary if first.stage in ("guard", "agent") else f"{first.name}: {first.summary}"
-        self._finish(
-            attempt, "failed", why, feedback=told, summary=outcome.reply.summary, files=outcome.files
-        )
+        said = {"summary": outcome.reply.summary, "last_words": outcome.reply.last_words}
+        self._finish(attempt, "failed", why, feedback=told, files=outcome.files, **said)
         if reason := attempt.series.failed(attempt.job, outcome, told):
             self._series.pop(task.id).parked.announce()
             run.emit(StoryBlocked(story=task.id, reason=reason))
@@ -219,7 +226,7 @@ class Loop:
         self._run.cancel.set(Ending("stopped", "The run is ending."))
         for future, attempt in self._running.items():
             if future.exception() is None:
-                attempt.series.parked.keep(attempt.job, future.result())
+                landing.park(attempt.series, attempt.job, future.result(), from_home=attempt.slot.is_home)
             self._finish(attempt, "interrupted", "the run ended")
         for series in self._series.values():
             series.parked.announce()

@@ -1,9 +1,12 @@
 """Unfinished work waits under refs/ralph/parked/, as one commit on top of its base."""
 
+from collections.abc import Callable
+
 from ralph.model.events import Emit, Notice, StoryParked
 from ralph.model.text import listed, safe_name
 from ralph.project.patches import shortened
 from ralph.project.workspace.backups import Backups
+from ralph.project.workspace.workspace import Workspace
 from ralph.system.git import Git
 from ralph.verify.job import Job, Outcome
 
@@ -23,6 +26,31 @@ def park(git: Git, feature: str, story: str, tree: str, base: str) -> tuple[str,
     commit = git.draft(tree, base, f"Unfinished work on {story}\n")
     git.set_ref(name := ref(feature, story), commit)
     return name, commit
+
+
+def park_claimed(
+    workspace: Workspace, feature: str, base: str | None, is_work: Callable[[str], bool]
+) -> StoryParked | None:
+    """Park the work of the story that still has a claim on the workspace, if it has done any.
+
+    While the files themselves are the work, it is how their last snapshot differs from `base`.
+    """
+    git, claim, found = workspace.git, workspace.claim.current, workspace.head.found_commit
+    if claim is None:
+        return None
+    if claim.work or base is None:
+        base = claim.base
+    if not claim.work and found and not git.is_ancestor(base, found):  # HEAD is on another branch
+        base = found
+    work = claim.work or workspace.tree
+    changes = git.changes(base, work)
+    not_work = {path: old for path, old, _ in changes if not is_work(path)}
+    if len(changes) == len(not_work):
+        return None
+    work = git.edited(work, not_work)
+    name, commit = park(git, feature, claim.story, work, base)
+    workspace.release(work)
+    return StoryParked(story=claim.story, ref=name, commit=commit)
 
 
 class ParkedWork:

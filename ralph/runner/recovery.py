@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 from pathlib import Path
 
 from ralph.model.errors import RalphError
@@ -12,11 +13,13 @@ from ralph.project.locations import Project
 from ralph.project.prd.file import parse_prd
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.git_config_guard import GitConfigGuard
+from ralph.project.workspace.head import agent_name
+from ralph.project.workspace.other_branches import OtherBranches
 from ralph.project.workspace.workspace import Workspace
 from ralph.runner import checkpoint, parking
 from ralph.runner.checkpoint import Checkpoint, Position
 from ralph.system import files, reaper
-from ralph.system.git import Change, Git, TreeEntry, history, settings
+from ralph.system.git import Change, Git, TreeEntry, history, reflog, settings
 
 _FOUND = "what was found after a crash"
 
@@ -53,10 +56,15 @@ class _Recovery:
         if self.tip and self.tip != self.at.commit:
             self._undo_unverified_commits(self.tip)
         self._park_work_in_worktrees()
-        person_has_moved_on = git.branch() != crashed.branch and self._by_a_person(git.git_dir / "HEAD")
-        if crashed.in_checkout and not person_has_moved_on:
+        if crashed.in_checkout and not self._person_has_moved_on():
             self._restore_checkout()
         self._restore_files_outside_git()
+        if crashed.other_branches is not None:
+            others = OtherBranches(
+                git, agent_name(crashed.runner), crashed.other_branches, person_at_work=True
+            )
+            others.own = crashed.branch
+            others.look(self.emit, last=True)
 
     def _was_reached(self, position: Position) -> bool:
         return bool(position.commit and self.tip and self.git.is_ancestor(position.commit, self.tip))
@@ -64,13 +72,25 @@ class _Recovery:
     def _by_a_person(self, path: Path) -> bool:
         return files.changed_since(path, self.died)
 
+    def _is_a_persons(self, move: reflog.Move) -> bool:
+        if move.by == agent_name(self.crashed.runner):
+            return False
+        if self.died == math.inf:  # the time tells nothing, so only the agent's mark can
+            return self.crashed.other_branches is not None
+        return move.time >= int(self.died)
+
+    def _person_has_moved_on(self) -> bool:
+        is_elsewhere = self.git.branch() != self.crashed.branch
+        return is_elsewhere and all(map(self._is_a_persons, reflog.moves(self.git, "HEAD")[:1]))
+
     def _warn(self, message: str) -> None:
         self.emit(Notice(level="warning", message=message))
 
     def _remove_stale_locks(self) -> None:
         git = self.git
         parked = git.common_dir / parking.folder(self.crashed.feature)
-        for lock in (git.git_dir / "HEAD.lock", git.common_dir / f"{self.ref}.lock", *parked.glob("*.lock")):
+        locks = [git.git_dir / "HEAD.lock", git.common_dir / f"{self.ref}.lock", *parked.glob("*.lock")]
+        for lock in (*locks, *git.common_dir.glob("reftable/*.lock")):
             files.remove(lock)
 
     def _complete_journal(self, lines: list[str]) -> None:
@@ -94,10 +114,7 @@ class _Recovery:
             f"Found {count(number, 'commit')} that ralph did not make or verify. They stay as they are."
         )
 
-        undo: dict[str, TreeEntry | None] = {}
-        if not self._by_a_person(git.common_dir / self.ref):
-            changes = git.changes(self.at.tree, self.tree)
-            undo = {change.path: change.old for change in changes if self._is_off_limits(change)}
+        undo = self._agents_offences(tip)
         if prd and prd not in undo and (found := git.read(tip, prd)):
             reopened = self._without_unverified_passes(found)
             if reopened != found:
@@ -108,6 +125,17 @@ class _Recovery:
             self.tip = git.commit(self.tree, tip, message, sign=settings.signs_commits(git))
             git.set_ref(self.ref, self.tip, tip)
             self._warn(f"A new commit undoes their unverified changes to {listed(list(undo))}.")
+
+    def _agents_offences(self, tip: str) -> dict[str, TreeEntry | None]:
+        """The old versions of what the agent should not have committed, and no person has changed since."""
+        moves = reflog.moves_since(self.git, self.ref, self.at.commit)
+        agents_tips = [move.commit for move in moves if not self._is_a_persons(move)]
+        if not agents_tips:
+            return {}
+        changed_since = set(self.git.changed_paths(agents_tips[0], tip))
+        changes = self.git.changes(self.at.tree, agents_tips[0])
+        offences = [change for change in changes if self._is_off_limits(change)]
+        return {path: old for path, old, _ in offences if path not in changed_since}
 
     def _is_off_limits(self, change: Change) -> bool:
         path, own = change.path, self.crashed.own
@@ -147,25 +175,22 @@ class _Recovery:
     def _park_work(self, workspace: Workspace) -> None:
         """Park the work of the story that had claimed the workspace, for this run to take up."""
         workspace.files.ignored.count_only_as_the_users(self.crashed.ignored_before)
-        found = workspace.files.snapshot()
+        workspace.files.snapshot()
         claim = workspace.claim.read_leftover()
-        if claim is None:
-            return
-        files_are_the_work = claim.work is None
-        work, base = claim.work or found, claim.base
-        if files_are_the_work and self.tip and workspace.head.branch:
-            base = self.tip  # what the agent committed is on the branch already
 
-        changes, not_work = self.git.changes(base, work), {}
-        for path, old, _ in changes:
-            if path in self.crashed.own or (files_are_the_work and self._by_a_person(workspace.root / path)):
-                not_work[path] = old
-        if len(changes) > len(not_work):
-            ref, _ = parking.park(
-                self.git, self.crashed.feature, claim.story, self.git.edited(work, not_work), base
-            )
+        def is_work(path: str) -> bool:
+            is_a_persons = not workspace.claim.work and self._by_a_person(workspace.root / path)
+            return path not in self.crashed.own and not is_a_persons
+
+        base = (
+            self.tip if workspace.head.branch else None
+        )  # what the agent committed is on the branch already
+        parked = parking.park_claimed(workspace, self.crashed.feature, base, is_work)
+        if claim and parked:
             story = f"step {claim.story}" if self.crashed.prompt_file else claim.story
-            self.emit(Notice(message=f"The unfinished work on {story} is parked at {ref}", ref=ref))
+            self.emit(
+                Notice(message=f"The unfinished work on {story} is parked at {parked.ref}", ref=parked.ref)
+            )
 
     def _restore_checkout(self) -> None:
         root, own, prompt_file = self.project.root, self.crashed.own, self.crashed.prompt_file

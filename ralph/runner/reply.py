@@ -7,6 +7,7 @@ from ralph.verify.guards.agent_cleanup import Cleanup
 from ralph.verify.job import Lesson, Reply
 
 _WORDS_FOR_NOTHING = ("no", "false", "none", "null", "n/a")
+_LAST_LINES = 6
 
 
 def read_reply(response: Response, cleanup: Cleanup, earlier_steps: list[Step]) -> Reply:
@@ -26,7 +27,14 @@ def read_reply(response: Response, cleanup: Cleanup, earlier_steps: list[Step]) 
         browser=_steps(given.get("browser")) or earlier_steps,
         notes=cleanup.notes,
         last_line=lines[-1].strip()[:1000] if lines else "",
+        last_words=_last_words(response.text),
     )
+
+
+def _last_words(message: str) -> str:
+    prose = "\n".join(message.split("```")[::2])
+    lines = [one_line(line, 300) for line in prose.split("\n") if line.strip()]
+    return "\n".join(lines[-_LAST_LINES:])
 
 
 def read_lesson(response: Response) -> Lesson | None:

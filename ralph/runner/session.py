@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
@@ -12,7 +13,9 @@ from ralph.project import status
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.workspace import worktrees
-from ralph.runner import checkpoint, cluster, github, notify, preflight, start, watchdog
+from ralph.project.workspace.head import Disturbed
+from ralph.project.workspace.workspace import Workspace
+from ralph.runner import checkpoint, cluster, github, notify, parking, preflight, start, watchdog
 from ralph.runner.context import Person, Run
 from ralph.runner.goals import Goal, goal_of
 from ralph.runner.loop import Loop
@@ -72,7 +75,7 @@ def _work(run: Run, goal: Goal, slots: list[Slot]) -> Ending:
     try:
         with watchdog.watching(run):
             run.branch.checkpoint()
-            if refusal := preflight.check_base(run, goal):
+            if refusal := _check_base(run, goal):
                 return refusal
             start.enter(run, goal)
             has_begun = True
@@ -85,15 +88,47 @@ def _work(run: Run, goal: Goal, slots: list[Slot]) -> Ending:
         return watchdog.ending_for(error)
 
 
+def _check_base(run: Run, goal: Goal) -> Ending | None:
+    while True:
+        try:
+            return preflight.check_base(run, goal)
+        except Disturbed as disturbed:
+            run.start_over(disturbed)
+
+
 def _clean_up(run: Run) -> Ending | None:
-    """If this fails, the checkpoint stays, so that the next run cleans up instead."""
+    """Save first. If anything fails, the files and the checkpoint stay, and the next run cleans up."""
     try:
         run.home.git_config.repair(run.emit)
+        _park_what_is_left(run)
         run.branch.leave()
+        run.home.other_branches.look(run.emit, last=True)
         checkpoint.remove(run.project.state_dir)
     except (RalphError, OSError) as error:
-        return watchdog.ending_for(error)
+        checkpoint.leave_behind(run.project.state_dir)
+        ending = watchdog.ending_for(error)
+        if unsaved := [workspace.claim.story or "" for workspace in _still_claimed(run)]:
+            where = f"The work on {listed(unsaved)} could not be saved, so its files stay for the next run."
+            ending = replace(ending, message=f"{ending.message} {where}")
+        return ending
     return None
+
+
+def _still_claimed(run: Run) -> list[Workspace]:
+    return [workspace for workspace in run.environments.workspaces if workspace.claim.current]
+
+
+def _park_what_is_left(run: Run) -> None:
+    """The work of attempts that an error cut short."""
+    for workspace in _still_claimed(run):
+        if not workspace.claim.work:
+            workspace.files.snapshot()
+        parked = parking.park_claimed(
+            workspace, run.spec.feature, None, lambda path: path not in run.spec.own
+        )
+        if parked:
+            run.emit(parked)
+        workspace.claim.set(None)
 
 
 def _blocked_outranks_a_limit(run: Run, ending: Ending) -> Ending:
@@ -128,6 +163,7 @@ def _as_event(ending: Ending) -> RunFinished:
         exit_code=ending.exit_code,
         brief=ending.brief,
         unreported=ending.unreported,
+        commit=ending.commit,
     )
 
 

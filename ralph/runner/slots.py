@@ -54,7 +54,7 @@ class WorktreeSlot:
             git, feature = self._run.project.git, self._run.spec.feature
             _, commit = parking.park(git, feature, job.task.id, outcome.tree, job.base)
             outcome = outcome.model_copy(update={"parked": commit})
-        self._environment.workspace.claim.set(None)
+        self._environment.workspace.release(outcome.tree)
         return outcome
 
     def _open(self, job: Job) -> Environment:
@@ -68,7 +68,7 @@ def attempt_detached(job: Job, environment: Environment, logs: Path) -> Outcome:
     """An attempt in a workspace that has no branch, and may still hold another story's work."""
     workspace = environment.workspace
     logs.mkdir(parents=True, exist_ok=True)
-    workspace.claim.set(None)
+    workspace.release(workspace.tree)
     workspace.check_out(job.base_tree, "what an earlier attempt left in its worktree")
     workspace.move_head(job.base)
     try:

@@ -1,15 +1,17 @@
 """Runs set-up, checks and browser steps on whatever a workspace holds, and keeps their logs in one folder."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from ralph.model.browser_steps import Step
 from ralph.model.config import Check, Config
 from ralph.model.text import safe_name
 from ralph.project.file_kinds import is_manifest
 from ralph.project.toolchain import Toolchain
+from ralph.project.workspace.disturbance import watched
 from ralph.project.workspace.workspace import Workspace
 from ralph.system.process import Finished
 from ralph.verify.browser import BrowserResult, run_steps
@@ -17,10 +19,15 @@ from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.run import run_check
 from ralph.verify.environment import Environment
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class CheckRunner:
-    """Each `name` is that of the log. A result is remembered until the files change."""
+    """Each `name` is that of the log. A result is remembered until the files change.
+
+    Whatever runs here raises Disturbed if somebody's git command gets in its way.
+    """
 
     environment: Environment
     config: Config
@@ -35,14 +42,16 @@ class CheckRunner:
         def run() -> CheckResult:
             return run_check(check, self.environment.shell, log=log_path(self.logs, name))
 
-        return self.environment.results.once(self.workspace.tree, _key(check), run, again=again)
+        return self._once(_key(check), check.run, run, again=again)
 
     def run_only(
         self, check: Check, name: str, files: Collection[str], known: Collection[str]
     ) -> CheckResult:
         """Just these of the `known` test files, where the test runner allows."""
-        log = log_path(self.logs, name)
-        return run_check(check, self.environment.shell, log=log, only=files, known_files=known)
+        log, shell = log_path(self.logs, name), self.environment.shell
+        return watched(
+            self.workspace, check.run, lambda: run_check(check, shell, log=log, only=files, known_files=known)
+        )
 
     def recall(self, check: Check) -> CheckResult | None:
         """Its result on these very files, if it has run on them."""
@@ -56,8 +65,11 @@ class CheckRunner:
             settings, shell = self.toolchain.browser, self.environment.shell
             return run_steps(list(steps), settings, shell, logs=self.logs, name=name, own_origin=own_origin)
 
-        key = json.dumps([steps, name, str(self.logs)])
-        return self.environment.results.once(self.workspace.tree, key, run)
+        return self._once(json.dumps([steps, name, str(self.logs)]), "browser", run)
+
+    def _once(self, key: str, command: str, run: Callable[[], T], *, again: bool = False) -> T:
+        workspace, results = self.workspace, self.environment.results
+        return results.once(workspace.tree, key, lambda: watched(workspace, command, run), again=again)
 
     def needs_set_up(self) -> bool:
         installed = self.environment.installed.tree
@@ -77,8 +89,12 @@ class CheckRunner:
             return None
         environment.results.clear()
         log, timeout = log_path(self.logs, name), self.config.limits.check_time
-        done = environment.shell.sh(self.toolchain.setup, log=log, timeout=timeout)
+        command = self.toolchain.setup
+        done = watched(
+            self.workspace, command, lambda: environment.shell.sh(command, log=log, timeout=timeout)
+        )
         files.snapshot()
+        self.workspace.head.require_in_place()
         files.ignored.count_the_rest_as_built()
         environment.installed.tree = files.tree if done.ok else None
         return done

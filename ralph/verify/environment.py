@@ -13,7 +13,9 @@ from ralph.model.story import Story
 from ralph.model.verdict import Verdict
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace.git_config_guard import GitConfigGuard
+from ralph.project.workspace.head import agent_name
 from ralph.project.workspace.hooks import Hooks
+from ralph.project.workspace.other_branches import OtherBranches
 from ralph.project.workspace.read_only import unchanged
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import sandbox
@@ -51,8 +53,7 @@ class Environment:
     results: ResultCache
     hooks: Hooks | None
     verifiers: Sequence[Verifier]
-    branches: dict[str, str]
-    """In the user's checkout: where the branches were at the start, should an agent commit on another."""
+    other_branches: OtherBranches
 
     @property
     def watched_names(self) -> list[str]:
@@ -60,13 +61,15 @@ class Environment:
         return [*self.own.all, *self.workspace.files.overlooked]
 
     def agents(self, limits: Limits, budget: Budget) -> Agents:
-        return Agents(self.shell, limits, self.workspace.emit, budget=budget, outages=self.outages)
+        shell = self.shell.with_env({"GIT_COMMITTER_NAME": agent_name()})
+        return Agents(shell, limits, self.workspace.emit, budget=budget, outages=self.outages)
 
     def consult(self, agents: Agents, settings: AgentSettings, request: Request) -> Response:
         """Ask an agent that may only read. Whatever it changes is put back."""
         guard = unchanged(self.workspace, f"{request.role} agent", self.watched_names)
         response = ask_read_only(agents, settings, request, guard)
         self.git_config.repair(self.workspace.emit, request.story)
+        self.other_branches.look(self.workspace.emit, request.story)
         return response
 
     def carry_over(self, old_tree: str, new_tree: str) -> None:
@@ -77,7 +80,7 @@ class Environment:
 
 
 class Environments:
-    """Opens the environments of one run. They share its secrets, its outages and its watch on git's files.
+    """Opens the environments of one run. They share its secrets, its outages and its watch on git.
 
     With `person_at_work`, somebody may be using another checkout of the repository meanwhile.
     """
@@ -97,7 +100,9 @@ class Environments:
             sandbox.require(config.sandbox)
         self._config, self._own, self._emit, self._cancel = config, own, emit, cancel
         self._git_config = GitConfigGuard(git, person_at_work=person_at_work)
+        self._other_branches = OtherBranches(git, agent_name(), person_at_work=person_at_work)
         self._outages = Outages()
+        self.workspaces: list[Workspace] = []
         self.secrets = secrets.except_those_in(git, git.staged_tree())
 
     def open(
@@ -116,6 +121,7 @@ class Environments:
         `own_port` is for attempts that run side by side. `folder` is where the workspace keeps its index.
         """
         workspace = Workspace(git, self._emit, folder)
+        self.workspaces.append(workspace)
         workspace.files.ignored.count_as_the_users(copies)
         shell = Shell(git.root, cancel=self._cancel, secrets=self.secrets)
         if own_port:
@@ -135,5 +141,5 @@ class Environments:
             results=ResultCache(),
             hooks=hooks,
             verifiers=verifiers,
-            branches={} if fresh else git.refs("refs/heads"),
+            other_branches=self._other_branches,
         )

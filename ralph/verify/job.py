@@ -54,6 +54,8 @@ class Reply(Model):
     notes: str = ""
     """What it wrote into progress.txt or its story's notes."""
     last_line: str = ""
+    last_words: str = ""
+    """The last lines of its message, outside any block of code. They may be a question."""
 
 
 class Assignment(Model):

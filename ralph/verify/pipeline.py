@@ -7,6 +7,8 @@ from ralph.model.events import Notice
 from ralph.model.findings import Findings
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
+from ralph.project.workspace import disturbance
+from ralph.project.workspace.head import Disturbed
 from ralph.verify import explain
 from ralph.verify.decide import Decision, decide
 from ralph.verify.guards.files import guards, rejection
@@ -54,6 +56,23 @@ def _stages(verification: Verification) -> Iterator[Results]:
 
 def judge(verification: Verification, review: Reviewer | Review | None) -> Judgement:
     """`review` is whom to ask if one is needed. On landing, it is the work's earlier review, if any."""
+    work, workspace = verification.diff.new_tree, verification.workspace
+    for _ in range(_MOST_ROUNDS):
+        try:
+            return _judge_until_settled(verification, review)
+        except Disturbed:
+            message = "Verifying again: a git command got in the way"
+            workspace.emit(Notice(story=verification.job.task.id, message=message))
+            verification.environment.results.clear()
+            work = disturbance.resume(workspace, work)
+            verification = verification.of_the_files_now()
+    advice = "No check, test or hook may commit, or switch branches, in this repository."
+    return judge_failed(
+        verification, [rejection("branch", "moved HEAD each time that it was checked", advice)]
+    )
+
+
+def _judge_until_settled(verification: Verification, review: Reviewer | Review | None) -> Judgement:
     for _ in range(_MOST_ROUNDS):
         judgement = _judge_once(verification, review)
         if not judgement.results.rewritten:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.text import count, duration, listed, one_line, plain
-from ralph.project.status import Overview, changed_nothing, hand_over
+from ralph.project.status import Overview, changed_nothing, hand_over, is_overcome, lasting_notices
 from ralph.views import wording
 from ralph.views.console import Output, show
 from ralph.views.rows import COMMAND_STYLE, STYLES, labelled, marked, story_rows
@@ -30,6 +30,7 @@ def print_summary(state: RunState, report: Path | None) -> None:
     text = _joined(
         stories,
         _warnings(state, _MOST_WARNINGS),
+        _notices(state, _MOST_WARNINGS),
         _parked_work(state),
         *_hand_overs(state, _MOST_HAND_OVERS),
         closing,
@@ -43,9 +44,13 @@ def print_status(overview: Overview) -> None:
         [_heading(overview)],
         story_rows(list(state.stories.values()), Output().width),
         _warnings(state),
+        _notices(state),
         _parked_work(state),
         *_hand_overs(state),
-        _outcome(state, overview.outdated) + _spending(state, "Latest run") + _now_or_next(overview),
+        _outcome(state, overview.outdated)
+        + _since_verified(overview)
+        + _spending(state, "Latest run")
+        + _now_or_next(overview),
     )
     show(text)
 
@@ -87,6 +92,23 @@ def _warnings(state: RunState, most: int | None = None) -> Paragraph:
     return lines + _more(len(warnings) - len(lines))
 
 
+def _notices(state: RunState, most: int | None = None) -> Paragraph:
+    """With `most`, those that a later attempt has overcome are only counted."""
+    notices = lasting_notices(state)
+    shown = [notice for notice in notices if most is None or not is_overcome(state, notice)][:most]
+    lines = []
+    for notice in shown:
+        record = state.stories.get(notice.story or "")
+        text = notice.message.removesuffix(notice.command or "").strip()
+        lines.append(marked("warn", f"{wording.name(record)}: {text}" if record else text))
+        if notice.command:
+            lines.append(labelled("", notice.command, COMMAND_STYLE))
+    if len(shown) < len(notices):
+        rest = count(len(notices) - len(shown), "more notice" if shown else "notice")
+        lines.append(marked("quiet", f"{rest} of what was put back: see `ralph status`", "dim"))
+    return lines
+
+
 def _parked_work(state: RunState) -> Paragraph:
     """That of a blocked story is left to its hand-over."""
     lines = []
@@ -119,6 +141,8 @@ def _hand_over(state: RunState, record: StoryRecord) -> Paragraph:
     lines = [marked("bad", heading, "bold"), labelled("Reason", handover.reason)]
     if failure := wording.further_failure(handover):
         lines.append(labelled("Last failure", failure))
+    if handover.last_words and handover.last_words not in handover.reason:
+        lines.append(labelled("Agent said", handover.last_words))
     if denied := _denied_commands(record):
         lines.append(labelled("Denied", listed(denied)))
     for purpose, command in handover.commands.items():
@@ -142,6 +166,13 @@ def _outcome(state: RunState, outdated: bool) -> Paragraph:
         why = plain(wording.ending(state)).strip()
         lines.append(Text("  " + why.replace("\n", "\n  ")))
     return lines
+
+
+def _since_verified(overview: Overview) -> Paragraph:
+    if overview.unverified_tip is None or overview.state.started is None:
+        return []
+    where = f"{overview.state.started.branch} has moved to {overview.unverified_tip[:7]} since"
+    return [marked("warn", f"{where}, and that is not verified. To verify it: `ralph verify`")]
 
 
 def _spending(state: RunState, label: str) -> Paragraph:

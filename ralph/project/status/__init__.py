@@ -7,6 +7,7 @@ from ralph.project.status.changes import changed_nothing, patch_in_git
 from ralph.project.status.hand_overs import HandOver, hand_over
 from ralph.project.status.json_format import as_json
 from ralph.project.status.lining_up import coming_prd, load, state_of
+from ralph.project.status.notices import is_overcome, lasting_notices, was_put_back_in
 from ralph.project.status.overview import Overview
 
 __all__ = [
@@ -16,7 +17,10 @@ __all__ = [
     "changed_nothing",
     "coming_prd",
     "hand_over",
+    "is_overcome",
+    "lasting_notices",
     "load",
     "patch_in_git",
     "state_of",
+    "was_put_back_in",
 ]

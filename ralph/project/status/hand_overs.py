@@ -18,6 +18,8 @@ _EXCERPT_LINES = 6
 class HandOver:
     reason: str
     last_failure: str | None
+    last_words: str | None
+    """The end of what the last agent said, which may be a question that nobody answered."""
     ref: str | None
     """Where the unfinished work is parked, if there is any."""
     commands: dict[str, str]
@@ -34,7 +36,7 @@ def hand_over(state: RunState, record: StoryRecord) -> HandOver | None:
         commands["see"] = shlex.join(["git", "show", ref])
         commands["take"] = shlex.join(["git", "cherry-pick", "-n", ref])
     commands["retry"] = shlex.join(_retry_command(state.started, record.info.id))
-    return HandOver(record.blocked.reason, _last_failure(record), ref, commands)
+    return HandOver(record.blocked.reason, _last_failure(record), _last_words(record), ref, commands)
 
 
 def _retry_command(started: RunStarted | None, id: str) -> list[str]:
@@ -61,9 +63,18 @@ def _last_failure(record: StoryRecord) -> str | None:
     return None
 
 
+def _last_words(record: StoryRecord) -> str | None:
+    said = [attempt.finished.last_words for attempt in record.attempts if attempt.finished]
+    return next(filter(None, reversed(said)), None)
+
+
 def _excerpt(verdicts: list[Verdict]) -> list[str]:
-    """The failures that the first failed verdict names, or else the end of its output."""
+    """The failures that the first failed verdict names, or else the end of its output.
+
+    A browser's verdict names only the step or the server that failed. Its output says why.
+    """
     for verdict in verdicts:
         if not verdict.ok:
-            return verdict.failures or verdict.detail.splitlines()[-_EXCERPT_LINES:]
+            output = [line for line in verdict.detail.splitlines() if line.strip()][-_EXCERPT_LINES:]
+            return output if verdict.stage == "browser" else verdict.failures or output
     return []

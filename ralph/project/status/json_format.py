@@ -5,7 +5,10 @@ from typing import Any
 from ralph.model.findings import Findings
 from ralph.model.state import RunState, StoryRecord
 from ralph.project.status.hand_overs import HandOver, hand_over
+from ralph.project.status.notices import lasting_notices
 from ralph.project.status.overview import Overview
+
+_OF_A_NOTICE = {"story", "message", "ref", "command", "branch"}
 
 
 def as_json(overview: Overview) -> dict[str, Any]:
@@ -18,6 +21,8 @@ def as_json(overview: Overview) -> dict[str, Any]:
         "running": overview.running,
         "next": overview.next,
         "stop": stop,
+        "verifiedCommit": state.finished.commit if state.finished else None,
+        "notices": [notice.model_dump(include=_OF_A_NOTICE) for notice in lasting_notices(state)],
         "usage": state.usage.model_dump(),
         "stories": [_story_json(state, record) for record in state.stories.values()],
     }
@@ -47,6 +52,7 @@ def _hand_over_json(handover: HandOver | None) -> dict[str, Any] | None:
     return {
         "reason": handover.reason,
         "lastFailure": handover.last_failure,
+        "lastWords": handover.last_words,
         "ref": handover.ref,
         "commands": handover.commands,
     }

@@ -40,7 +40,13 @@ def load(project: Project) -> Overview:
         overview = _of_finished_run(project, state, state.started)
     _forget_cleaned_work(git, overview.state)
     _find_missing_commits(git, overview.state)
-    return replace(overview, home=project.journal.home, running=running, git=git)
+    return replace(
+        overview,
+        home=project.journal.home,
+        running=running,
+        git=git,
+        unverified_tip=_unverified_tip(git, overview.state),
+    )
 
 
 def state_of(project: Project, prd: Prd) -> RunState:
@@ -146,6 +152,13 @@ def _first_unfinished(state: RunState) -> str | None:
         if record.state not in ("passed", "skipped"):
             return id
     return None
+
+
+def _unverified_tip(git: Git, state: RunState) -> str | None:
+    if not (state.started and state.finished and state.finished.commit):
+        return None
+    tip = git.resolve(f"refs/heads/{state.started.branch}")
+    return None if tip == state.finished.commit else tip
 
 
 def _forget_cleaned_work(git: Git, state: RunState) -> None:

@@ -21,6 +21,8 @@ class Overview:
     git: Git | None = None
     outdated: bool = False
     """The latest run ended as done, but stories have been added or reopened since."""
+    unverified_tip: str | None = None
+    """Where the run's branch is, if it has moved on from the commit that the latest run verified."""
 
     @property
     def title(self) -> str:

@@ -15,6 +15,13 @@ SAVED = "refs/ralph/saved"
 _MOST_NAMED = 8
 
 
+def save_commit(git: Git, commit: str) -> str:
+    """Keep a commit, and return the new ref."""
+    ref = f"{SAVED}/{time.strftime('%Y%m%d-%H%M%S')}-{commit[:7]}"
+    git.set_ref(ref, commit)
+    return ref
+
+
 @dataclass(frozen=True)
 class Backups:
     git: Git
@@ -28,9 +35,7 @@ class Backups:
         return self.save_commit(self.git.draft(self.git.edited(tree, entries), self.head.commit, why))
 
     def save_commit(self, commit: str) -> str:
-        ref = f"{SAVED}/{time.strftime('%Y%m%d-%H%M%S')}-{commit[:7]}"
-        self.git.set_ref(ref, commit)
-        return ref
+        return save_commit(self.git, commit)
 
     def announce(self, what: str, names: Iterable[str], ref: str) -> None:
         """Say that these files are put back, and how to get them again from `ref`."""

@@ -13,7 +13,7 @@ class Claim(Model):
     story: str
     base: str
     work: str | None = None
-    """The work's tree while other files are swapped in. None while the files themselves are the work."""
+    """The work's tree, once the agent has finished. Until then, the files themselves are the work."""
 
 
 class ClaimFile:
@@ -24,6 +24,10 @@ class ClaimFile:
     @property
     def story(self) -> str | None:
         return self.current.story if self.current else None
+
+    @property
+    def work(self) -> str | None:
+        return self.current.work if self.current else None
 
     def set(self, claim: Claim | None) -> None:
         if claim != self.current:

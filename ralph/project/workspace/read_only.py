@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph.model.events import Emit
+from ralph.project.workspace.disturbance import return_head
+from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.project.workspace.workspace import Workspace
 from ralph.system.git import Git
@@ -20,21 +22,25 @@ class Intrusion:
 
 
 @contextlib.contextmanager
-def unchanged(workspace: Workspace, who: str, also: Iterable[str] = ()) -> Iterator[Intrusion]:
-    """`also` names files to watch even if git ignores them."""
+def unchanged(
+    workspace: Workspace, who: str, also: Iterable[str] = (), *, in_a_run: bool = True
+) -> Iterator[Intrusion]:
+    """`also` names files to watch even if git ignores them. Raises Disturbed if a person moved HEAD."""
     tree, watched, intrusion = workspace.tree, WatchedFiles(workspace.root, also), Intrusion()
     what = f"what the {who} changed, though it may only read"
     try:
         yield intrusion
     finally:
+        head = workspace.head
+        head.look()
+        if in_a_run and head.has_moved and not head.was_moved_by_agent():
+            raise Disturbed
         changed = watched.changed()
         watched.restore(workspace, changed, what)
         workspace.files.snapshot()
-        intrusion.happened = bool(changed) or workspace.tree != tree or workspace.head.has_moved
-        if workspace.head.has_moved:
-            if commit := workspace.files.status.head:
-                workspace.backups.save_commit(commit)
-            workspace.head.put_back()
+        intrusion.happened = bool(changed) or workspace.tree != tree or head.has_moved
+        if head.has_moved:
+            return_head(workspace, folded=False)
         workspace.restore(tree, what)
 
 
@@ -46,7 +52,7 @@ def read_only(git: Git, emit: Emit, also: Iterable[str] = ()) -> Iterator[Intrus
         workspace = Workspace(git, emit, Path(folder))
         workspace.files.snapshot()
         try:
-            with unchanged(workspace, "agent", also) as intrusion:
+            with unchanged(workspace, "agent", also, in_a_run=False) as intrusion:
                 yield intrusion
         finally:
             if intrusion.happened:

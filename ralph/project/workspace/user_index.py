@@ -13,6 +13,7 @@ _PATIENCE = 2  # seconds. An editor holds the lock for a moment; a killed agent 
 class UserIndex:
     def __init__(self, user_git: Git, ralphs_index: Path) -> None:
         self._source, self._path = ralphs_index, user_git.git_dir / "index"
+        self._lock = self._path.with_name("index.lock")
         self._synced = self._stamp()
 
     @property
@@ -20,16 +21,19 @@ class UserIndex:
         """Whether anybody else has written it since the last `sync`."""
         return self._stamp() != self._synced
 
-    def sync(self) -> None:
-        lock = self._path.with_name("index.lock")
+    def wait_until_free(self) -> None:
+        """Let somebody's git command finish."""
         deadline = time.monotonic() + _PATIENCE
-        while lock.exists() and time.monotonic() < deadline:
+        while self._lock.exists() and time.monotonic() < deadline:
             time.sleep(0.02)
+
+    def sync(self) -> None:
+        self.wait_until_free()
         try:
-            shutil.copy2(self._source, lock)
-            lock.replace(self._path)
+            shutil.copy2(self._source, self._lock)
+            self._lock.replace(self._path)
         finally:
-            lock.unlink(missing_ok=True)
+            self._lock.unlink(missing_ok=True)
         self._synced = self._stamp()
 
     def _stamp(self) -> tuple[int, int] | None:

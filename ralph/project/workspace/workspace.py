@@ -1,16 +1,20 @@
 """A checkout or worktree that ralph works in, and the one way to take files out of it: `restore`."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from ralph.model.events import Emit, Notice
+from ralph.model.errors import RalphError
+from ralph.model.events import Emit
+from ralph.model.text import listed
 from ralph.project.workspace.backups import Backups
 from ralph.project.workspace.claim import ClaimFile
 from ralph.project.workspace.head import HeadGuard
 from ralph.project.workspace.user_index import UserIndex
 from ralph.project.workspace.working_tree import WorkingTree
 from ralph.system.git import Git
+
+_MOST_SWITCHES = 10
 
 
 class Workspace:
@@ -27,6 +31,7 @@ class Workspace:
         self.backups = Backups(self.git, self.head, self.claim, emit)
         self.check_output: frozenset[str] = frozenset()
         """Paths that the checks have been seen to write by themselves."""
+        self._released: str | None = None
 
     @property
     def tree(self) -> str:
@@ -34,14 +39,14 @@ class Workspace:
         return self.files.tree
 
     def restore(
-        self, tree: str, what: str, *, safe: str | None = None, expected: Collection[str] = ()
+        self, tree: str, what: str, *, safe: Sequence[str | None] = (), expected: Collection[str] = ()
     ) -> list[str]:
         """Go from the last snapshot to `tree`, after saving it and telling the person `what` is put back.
 
-        What the snapshot shares with `safe`, a tree that is committed or parked, needs no saving. Paths that
+        A file needs no saving if it is the same in one of `safe`, which are committed or parked. Paths that
         are `expected` to differ are saved, but not mentioned. Returns the paths that were saved.
         """
-        unsaved = self.git.changed_paths(safe or tree, self.tree)
+        unsaved = self._unsaved([*safe, tree])
         if unsaved:
             ref = self.backups.save(self.tree, f"Before putting back {what}")
             if news := [path for path in unsaved if path not in expected]:
@@ -49,38 +54,58 @@ class Workspace:
         self.files.switch(tree)
         return unsaved
 
+    def _unsaved(self, safe: Sequence[str | None]) -> list[str]:
+        """The paths in which the last snapshot differs from all of these trees."""
+        if self.tree in safe:
+            return []
+        differences = [set(self.git.changed_paths(tree, self.tree)) for tree in set(safe) if tree]
+        return sorted(set.intersection(*differences))
+
     def restore_after_checks(self, tree: str, *, snapshot: bool = True) -> None:
-        """Drop what the checks wrote. It is saved all the same, as a person may have been typing."""
+        """Drop what the checks wrote. It is saved all the same, as a person may have been typing.
+
+        Raises Disturbed, and changes nothing, if HEAD has moved: the files are then not the checks' doing.
+        """
         if snapshot:
             self.files.snapshot()
+        self.head.require_in_place()
         written = self.restore(tree, "what changed while the checks ran", expected=self.check_output)
         self.check_output = self.check_output.union(written)
         self.files.ignored.count_the_rest_as_built()
 
     @contextlib.contextmanager
     def swapped(self, tree: str) -> Iterator[None]:
-        """Have other files in place, to run checks on them. The claim keeps the work safe meanwhile."""
-        work, claim = self.tree, self.claim.current
-        if claim and not claim.work:
-            self.claim.set(claim.model_copy(update={"work": work}))
+        """Have other files in place, to run checks on them. The claim names the work meanwhile."""
+        work = self.tree
         self.files.switch(tree)
         try:
             yield
         finally:
             self.restore_after_checks(tree)
             self.files.switch(work)
-            self.claim.set(claim)
 
-    def check_out(self, tree: str, what: str, *, hidden: bool = True) -> None:
-        """Leave the last snapshot, which is committed or parked, for `tree`. Anything newer is saved.
+    def release(self, work: str) -> None:
+        """This tree has been committed or parked, so the workspace need not hold it any longer."""
+        self._released = work
+        self.claim.set(None)
+
+    def check_out(self, tree: str, what: str, *, hidden: bool = True, safe: str | None = None) -> None:
+        """Go to `tree`, which is committed or parked, like `safe`. All is saved that no such tree holds.
 
         With `hidden`, ignored files that an agent made are taken out too.
         """
-        safe = self.tree
         # A switch may uncover files that only the old .gitignore hid, so look again after each.
-        while self._snapshot_thoroughly(hidden) != tree:
-            self.restore(tree, what, safe=safe)
-            safe = tree
+        for _ in range(_MOST_SWITCHES):
+            if self._snapshot_thoroughly(hidden) == tree:
+                self._released = tree
+                return
+            known = [self._released, safe, self.head.commit, self.head.found_commit]
+            restless = self.git.changed_paths(tree, self.tree)
+            self.restore(tree, what, safe=known, expected=self.check_output)
+        raise RalphError(
+            f"These files change again each time that ralph puts them back: {listed(restless)}. "
+            "Stop the program that writes them, or have git ignore them."
+        )
 
     def _snapshot_thoroughly(self, hidden: bool) -> str:
         files = self.files
@@ -95,14 +120,3 @@ class Workspace:
         """Advance HEAD to a commit of the present tree."""
         self.head.advance(commit)
         self.user_index.sync()
-
-    def fold_commits(self) -> str | None:
-        """Take back commits made during an attempt. Their changes stay, and the returned ref keeps them."""
-        found, ref = self.files.status.head, None
-        if found and found != self.head.commit:
-            ref = self.backups.save_commit(found)
-        self.head.put_back()
-        if ref:
-            message = f"Commits made during the attempt count as part of its work. They are kept under {ref}"
-            self.emit(Notice(story=self.claim.story, message=message, ref=ref))
-        return ref

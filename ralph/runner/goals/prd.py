@@ -229,7 +229,7 @@ class PrdGoal(Goal):
         run.branch.follow()
         run.branch.check_out()
         checks = run.checks(run.logs("final"))
-        failures = final_checks.verify(checks, self._stories_to_recheck(), run.known_failures)
+        failures = final_checks.verify(checks, self._stories_to_recheck(), run.known_failures, confirm=True)
         for id, verdicts in failures.of_stories.items():
             self._reopen(id, verdicts)
         if failures.of_stories or run.inbox.pending("story"):
@@ -259,7 +259,7 @@ class PrdGoal(Goal):
         self._passed_over.discard(id)
 
     def _done(self) -> Ending:
-        run, sentences = self.run, ["The final commit is verified."]
+        run, sentences = self.run, [f"The final commit is verified: {self.run.branch.tip[:7]}."]
         if run.options.worktree:
             copy = ", with its own copy of the PRD" if self._works_on_a_copy else ""
             sentences.append(f"The work is on {run.branch.name}{copy}.")
@@ -267,7 +267,7 @@ class PrdGoal(Goal):
             sentences.append(f"Skipped: {listed(skipped)}.")
         if others := [id for id, record in run.state.stories.items() if record.state == "open"]:
             sentences.append(f"Not asked for: {listed(others)}.")
-        return Ending("done", " ".join(sentences))
+        return Ending("done", " ".join(sentences), commit=run.branch.tip)
 
     def _needs_a_person(self, left: list[Story]) -> Ending:
         given_up = list(self._given_up.items())[:5]

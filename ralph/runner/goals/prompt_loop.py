@@ -178,6 +178,7 @@ class LoopGoal(Goal):
             advice = f"Tune {self.title}, and run again."
             message = f"The loop was given up: {self._given_up}. {advice}"
             return Ending("blocked", message, brief=f"The loop was given up. {advice}")
+        run.branch.follow()
         if ending := self._end_if_the_conditions_hold():
             return ending
         has_room = run.state.iterations < self.iterations
@@ -207,7 +208,7 @@ class LoopGoal(Goal):
         if failures.of_project:
             self._last = ConditionResult(feedback=feedback(failures.of_project))
             return None
-        return Ending("done", f"The loop is done: {', and '.join(self._last.held)}.")
+        return Ending("done", f"The loop is done: {', and '.join(self._last.held)}.", commit=run.branch.tip)
 
     def at_the_limit(self, ending: Ending) -> Ending:
         if not self._last.unmet:

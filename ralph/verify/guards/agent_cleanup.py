@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph.model.errors import RalphError
-from ralph.model.events import Notice
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds, progress
 from ralph.project.prd.file import Prd, parse_prd
+from ralph.project.workspace.disturbance import return_head
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.project.workspace.workspace import Workspace
 from ralph.system.git import history
@@ -33,8 +33,17 @@ def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Clean
     """Leave the agent's work, and nothing else of its doing, in the workspace's snapshot."""
     workspace = environment.workspace
     environment.git_config.repair(workspace.emit, job.task.id)
-    notes, patterns = _take_notes(job, watched)
-    offences = _restore_own_files(workspace, watched)
+    workspace.head.look()
+    person_has_switched = _person_has_switched(environment, job)
+    if person_has_switched:  # so it is git that changed the runner's files
+        notes, patterns, offences = "", list[str](), list[Verdict]()
+        watched.restore(
+            workspace, _uncommitted(workspace, watched.changed()), "files that no attempt may change"
+        )
+        watched.overwrite(watched.changed())
+    else:
+        notes, patterns = _take_notes(job, watched)
+        offences = _restore_own_files(workspace, watched)
     workspace.files.snapshot()
     workspace.files.touch_changes(watched.since)
     index_was_touched = workspace.user_index.was_touched
@@ -42,9 +51,10 @@ def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Clean
         offences += _follow_index(workspace)
     head_has_moved = workspace.head.has_moved
     if head_has_moved:
-        offences += _restore_head(environment, job)
+        offences += _restore_head(workspace, job, person_has_switched)
     if index_was_touched or head_has_moved:
         workspace.user_index.sync()
+    environment.other_branches.look(workspace.emit, job.task.id)
     return Cleanup(offences, notes, patterns)
 
 
@@ -114,24 +124,39 @@ def _follow_index(workspace: Workspace) -> list[Verdict]:
     return [hidden_work(f"told git to overlook {listed(newly_marked)}", advice)]
 
 
-def _restore_head(environment: Environment, job: Job) -> list[Verdict]:
-    workspace = environment.workspace
-    git, head, branch = workspace.git, workspace.files.status.head, workspace.files.status.branch
-    builds_on_base = head and (git.is_ancestor(job.base, head) or history.is_amended(git, head, job.base))
-    saved = workspace.fold_commits()
-    if branch != workspace.head.branch:
-        message = (
-            f"HEAD was moved to {branch or 'no branch'}. It is back on {workspace.head.branch or 'the base'}"
-        )
-        undo = None
-        was_at = environment.branches.get(f"refs/heads/{branch}")
-        if saved and was_at and was_at != head:
-            git.set_ref(f"refs/heads/{branch}", was_at, head)
-            undo = f"git branch -f {branch} {saved}"
-            message += f", and {branch} is back where it was. To undo that: {undo}"
-        workspace.emit(Notice(story=job.task.id, level="warning", message=message, ref=saved, command=undo))
-    if builds_on_base:
+def _builds_on_base(workspace: Workspace, job: Job) -> bool:
+    git, found = workspace.git, workspace.head.found_commit
+    return found is not None and (
+        git.is_ancestor(job.base, found) or history.is_amended(git, found, job.base)
+    )
+
+
+def _person_has_switched(environment: Environment, job: Job) -> bool:
+    """Whether somebody other than the agent has taken HEAD to commits that are none of the story's."""
+    workspace, head = environment.workspace, environment.workspace.head
+    if not head.has_moved or head.was_moved_by_agent():
+        return False
+    is_an_older_branch = f"refs/heads/{head.found_branch}" in environment.other_branches.known
+    return (is_an_older_branch and head.found_branch != head.branch) or not _builds_on_base(workspace, job)
+
+
+def _uncommitted(workspace: Workspace, files: dict[str, bytes | None]) -> dict[str, bytes | None]:
+    found = workspace.head.found_commit or ""
+    return {name: data for name, data in files.items() if data != workspace.git.read(found, name)}
+
+
+def _restore_head(workspace: Workspace, job: Job, person_has_switched: bool) -> list[Verdict]:
+    git, found = workspace.git, workspace.head.found_commit
+    work = None
+    if person_has_switched and found:  # the work is what git carried along, and what was written since
+        own = {path: old for path, old, _ in git.changes(found, workspace.tree) if path in job.own}
+        work, _ = git.rebase_tree(git.tree_of(found), git.edited(workspace.tree, own), job.base_tree)
+    elif _builds_on_base(workspace, job):
+        work = workspace.tree
+    return_head(workspace, folded=work == workspace.tree)
+    if work:
+        workspace.restore(work, "what another branch had", safe=[found])
         return []
-    workspace.restore(job.start, "work that was not built on the story's base")
+    workspace.restore(job.start, "work that was not built on the story's base", safe=[found])
     advice = "Stay on the branch and its latest commit: do not reset, rebase or check out another."
     return [rejection("branch", "left the story's base commit", advice)]

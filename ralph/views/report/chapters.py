@@ -6,10 +6,9 @@ from typing import NamedTuple
 from ralph.model.events import Notice
 from ralph.model.state import AttemptRecord, RunState, StoryRecord
 from ralph.model.verdict import Ruling, Verdict
-from ralph.project.status import HandOver, hand_over
+from ralph.project.status import HandOver, hand_over, was_put_back_in
 from ralph.views import wording
 from ralph.views.report.assets import AssetBudget, Picture
-from ralph.views.report.concerns import was_put_back_in
 from ralph.views.report.diffs import FileDiff
 
 _MOST_ATTEMPTS = 10

@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ralph.model.events import Notice
-from ralph.model.state import AttemptRecord, RunState, StoryRecord
+from ralph.model.state import RunState, StoryRecord
 from ralph.model.text import listed
 from ralph.model.verdict import UNVERIFIED
-from ralph.project.status import HandOver, changed_nothing, hand_over
+from ralph.project.status import HandOver, changed_nothing, hand_over, is_overcome
 from ralph.views import wording
 from ralph.views.wording import Tone
 
@@ -33,16 +32,6 @@ class Concern(NamedTuple):
 def find_concerns(state: RunState) -> list[Concern]:
     concerns = [*_of_stories(state), *_of_final_checks(state), *_of_notices(state)]
     return sorted(concerns, key=lambda concern: _WORST_FIRST.index(concern.tone))
-
-
-def was_put_back_in(attempt: AttemptRecord, notice: Notice) -> bool:
-    """Whether the notice tells of something that the runner undid during this attempt, which then failed."""
-    started, finished = attempt.started, attempt.finished
-    if finished is None or finished.result != "failed":
-        return False
-    if not notice.ref or notice.story != started.story:
-        return False
-    return started.time <= notice.time <= finished.time
 
 
 def _of_stories(state: RunState) -> Iterator[Concern]:
@@ -91,15 +80,7 @@ def _of_final_checks(state: RunState) -> Iterator[Concern]:
 
 
 def _of_notices(state: RunState) -> Iterator[Concern]:
-    for notice in state.notices:
-        if notice.level == "warning" and not _is_overcome(state, notice):
+    for notice in state.branch_notices + [notice for notice in state.notices if not notice.branch]:
+        if notice.level == "warning" and not is_overcome(state, notice):
             command = notice.command or ""
             yield Concern("warn", notice.message.removesuffix(command), notice.story, command)
-
-
-def _is_overcome(state: RunState, notice: Notice) -> bool:
-    """What was put back in a failed attempt needs nobody once the story has passed."""
-    record = state.stories.get(notice.story or "")
-    if record is None or record.state != "passed":
-        return False
-    return any(was_put_back_in(attempt, notice) for attempt in record.attempts)
