@@ -13,7 +13,7 @@ from ralph.project.workspace.claim import Claim
 from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.runner.reply import read_lesson, read_reply
-from ralph.system import journal
+from ralph.system import disk, journal
 from ralph.verify.environment import Environment
 from ralph.verify.guards.agent_cleanup import Cleanup, clean_up
 from ralph.verify.job import Job, Lesson, Outcome, Reply
@@ -25,20 +25,22 @@ _MOST_DIFF_BYTES = 2_000_000
 
 
 def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
-    """A Halt does not escape: it is in the outcome, together with the work so far.
+    """A Halt is in the outcome, together with the work so far.
 
-    After any other exception, the workspace's claim tells the run's clean-up what to park.
+    If that is not known, or after any other exception, the workspace's claim tells the clean-up what to park.
     """
     agents, lesson = environment.agents(job.config.limits, job.budget), None
     logs.mkdir(parents=True, exist_ok=True)
     claim = environment.workspace.claim
-    claim.set(Claim(story=job.task.id, base=job.base))
+    claim.set(Claim(story=job.task.id, base=job.base, work=job.start))
     try:
         lesson = _analyse(job, environment, agents, logs)
         response, cleanup = _implement(job, environment, agents, logs, lesson)
         outcome = _verify(job, environment, agents, logs, response, cleanup)
     except Halt as halt:
-        outcome = Outcome(tree=claim.work or job.start, halt=halt.ending)
+        if claim.work is None:
+            raise
+        outcome = Outcome(tree=claim.work, halt=halt.ending)
     return outcome.model_copy(update={"lesson": lesson, "unaccounted": agents.unaccounted})
 
 
@@ -80,6 +82,7 @@ def _implement(
         keep_session=job.keep_session,
         session=job.session,
     )
+    environment.workspace.claim.set(Claim(story=job.task.id, base=job.base))
     watched = WatchedFiles(environment.workspace.root, environment.watched_names)
     try:
         response = agents.ask(job.config.agent, request)
@@ -103,6 +106,8 @@ def _verify(
         reviewer = Reviewer(environment, agents, job.config, Templates(job.templates), logs, job.attempt)
         judgement = judge(verification, reviewer)
 
+    if not judgement.decision.passes:  # a full disk is not the story's failure
+        disk.require_room(environment.workspace.root)
     outcome = _outcome(judgement, reply)
     verdicts = list(outcome.verdicts)
     if response.trouble == "crash" and not outcome.passed:

@@ -1,5 +1,6 @@
 """The feature's branch. Nothing else moves it, or writes the PRD and the runner's other files."""
 
+from ralph.model.ending import Halt
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -34,7 +35,7 @@ class Branch:
         self._sign = settings.signs_commits(spec.project.git)
         self.name = home.other_branches.own = spec.branch
         self.files = TrustedFiles(spec.project, home.workspace)
-        self.messages = Messages(config.commit.message, home)
+        self.messages = Messages(config.commit, home)
         self.tree = home.workspace.files.snapshot()
 
     @property
@@ -63,7 +64,11 @@ class Branch:
         """Commit a change to the runner's files alone."""
         self.follow()
         self.check_out()
-        self.commit(written, self.messages.for_chore(what), lambda _: events, if_changed=True)
+        if written or not self._is_committed():
+            self.commit(written, self.messages.for_chore(what), lambda _: events, if_changed=True)
+        else:
+            self.checkpoint()
+            self._sync_index()
 
     def commit(
         self, written: Mapping[Path, bytes], message: str, events_of: EventsOf, if_changed: bool = False
@@ -85,7 +90,7 @@ class Branch:
             self._write_checkpoint(before, self._position(commit, workspace.tree, events))
             workspace.head.advance(commit)
         except Exception:
-            with contextlib.suppress(OSError, RalphError):
+            with contextlib.suppress(OSError, RalphError, Halt):
                 self._write(old_contents)
                 workspace.files.snapshot()
             raise
@@ -140,9 +145,11 @@ class Branch:
 
     def _sync_index(self) -> None:
         """Not before the run's first commit, as that would stage the runner's files."""
-        workspace = self._workspace
-        if workspace.head.commit and self.tree == workspace.git.tree_of(self.tip):
-            workspace.user_index.sync()
+        if self._is_committed():
+            self._workspace.user_index.sync()
+
+    def _is_committed(self) -> bool:
+        return self._workspace.head.commit is not None and self.tree == self._workspace.git.tree_of(self.tip)
 
     def leave(self) -> None:
         """Leave the workspace clean, and the PRD as the runner wrote it even if git ignores it."""

@@ -49,7 +49,7 @@ class Loop:
 
     def work(self) -> Ending:
         """Returns how the run ends. Raises Halt if it is cancelled between attempts."""
-        with ThreadPoolExecutor(len(self._free)) as threads:
+        with ThreadPoolExecutor(len(self._free), initializer=self._run.cancel.make_current) as threads:
             try:
                 while True:
                     try:

@@ -1,5 +1,6 @@
 """Picks up after a run that was killed: saves what it finds, and believes nothing that was not verified."""
 
+from ralph.project.workspace.claim import ClaimFile
 import contextlib
 import json
 import math
@@ -167,10 +168,10 @@ class _Recovery:
 
     def _park_work_in_worktrees(self) -> None:
         for path in worktrees.folder_of(self.git).glob("*"):
-            with contextlib.suppress(RalphError, OSError):  # it may be half made, or half removed
-                worktree = Git.find(path)
-                if worktree and worktree.root == path:
-                    self._park_work(Workspace(worktree, self.emit, crashed=True))
+            worktree = Git.find(path)
+            # One with no claim holds no work, and may be half made or half removed.
+            if worktree and worktree.root == path and ClaimFile(worktree.git_dir / "ralph").read_leftover():
+                self._park_work(Workspace(worktree, self.emit, crashed=True))
 
     def _park_work(self, workspace: Workspace) -> None:
         """Park the work of the story that had claimed the workspace, for this run to take up."""

@@ -1,5 +1,8 @@
 """A run from beginning to end: lock, recover, start, loop, clean up, and say why it ended."""
 
+from ralph.runner.watchdog import Watchdog, ending_for
+from ralph.system import disk
+from ralph.system.git import GitError
 import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +18,7 @@ from ralph.project.lock import CheckoutLock
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.workspace import Workspace
-from ralph.runner import checkpoint, cluster, github, notify, parking, preflight, start, watchdog
+from ralph.runner import checkpoint, cluster, github, notify, parking, preflight, start
 from ralph.runner.context import Person, Run
 from ralph.runner.goals import Goal, goal_of
 from ralph.runner.loop import Loop
@@ -38,22 +41,32 @@ def execute(
     emit = Recorder(project.journal, state, listeners, project.secrets)
     with contextlib.ExitStack() as stack:
         stack.enter_context(CheckoutLock(project.state_dir).held(options.command))
-        recover(project, emit)
-        stack.callback(_remove_worktrees, project)
-        # Recovery may have put back ralph.toml and .gitignore.
-        run = start.open_run(project.read_again(), options, state, emit, cancel, person)
-        goal = goal_of(run)
-        warnings = preflight.check_run(run, goal)
-        slots = stack.enter_context(_slots(run))
+        watchdog = stack.enter_context(Watchdog(project, options, emit, cancel).watching())
+        try:
+            recover(project, emit)
+            stack.callback(_remove_worktrees, project)
+            # Recovery may have put back ralph.toml and .gitignore.
+            run = start.open_run(project.read_again(), options, state, emit, Cancel(watchdog.cancel), person)
+            watchdog.follow(run)
+            goal = goal_of(run)
+            warnings = preflight.check_run(run, goal)
+            slots = stack.enter_context(_slots(run))
+        except Halt as halt:  # the run has not started, so the journal has nothing to end
+            raise RalphError(halt.ending.detail, halt.ending.exit_code) from None
+        except (RalphError, OSError) as error:
+            if _is_a_full_disk(error):
+                raise RalphError(ending_for(error, project).detail) from None
+            raise
         start.announce(run, goal, len(slots))
         for warning in warnings:
             emit(Notice(level="warning", message=warning))
 
         ending = _work(run, goal, slots)
-        ending = _clean_up(run) or ending
+        ending = _clean_up(run, ending)
         ending = _blocked_outranks_a_limit(run, ending)
         if options.pr:
-            ending = _publish(run, ending)
+            with watchdog.overtime():
+                ending = _publish(run, ending)
         emit(_as_event(ending))
     if ending.reason == "refused":
         raise RalphError(ending.detail)
@@ -73,19 +86,24 @@ def _slots(run: Run) -> contextlib.AbstractContextManager[list[Slot]]:
 def _work(run: Run, goal: Goal, slots: list[Slot]) -> Ending:
     has_begun = False
     try:
-        with watchdog.watching(run):
-            run.branch.checkpoint()
-            if refusal := _check_base(run, goal):
-                return refusal
-            start.enter(run, goal)
-            has_begun = True
-            return Loop(run, goal, slots).work()
+        run.branch.checkpoint()
+        if refusal := _check_base(run, goal):
+            return refusal
+        start.enter(run, goal)
+        has_begun = True
+        return Loop(run, goal, slots).work()
     except Halt as halt:
         return halt.ending
-    except RalphError as error:
-        return watchdog.ending_for(error) if has_begun else Ending("refused", str(error))
-    except OSError as error:
-        return watchdog.ending_for(error)
+    except (RalphError, OSError) as error:
+        if has_begun or isinstance(error, OSError) or _is_a_full_disk(error):
+            return ending_for(error, run.project)
+        return Ending("refused", str(error))
+
+
+def _is_a_full_disk(error: Exception) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in disk.NO_ROOM
+    return isinstance(error, GitError) and error.disk_is_full
 
 
 def _check_base(run: Run, goal: Goal) -> Ending | None:
@@ -96,7 +114,7 @@ def _check_base(run: Run, goal: Goal) -> Ending | None:
             run.start_over(disturbed)
 
 
-def _clean_up(run: Run) -> Ending | None:
+def _clean_up(run: Run, ending: Ending) -> Ending:
     """Save first. If anything fails, the files and the checkpoint stay, and the next run cleans up."""
     try:
         run.home.git_config.repair(run.emit)
@@ -104,14 +122,16 @@ def _clean_up(run: Run) -> Ending | None:
         run.branch.leave()
         run.home.other_branches.look(run.emit, last=True)
         checkpoint.remove(run.project.state_dir)
-    except (RalphError, OSError) as error:
-        checkpoint.leave_behind(run.project.state_dir)
-        ending = watchdog.ending_for(error)
-        if unsaved := [workspace.claim.story or "" for workspace in _still_claimed(run)]:
-            where = f"The work on {listed(unsaved)} could not be saved, so its files stay for the next run."
-            ending = replace(ending, message=f"{ending.message} {where}")
         return ending
-    return None
+    except Halt as halt:
+        ending = ending if ending.reason == halt.ending.reason else halt.ending
+    except (RalphError, OSError) as error:
+        ending = ending_for(error, run.project)
+    checkpoint.leave_behind(run.project.state_dir)
+    if unsaved := [workspace.claim.story or "" for workspace in _still_claimed(run)]:
+        where = f"The work on {listed(unsaved)} could not be saved, so its files stay for the next run."
+        ending = replace(ending, message=f"{ending.message} {where}")
+    return ending
 
 
 def _still_claimed(run: Run) -> list[Workspace]:
@@ -147,6 +167,9 @@ def _publish(run: Run, ending: Ending) -> Ending:
     overview.state.apply(_as_event(ending))
     try:
         url = github.publish(run.project, overview, run.branch.name)
+    except Halt as halt:
+        failure = f"But the pull request was not made: {halt.ending.message}"
+        return replace(halt.ending, message=f"{ending.brief or ending.message} {failure}")
     except RalphError as error:
         failure = f"But the pull request could not be made: {error}"
         return Ending(
@@ -169,4 +192,5 @@ def _as_event(ending: Ending) -> RunFinished:
 
 def _remove_worktrees(project: Project) -> None:
     if not checkpoint.read(project.state_dir):  # otherwise they may hold work that is not parked yet
-        worktrees.remove_all(project.git)
+        with contextlib.suppress(Halt, GitError, OSError):  # the next run removes them
+            worktrees.remove_all(project.git)

@@ -1,5 +1,6 @@
 """Runs set-up, checks and browser steps on whatever a workspace holds, and keeps their logs in one folder."""
 
+from ralph.system import disk
 import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -40,7 +41,10 @@ class CheckRunner:
 
     def run(self, check: Check, name: str, *, again: bool = False) -> CheckResult:
         def run() -> CheckResult:
-            return run_check(check, self.environment.shell, log=log_path(self.logs, name))
+            result = run_check(check, self.environment.shell, log=log_path(self.logs, name))
+            if result.code:  # on a full disk that shows nothing
+                disk.require_room(self.workspace.root)
+            return result
 
         return self._once(_key(check), check.run, run, again=again)
 
@@ -93,6 +97,8 @@ class CheckRunner:
         done = watched(
             self.workspace, command, lambda: environment.shell.sh(command, log=log, timeout=timeout)
         )
+        if not done.ok:
+            disk.require_room(self.workspace.root)
         files.snapshot()
         self.workspace.head.require_in_place()
         files.ignored.count_the_rest_as_built()

@@ -1,5 +1,6 @@
 """A workspace, with all that it takes to run agents and checks in it."""
 
+from ralph.verify.isolation import own_variables
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from ralph.project.workspace.workspace import Workspace
 from ralph.system import sandbox
 from ralph.system.git import Git
 from ralph.system.ports import free_port
-from ralph.system.process import Cancel, Shell
+from ralph.system.process import Cancel, Shell, environment
 from ralph.system.secrets import Secrets
 from ralph.verify.confinement import confined_shells
 from ralph.verify.memory import Installed, ResultCache
@@ -123,7 +124,8 @@ class Environments:
         workspace = Workspace(git, self._emit, folder)
         self.workspaces.append(workspace)
         workspace.files.ignored.count_as_the_users(copies)
-        shell = Shell(git.root, cancel=self._cancel, secrets=self.secrets)
+        variables = own_variables(environment(), git, fresh=fresh)
+        shell = Shell(git.root, variables, cancel=self._cancel, secrets=self.secrets)
         if own_port:
             port = str(free_port())
             shell = shell.with_env({"PORT": port, "RALPH_PORT": port})

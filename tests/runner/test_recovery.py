@@ -119,7 +119,9 @@ class TestRecovery:
         project.commit({"progress.txt": "## Old\n" + "A line of notes\n" * 1500})
         prd, progress = project.read("prd.json"), project.read("progress.txt")
         limited = project.ralph(
-            "run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+            "run",
+            env={"PYTHONDONTWRITEBYTECODE": "1"},  # or it would be cut off, for every later run
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         )
         assert limited.code == 3
         assert "disk is full" in limited.text

@@ -1,5 +1,6 @@
 """Lines up what the journal recorded with the PRD and the repository as they are now."""
 
+from ralph.project import feature_branch
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -31,7 +32,7 @@ def load(project: Project) -> Overview:
         state.apply(RunFinished(time=state.updated, reason="crashed", detail=_CRASHED, exit_code=3))
 
     if state.started is None:
-        overview = _lined_up(state, load_prd(project.prd_path))
+        overview = _without_a_run(project, load_prd(project.prd_path))
     elif state.is_loop:
         overview = Overview(state)
     elif running or crashed:
@@ -72,6 +73,14 @@ def coming_prd(project: Project) -> Prd:
     return prd
 
 
+def _without_a_run(project: Project, prd: Prd) -> Overview:
+    """A clone has no journal, but the feature's branch says what has passed."""
+    prd, revision = feature_branch.with_work_on_the_branch(project, prd)
+    overview = _lined_up(RunState(), prd)
+    _find_missing_commits(project.git, overview.state, revision)
+    return overview
+
+
 def _of_unfinished_run(project: Project, state: RunState, started: RunStarted) -> Overview:
     """The agent may have set `passes` or broken the file, so only the journal says which stories passed."""
     try:
@@ -96,9 +105,10 @@ def _of_finished_run(project: Project, state: RunState, started: RunStarted) -> 
     if feature != started.feature:  # the PRD names another branch now
         state = project.journal.state(feature)
     if state.started is None or not _has_records_of(prd, state):
-        return _lined_up(RunState(), prd)
-    if merge.is_apart(project.git, state.started.branch):
-        prd = merge.joined(project, prd, state.started.branch)
+        return _without_a_run(project, prd)
+    branch = state.started.branch
+    if merge.is_apart(project.git, branch) or feature_branch.remote_to_go_on_from(project, branch):
+        prd = merge.joined(project, prd, branch)
     return _lined_up(state, prd)
 
 
@@ -169,7 +179,7 @@ def _forget_cleaned_work(git: Git, state: RunState) -> None:
             record.parked = None
 
 
-def _find_missing_commits(git: Git, state: RunState) -> None:
+def _find_missing_commits(git: Git, state: RunState, revision: str = "HEAD") -> None:
     """A fresh clone has no journal, but each story's commit names the story and its evidence."""
     missing = {}
     for id, record in state.stories.items():
@@ -177,7 +187,7 @@ def _find_missing_commits(git: Git, state: RunState) -> None:
             missing[id] = record
     if not missing:
         return
-    for commit, id, subject, evidence in history.story_commits(git):
+    for commit, id, subject, evidence in history.story_commits(git, revision):
         if id not in missing or not _subject_fits(subject, missing[id]):
             continue
         try:

@@ -5,7 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
-from ralph.system.git import Git
+from ralph.system.git import Git, variables
 
 _PATIENCE = 2  # seconds. An editor holds the lock for a moment; a killed agent leaves it for ever
 
@@ -28,6 +28,8 @@ class UserIndex:
             time.sleep(0.02)
 
     def sync(self) -> None:
+        if variables.is_callers_index(self._lock):  # ralph runs in a hook of `git commit -a`
+            return
         self.wait_until_free()
         try:
             shutil.copy2(self._source, self._lock)

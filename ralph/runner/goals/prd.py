@@ -1,5 +1,6 @@
 """The goal of `ralph run`: every story of the PRD passes, on the final commit."""
 
+from ralph.project import feature_branch
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -35,8 +36,8 @@ class PrdGoal(Goal):
     def spec(project: Project, chosen: Sequence[str]) -> GoalSpec:
         path = project.prd_path
         prd, project = load_prd(path), replace(project, named_prd=path)
-        branch = branch_setup.branch_for(project, prd, prd.project)
-        if not branches.exists(project.git, branch):  # otherwise it is the branch's PRD that must have them
+        branch = feature_branch.branch_for(project, prd, prd.project)
+        if not feature_branch.is_known(project.git, branch):  # otherwise it is the branch's PRD that must have them
             for id in chosen:
                 prd.story(id)
         own = runner_files.for_prd(project, prd)

@@ -1,5 +1,6 @@
 """The goal of `ralph loop`: one prompt again and again, until its conditions hold."""
 
+from ralph.project import feature_branch
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -44,7 +45,7 @@ class LoopGoal(Goal):
         return GoalSpec(
             project=project,
             feature=feature_key.of_loop(project.name(path)),
-            branch=branch_setup.branch_for(project, None, f"loop {path.stem}"),
+            branch=feature_branch.branch_for(project, None, f"loop {path.stem}"),
             own=runner_files.for_loop(project, path),
             file=path,
             prd_path=None,
