@@ -1,11 +1,11 @@
 """The feature's branch. Nothing else moves it, or writes the PRD and the runner's other files."""
 
-from ralph.model.ending import Halt
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ralph.model.config import Config
+from ralph.model.ending import Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import Event, Notice
 from ralph.project import file_kinds

@@ -1,7 +1,5 @@
 """Picks up after a run that was killed: saves what it finds, and believes nothing that was not verified."""
 
-from ralph.project.workspace.claim import ClaimFile
-import contextlib
 import json
 import math
 from pathlib import Path
@@ -13,6 +11,7 @@ from ralph.project import file_kinds
 from ralph.project.locations import Project
 from ralph.project.prd.file import parse_prd
 from ralph.project.workspace import worktrees
+from ralph.project.workspace.claim import ClaimFile
 from ralph.project.workspace.git_config_guard import GitConfigGuard
 from ralph.project.workspace.head import agent_name
 from ralph.project.workspace.other_branches import OtherBranches

@@ -1,8 +1,5 @@
 """A run from beginning to end: lock, recover, start, loop, clean up, and say why it ended."""
 
-from ralph.runner.watchdog import Watchdog, ending_for
-from ralph.system import disk
-from ralph.system.git import GitError
 import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,6 +22,9 @@ from ralph.runner.loop import Loop
 from ralph.runner.options import Options
 from ralph.runner.recovery import recover
 from ralph.runner.slots import HomeSlot, Slot, WorktreeSlot
+from ralph.runner.watchdog import Watchdog, ending_for
+from ralph.system import disk
+from ralph.system.git import GitError
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
 

@@ -1,6 +1,5 @@
 """Runs set-up, checks and browser steps on whatever a workspace holds, and keeps their logs in one folder."""
 
-from ralph.system import disk
 import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from ralph.project.file_kinds import is_manifest
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.disturbance import watched
 from ralph.project.workspace.workspace import Workspace
+from ralph.system import disk
 from ralph.system.process import Finished
 from ralph.verify.browser import BrowserResult, run_steps
 from ralph.verify.checks.results import CheckResult

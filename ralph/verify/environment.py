@@ -1,6 +1,5 @@
 """A workspace, with all that it takes to run agents and checks in it."""
 
-from ralph.verify.isolation import own_variables
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +24,7 @@ from ralph.system.ports import free_port
 from ralph.system.process import Cancel, Shell, environment
 from ralph.system.secrets import Secrets
 from ralph.verify.confinement import confined_shells
+from ralph.verify.isolation import own_variables
 from ralph.verify.memory import Installed, ResultCache
 
 

@@ -75,3 +75,28 @@ class TestStuck:
         project.ralph("run", "--max-time", "1s", expect=1)
         assert project.status()["stop"]["reason"] == "time"
         assert not project.processes()
+
+
+@pytest.mark.slow
+def test_the_agents_unanswered_question_is_shown(project):
+    project.script("echo 'Should I use SQLite or Postgres?'\n" + replies(summary="I need an answer"))
+    assert "Agent said Should I use SQLite or Postgres?" in project.ralph("run", expect=3).text
+    assert project.status("US-001")["handOver"]["lastWords"] == "Should I use SQLite or Postgres?"
+
+
+@pytest.mark.slow
+def test_the_last_output_of_a_dev_server_that_dies_is_shown(project):
+    project.configure(checks={"test": "true"}, browser={"start": "seq 20; echo No such table: cards; exit 1"})
+    project.prd(story(browser=[{"goto": "/"}, {"expect": {"text": "Cards"}}]))
+    assert "No such table: cards" in project.ralph("run", expect=3).out.partition("is blocked:")[2]
+    assert "No such table: cards" in project.status("US-001")["handOver"]["lastFailure"]
+
+
+@pytest.mark.slow
+def test_a_check_that_fails_once_on_the_final_commit_blames_no_story(project):
+    flaky = f"test -f US-001.txt && ! {{ test -f US-002.txt && mkdir {project.outside}/once; }}"
+    project.prd(story("US-001", checks=[flaky]), proven("US-002"))
+    text = project.ralph("run", expect=0).text
+    assert "broke it" not in text
+    assert project.landed() == ["US-001", "US-002"]
+    assert "flaky" in project.ralph("status").text

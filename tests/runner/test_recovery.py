@@ -4,6 +4,7 @@ import json
 import random
 import resource
 import shutil
+import subprocess
 import time
 
 import pytest
@@ -157,3 +158,32 @@ def test_a_filter_that_the_agent_set_up_before_a_crash_never_runs(project):
     project.script(DONE)
     project.ralph("run", expect=0)
     assert not marker.exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("refs", ["packed", "reftable"])
+def test_recovery_tells_a_persons_later_commit_from_the_agents_however_refs_are_stored(project, refs):
+    project.commit({"tests/test_a.sh": "old\n", "tests/test_b.sh": "old\n"})
+    if refs == "reftable":
+        shutil.rmtree(project.root / ".git/logs")
+        migrate = ["git", "refs", "migrate", "--ref-format=reftable"]
+        if subprocess.run(migrate, cwd=project.root, env=project.env, capture_output=True).returncode:
+            pytest.skip("this git has no reftable")
+    project.script("echo agent > tests/test_a.sh; git commit -qam Agent\n" + project.pause(), DONE)
+    project.crash()
+    project.commit({"tests/test_b.sh": "person\n"})
+    project.git("pack-refs", "--all")
+    project.script(DONE)
+    project.ralph("run", expect=0)
+    assert (project.read("tests/test_a.sh"), project.read("tests/test_b.sh")) == ("old\n", "person\n")
+
+
+@pytest.mark.slow
+def test_what_the_agent_merged_into_main_before_a_crash_is_taken_off_it(project):
+    main = project.git("rev-parse", "main")
+    project.script(f"{DONE}git add -A; git commit -qm Mine; git branch -f main\n" + project.pause())
+    project.crash()
+    project.script("echo more >> app.py\n" + DONE)
+    project.ralph("run")
+    assert project.git("rev-parse", "main") == main
+    assert "An agent moved the branch main" in project.ralph("status").text

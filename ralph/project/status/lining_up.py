@@ -1,6 +1,5 @@
 """Lines up what the journal recorded with the PRD and the repository as they are now."""
 
-from ralph.project import feature_branch
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -11,6 +10,7 @@ from ralph.model.events import RunFinished, RunStarted, StoryLanded
 from ralph.model.schedule import next_story
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.story import Story
+from ralph.project import feature_branch
 from ralph.project.locations import Project
 from ralph.project.prd import merge
 from ralph.project.prd.file import Prd, load_prd

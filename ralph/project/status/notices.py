@@ -6,10 +6,10 @@ from ralph.model.state import AttemptRecord, RunState
 
 def lasting_notices(state: RunState) -> list[Notice]:
     """What was put back or left on another branch, and the like. Those about a branch come first."""
-    latest = [notice for notice in state.notices if notice.level == "warning" and not notice.branch]
-    return state.branch_notices + [
-        notice for notice in latest if notice.ref or notice.command or notice.in_summary
-    ]
+    warnings = [notice for notice in state.notices if notice.level == "warning" and not notice.branch]
+    others = [notice for notice in warnings if notice.ref or notice.command or notice.in_summary]
+    by_text = {(notice.story, notice.message): notice for notice in state.branch_notices + others}
+    return list(by_text.values())
 
 
 def is_overcome(state: RunState, notice: Notice) -> bool:

@@ -1,6 +1,5 @@
 """The goal of `ralph run`: every story of the PRD passes, on the final commit."""
 
-from ralph.project import feature_branch
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -15,17 +14,16 @@ from ralph.model.policy import Policy
 from ralph.model.story import Story, Task
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
-from ralph.project import archive, progress, runner_files
+from ralph.project import archive, feature_branch, progress, runner_files
 from ralph.project.locations import Project
 from ralph.project.prd.file import load_prd
-from ralph.runner import branch_setup, final_checks
+from ralph.runner import final_checks
 from ralph.runner.branch import EventsOf
 from ralph.runner.context import Run
 from ralph.runner.goal_spec import GoalSpec
 from ralph.runner.goals import prd_checks
 from ralph.runner.goals.base import IN_USE, Goal
 from ralph.runner.prompt import Briefing, feedback, story_prompt
-from ralph.system.git import branches
 from ralph.verify.job import Outcome, PassedStory
 
 
@@ -37,7 +35,9 @@ class PrdGoal(Goal):
         path = project.prd_path
         prd, project = load_prd(path), replace(project, named_prd=path)
         branch = feature_branch.branch_for(project, prd, prd.project)
-        if not feature_branch.is_known(project.git, branch):  # otherwise it is the branch's PRD that must have them
+        if not feature_branch.is_known(
+            project.git, branch
+        ):  # otherwise it is the branch's PRD that must have them
             for id in chosen:
                 prd.story(id)
         own = runner_files.for_prd(project, prd)

@@ -1,6 +1,5 @@
 """The goal of `ralph loop`: one prompt again and again, until its conditions hold."""
 
-from ralph.project import feature_branch
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +11,9 @@ from ralph.model.events import Notice, StoryAdded, StoryInfo
 from ralph.model.policy import Policy
 from ralph.model.story import Task
 from ralph.model.text import clip, decode, one_line
-from ralph.project import runner_files
+from ralph.project import feature_branch, runner_files
 from ralph.project.locations import Project
-from ralph.runner import branch_setup, final_checks
+from ralph.runner import final_checks
 from ralph.runner.branch import EventsOf
 from ralph.runner.context import Run
 from ralph.runner.goal_spec import GoalSpec
