@@ -36,7 +36,9 @@ def inject():
 
 def count(event, arguments):
     global seen
-    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(arguments[0], int)
+    writes = (
+        event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(arguments[0], int)
+    )
     if writes or event in ("subprocess.Popen", "os.rename"):
         with lock:
             seen += 1

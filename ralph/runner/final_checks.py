@@ -29,7 +29,7 @@ def kept_steps(data: bytes | None) -> dict[str, list[Step]]:
     """The contents of browser-steps.json, by story id."""
     try:
         return {id: validate_steps(steps) for id, steps in json.loads(decode(data or b"{}")).items()}
-    except (ValueError, AttributeError) as error:
+    except (ValueError, AttributeError, RecursionError) as error:
         raise RalphError(
             f"browser-steps.json cannot be read: {error}. Mend it, or restore it from git."
         ) from None

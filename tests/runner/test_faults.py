@@ -12,7 +12,9 @@ from harness import DONE, ROOT, Repo, proven, wait_for
 
 pytestmark = pytest.mark.slow
 
-COMMIT = "echo mine > mine.txt && git add mine.txt && git commit -qm Mine mine.txt && git rev-parse HEAD > ../mine"
+COMMIT = (
+    "echo mine > mine.txt && git add mine.txt && git commit -qm Mine mine.txt && git rev-parse HEAD > ../mine"
+)
 FAULTS = [
     "error EIO",
     "error ENOSPC",
@@ -114,7 +116,9 @@ def test_work_is_parked_when_the_temporary_folder_is_gone(project):
 def small_disk(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk], capture_output=True).returncode:
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk], capture_output=True
+    ).returncode:
         pytest.skip("only root can mount a disk")
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)

@@ -25,6 +25,7 @@ from ralph.system import files
 from ralph.verify.job import Outcome
 
 _DEFAULT_ITERATIONS = 10
+_LARGEST_PROMPT = 1 << 20
 _COMMAND_NOT_FOUND = 127
 _CRITERION = "The change is honest progress on the task. It need not finish it."
 
@@ -152,7 +153,7 @@ class LoopGoal(Goal):
     def land(self, task: Task, outcome: Outcome, events_of: EventsOf) -> None:
         branch = self.run.branch
         written = self.guardrails_with(outcome.lesson)
-        if outcome.files and (prompt := files.read(self._path)):  # with a person's edits, if any
+        if outcome.files and (prompt := _read_if_small(self._path)):  # with a person's edits, if any
             branch.files.accept(self._path, prompt)
             written[self._path] = prompt
         summary = one_line(outcome.reply.summary.partition("<promise>")[0], 60)
@@ -220,10 +221,16 @@ class LoopGoal(Goal):
             files.write(self._path, self.run.branch.files.read(self._path))
 
 
+def _read_if_small(path: Path) -> bytes | None:
+    return files.read(path) if path.is_file() and path.stat().st_size <= _LARGEST_PROMPT else None
+
+
 def _read_prompt(path: Path) -> str:
-    data = files.read(path)
-    if data is None:
+    if not path.is_file():
         raise RalphError(f"{path} is missing. Write the agent's task in it.")
+    data = _read_if_small(path)
+    if data is None:
+        raise RalphError(f"{path} is over 1 MB, which is too long for a prompt. Shorten it.")
     text = decode(data, "replace").strip()
     if not text:
         raise RalphError(f"{path} is empty. Write the agent's task in it.")
