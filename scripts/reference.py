@@ -22,7 +22,8 @@ CONFIGURATION = f"""# Settings
 {GENERATED}
 
 `ralph.toml` at the repository's root is optional; `ralph init` writes a short one. Flags beat it, and
-it beats detection. Durations are written like `"500ms"`, `"90s"` or `"1h30m"`, and sizes like `"500KB"` or `"2GB"`.
+it beats detection. Durations are written like `"500ms"`, `"90s"` or `"1h30m"`,
+and sizes like `"500KB"` or `"2GB"`.
 
 ```toml
 protect = ["migrations/**"]

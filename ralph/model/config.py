@@ -69,6 +69,9 @@ class Check(SettingsTable):
     run: str = Field(description="A shell command that must exit 0.")
     junit: str | None = Field(None, description="The JUnit XML that it writes; may be a glob.")
     timeout: Duration = Field(15 * 60, description="If not set, `limits.check_time` applies.")
+    runs_to_end: bool = Field(
+        False, description="Your word that it goes on after a failure. Needed only if ralph cannot tell."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,24 +1,51 @@
 """The files of a workspace, seen through an index of ralph's own, which no agent's git command can fool."""
 
 import contextlib
+import json
 import os
 import shutil
-import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from ralph.model.base import Model
+from ralph.model.config import DEFAULT_FILE_SIZE
+from ralph.project import file_kinds
+from ralph.project.workspace import attic
 from ralph.project.workspace.ignored import IgnoredFiles, bring_back
+from ralph.project.workspace.large_files import LargeFiles
+from ralph.project.workspace.spelling import Spelling
+from ralph.project.workspace.submodules import Review, State, Submodules
 from ralph.system import files
-from ralph.system.git import GITLINK, Git
+from ralph.system.git import GITLINK, Git, TreeEntry, conversions, submodules
+
+
+class _Notes(Model):
+    """What cannot be told from the files after a crash. It is stored: add fields with defaults."""
+
+    size_limit: int = DEFAULT_FILE_SIZE
+    spellings: dict[str, str] = {}
+    submodules: dict[str, State] | None = None
+    """While an agent is at work: those that were dirty before it began."""
 
 
 class WorkingTree:
-    """`tree` and `status` are those of the last snapshot. ralph's index is kept in `folder`."""
+    """`tree` and `status` are those of the last snapshot. ralph's index is kept in `folder`.
 
-    def __init__(self, user_git: Git, folder: Path, *, crashed: bool) -> None:
-        self.root, self.index, self._folder = user_git.root, folder / "index", folder
-        self.git = replace(user_git, index=self.index)
+    `warn` tells the person of what is moved aside. If `crashed`, the size limit is that of the crashed run.
+    """
+
+    def __init__(
+        self,
+        user_git: Git,
+        folder: Path,
+        *,
+        crashed: bool,
+        warn: Callable[[str], None] = lambda _: None,
+        size_limit: int = DEFAULT_FILE_SIZE,
+    ) -> None:
+        self.root, self.index, self._notes_file = user_git.root, folder / "index", folder / "tree.json"
+        self.git, self._user_git, self._warn = replace(user_git, index=self.index), user_git, warn
         files.remove(folder / "index.lock")
         if not (crashed and self.index.exists()):
             files.remove(self.index)
@@ -26,20 +53,39 @@ class WorkingTree:
                 shutil.copy2(user_git.git_dir / "index", self.index)
         bring_back(folder / "aside", self.root)
         self.status = self.git.status()
-        self.tree = self.git.write_tree()
-        self.ignored = IgnoredFiles(self.root, folder / "aside", self.status.ignored)
+        self.tree = self._before_agent = self.git.write_tree()
+        self.ignored = IgnoredFiles(self.git, folder / "aside", self.status)
         self.overlooked = frozenset(self.git.indexed()[1])
         """Files that the user told git to overlook, with skip-worktree or assume-unchanged."""
         self._user_editable: set[str] = set()
         self._index_holds_tree = True
         """False while the index is being changed, and so after a full disk has cut that short."""
 
+        self._notes = _read_notes(self._notes_file) if crashed else _Notes(size_limit=size_limit)
+        self.large = LargeFiles(self.root, self._notes.size_limit, warn)
+        self.submodules = Submodules(self.git, folder / "submodules", self.large, warn)
+        self._spelling = Spelling(self.git, user_git)
+        if crashed:
+            self._spelling.accepted = dict(self._notes.spellings)
+            if self._notes.submodules is not None:
+                self.after_agent()
+        else:
+            self._spelling.accept(self.status)
+            self._user_editable.update(self.large.among(self.git, self.status.changed + self._new_files()))
+            self._note(submodules=None)
+
     def snapshot(self) -> str:
-        """The tree of the files as they are now."""
-        self.status = self.git.status()
-        self.ignored.update(self.status.ignored)
-        new = [path for path in self._untracked_work() if not path.endswith("/")]
-        names = [path for path in self.status.changed + new if path not in self._user_editable]
+        """The tree of the files as they are now. One that is too large for git is moved aside."""
+        status = self.status = self.git.status()
+        self.ignored.update(status)
+        entries: dict[str, TreeEntry | None] = dict.fromkeys(self._spelling.correct(status))
+        unedited = conversions.unedited(self.git, status.modified)
+        entries |= self._back_at_head(status.modified.keys() - unedited - entries.keys())
+        status.changed = [path for path in status.changed if path not in unedited and path not in entries]
+        if entries:
+            self._index_holds_tree = False
+            self.git.set_entries(entries, len(self.tree))
+        names = [path for path in status.changed + self._new_files() if path not in self._user_editable]
         if names or not self._index_holds_tree:
             self.take_in(names)
         return self.tree
@@ -53,18 +99,30 @@ class WorkingTree:
         if not changes:
             return
         self._index_holds_tree = False
+        self.submodules.take_out(changes)
         for path, old, new in changes:
             if new is None and old and old.mode != GITLINK:
                 files.remove_with_empty_folders(self.root, path)
+        written = [path for path, _, new in changes if new and new.mode != GITLINK]
+        self._clear_the_way(written)
         self.git.set_entries({path: new for path, _, new in changes}, len(tree))
-        self.git.check_out(path for path, _, new in changes if new and new.mode != GITLINK)
+        self.git.check_out(written)
         self.tree, self._index_holds_tree = tree, True
+        self._spelling.rename_folders(changes)
+        self._spelling.accept()
+        self.submodules.follow(changes)
 
     def take_in(self, names: Iterable[str]) -> None:
-        """Count these files as part of the tree, even if they are ignored."""
+        """Count these files as part of the tree, even if they are ignored, unless they are too large."""
+        names = list(names)
+        large = set(self.large.among(self.git, names))
         self._index_holds_tree = False
-        self.tree = self.git.stage(names)
+        self.tree = self.git.stage(name for name in names if name not in large)
         self._index_holds_tree = True
+        if large:
+            for name in sorted(large):
+                self.large.move_aside(self.git, self.root / name)
+            self.git.check_out(large & self.git.indexed()[0])
 
     def leave_out(self, names: list[str]) -> None:
         """Count these new files as built: they stay where they are, and are never committed."""
@@ -78,21 +136,80 @@ class WorkingTree:
 
     def touch_changes(self, since: float) -> None:
         """Touch the last snapshot's changes that kept an old time, or Make would not rebuild from them."""
-        for name in self.status.changed + self.status.untracked:
+        for name in self.status.changed + self._new_files():
             path = self.root / name
             with contextlib.suppress(OSError):
                 if path.lstat().st_mtime < since - 1 and files.changed_since(path, since):
                     os.utime(path, follow_symlinks=False)
 
-    def nested_repositories(self) -> list[str]:
+    def before_agent(self) -> None:
+        """Note what is not the agent's doing, for `after_agent`."""
+        self._before_agent = self.tree
+        self.large.moved.clear()
+        has_submodules = self.status.submodules or submodules.declared(self.git)
+        dirty = self.git.status().submodules if has_submodules else []
+        self._note(submodules=self.submodules.states(self.git, dirty))
+
+    def after_agent(self) -> Review:
+        """Complete the last snapshot with what only an agent may change, and put submodules back."""
+        self._take_in_conversions()
+        added = self.submodules.added(name for name in self.status.untracked if name.endswith("/"))
+        if added:
+            self.take_in(added)
+        review = self.submodules.review([*self.status.submodules, *added], self._notes.submodules or {})
+        if review.moved:
+            self.take_in(review.moved)
+        self._note(submodules=None)
+        if added:
+            review.moved += added
+            self.ignored.update(self.git.status())
+        return review
+
+    def _new_files(self) -> list[str]:
         """`git status` lists every untracked file by itself, but another repository as a folder."""
-        return [path for path in self._untracked_work() if path.endswith("/")]
+        return [
+            path for path in self.status.untracked if not path.endswith("/") and self.ignored.is_work(path)
+        ]
 
-    def dissolve(self, repository: str) -> Path:
-        """Turn a nested repository into plain files. Its history moves to the returned folder."""
-        target = self._folder / "nested" / f"{time.time_ns()}.git"
-        files.move(self.root / repository / ".git", target)
-        return target
+    def _back_at_head(self, modified: Iterable[str]) -> dict[str, TreeEntry | None]:
+        """Files whose edit was undone. Taken in again, they would be converted, and differ in every line."""
+        at_head = {path: self.status.at_head[path] for path in modified if path in self.status.at_head}
+        return {
+            path: TreeEntry(*at_head[path])
+            for path in conversions.attributes(self.git, at_head)
+            if conversions.is_verbatim(self.root / path, at_head[path][1])
+        }
 
-    def _untracked_work(self) -> list[str]:
-        return [path for path in self.status.untracked if self.ignored.is_work(path)]
+    def _take_in_conversions(self) -> None:
+        """Honour `git add --renormalize` for the files whose attributes the agent has changed."""
+        if not any(path.endswith(".gitattributes") for path in self.status.changed + self.status.untracked):
+            return
+        staged = self._user_git.modified_in_index(self.tree)
+        with self.git.scratch_index(self._before_agent) as before:
+            old = conversions.attributes(before, staged, of_index=True)
+        new = conversions.attributes(self.git, staged, of_index=True)
+        if names := [path for path in staged if old.get(path) != new.get(path)]:
+            self.git.forget_times(names)
+            self.take_in(names)
+
+    def _clear_the_way(self, names: list[str]) -> None:
+        """git would delete a folder that stands where a file belongs, with all that no snapshot holds."""
+        for name in names:
+            folder = self.root / name
+            if folder.is_dir() and not folder.is_symlink():
+                inside = (str(path.relative_to(self.root)) for path in folder.rglob("*") if not path.is_dir())
+                if not all(file_kinds.is_never_committed(path) for path in inside):
+                    place = attic.move_in(self.git, folder, name)
+                    self._warn(f"The folder {name} stood where a file belongs, and was moved to {place}")
+
+    def _note(self, submodules: dict[str, State] | None) -> None:
+        self._notes = _Notes(
+            size_limit=self.large.limit, spellings=self._spelling.accepted, submodules=submodules
+        )
+        files.write(self._notes_file, json.dumps(self._notes.model_dump()).encode())
+
+
+def _read_notes(file: Path) -> _Notes:
+    with contextlib.suppress(ValueError):
+        return _Notes.model_validate(json.loads(files.read(file) or b""))
+    return _Notes()

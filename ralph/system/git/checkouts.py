@@ -1,7 +1,9 @@
 """Whole working trees: worktrees, submodules, and plain copies of a commit."""
 
+import os
 from pathlib import Path
 
+from ralph.system.git import submodules
 from ralph.system.git.command import split_fields
 from ralph.system.git.repository import GITLINK, Git
 
@@ -19,24 +21,45 @@ def forget_worktree(git: Git, path: Path) -> None:
     git.try_run("worktree", "remove", "--force", "--force", str(path))
 
 
+def worktrees_within(git: Git, folder: Path) -> list[Path]:
+    """The repository's worktrees that lie below the folder."""
+    notes = git.common_dir.glob("worktrees/*/gitdir")
+    paths = [
+        (note.parent / os.fsdecode(note.read_bytes()).removesuffix("\n")).resolve().parent for note in notes
+    ]
+    return [path for path in paths if folder.resolve() in path.parents]
+
+
+def repair_worktree(git: Git, path: Path) -> None:
+    """Tell git that one has moved here."""
+    git.try_run("worktree", "repair", str(path))
+
+
 def check_out_detached(git: Git, commit: str) -> None:
     """Overwrites whatever is in the working tree."""
     git.run("checkout", "-qf", "--detach", commit)
 
 
-def init_submodules(git: Git) -> None:
-    if (git.root / ".gitmodules").exists():
-        git.try_run("submodule", "update", "--init", "--recursive")
+def init_submodules(git: Git) -> dict[str, str]:
+    """Returns git's complaint for each that cannot be fetched."""
+    paths = [path for path in submodules.declared(git) if submodules.pinned(git, path)]
+    return {path: problem for path in paths if (problem := submodules.initialise(git, path))}
 
 
-def reset_submodule(git: Git, path: str) -> bool:
-    """Stash its changes, and check out the commit that the index names. False if it is no repository."""
-    submodule = Git.find(git.root / path)
-    if submodule is None:
-        return False
-    submodule.try_run("stash", "push", "--include-untracked", "--message", "ralph")
-    git.try_run("submodule", "update", "--no-fetch", "--", path)
-    return True
+def repository_at(folder: Path) -> Git | None:
+    """The repository or worktree whose top this very folder is."""
+    git = Git.find(folder) if (folder / ".git").exists() else None
+    return git if git and git.root.samefile(folder) else None
+
+
+def has_remote(git: Git) -> bool:
+    return bool(git.run("remote"))
+
+
+def has_own_commits(git: Git) -> bool:
+    """Whether HEAD has commits that no ref has but its own branch."""
+    own = f"--exclude=refs/heads/{git.branch()}"
+    return bool(git.try_run("rev-list", "-1", "HEAD", "--not", own, "--glob=refs/*"))
 
 
 def export(git: Git, commit: str, target: Path) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-import subprocess
+import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -11,13 +11,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph.model.errors import RalphError
-from ralph.system.git.command import KILLED_WITH_GROUP, GitCommand, GitError, join_fields, split_fields
+from ralph.system.git import patches
+from ralph.system.git.command import GitCommand, GitError, ask_in, join_fields, split_fields
 from ralph.system.git.status import Status, parse_status
 
 GITLINK, SYMLINK = "160000", "120000"
 """The modes of a submodule and of a symbolic link."""
 _ABSENT = "000000"
-_RALPH_AS_AUTHOR = {
+_ALL_SUBMODULES = "--ignore-submodules=none"  # `ignore = all` in .gitmodules hides one even from diff-tree
+_STREAMED = ("core.bigFileThreshold=32m",)  # git holds a smaller file in memory while it hashes it
+RALPH_AS_AUTHOR = {
     "GIT_AUTHOR_NAME": "ralph",
     "GIT_AUTHOR_EMAIL": "ralph@localhost",
     "GIT_COMMITTER_NAME": "ralph",
@@ -44,18 +47,16 @@ class Git(GitCommand):
     @staticmethod
     def find(start: Path) -> "Git | None":
         """The repository that the folder lies in, if any."""
-        argv = ["git", "rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"]
-        try:
-            done = subprocess.run(argv, cwd=start, capture_output=True, check=False)
-        except FileNotFoundError as error:
-            raise RalphError(f"Cannot run git in {start}: {error}. Install git, or check the path.") from None
-        if done.returncode in KILLED_WITH_GROUP:
-            return Git.find(start)
-        if b"dubious ownership" in done.stderr:
-            raise GitError(os.fsdecode(done.stderr).strip())
-        if done.returncode:
+        if not start.is_dir():
+            raise RalphError(f"Cannot run git in {start}, as there is no such folder. Check the path.")
+        code, out, err = ask_in(
+            start, "rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"
+        )
+        if "dubious ownership" in err:
+            raise GitError(err)
+        if code:
             return None
-        lines = os.fsdecode(done.stdout).removesuffix("\n").split("\n")
+        lines = os.fsdecode(out).removesuffix("\n").split("\n")
         root, git_dir, common_dir = ((start / line).resolve() for line in lines)
         return Git(root, git_dir, common_dir)
 
@@ -110,7 +111,7 @@ class Git(GitCommand):
         """A commit that only holds a tree for ralph. It needs no identity and no signature."""
         options = ["-p", parent] if parent else []
         text = message.encode(errors="replace")
-        return self.run("commit-tree", *options, tree, stdin=text, env=_RALPH_AS_AUTHOR)
+        return self.run("commit-tree", *options, tree, stdin=text, env=RALPH_AS_AUTHOR)
 
     # Trees
 
@@ -127,10 +128,20 @@ class Git(GitCommand):
     def files(self, tree: str) -> list[str]:
         return split_fields(self.run("ls-tree", "-r", "-z", "--name-only", tree))
 
+    def blobs_by_size(self, tree: str, over: int) -> dict[int, list[str]]:
+        """The tree's blobs of more than so many bytes. Empty if there is no such tree."""
+        found: dict[int, list[str]] = {}
+        for record in split_fields(self.try_run("ls-tree", "-r", "-z", "--long", tree)):
+            _, kind, blob, size = record.partition("\t")[0].split()
+            if kind == "blob" and int(size) > over:
+                found.setdefault(int(size), []).append(blob)
+        return found
+
     def changes(self, old: str, new: str) -> list[Change]:
         if old == new:
             return []
-        return _parse_changes(split_fields(self.run("diff-tree", "-r", "-z", "--no-renames", old, new)))
+        output = self.run("diff-tree", "-r", "-z", "--no-renames", _ALL_SUBMODULES, old, new)
+        return _parse_changes(split_fields(output))
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return [change.path for change in self.changes(old, new)]
@@ -140,14 +151,16 @@ class Git(GitCommand):
         if old == new:
             return [], ""
         options = ("-r", "-z", "--raw", "-p", "--no-renames", "--no-ext-diff", "--no-textconv")
-        output = self.raw("diff-tree", *options, old, new, config=["core.bigFileThreshold=4m"])
+        output = self.raw(
+            "diff-tree", *options, _ALL_SUBMODULES, old, new, config=["core.bigFileThreshold=4m"]
+        )
         if not output:
             return [], ""
         records, _, patch = output.partition(b"\0\0")
         return _parse_changes(os.fsdecode(records).split("\0")), patch.decode(errors="replace")
 
     def patch(self, old: str, new: str) -> str:
-        return self.diff(old, new)[1]
+        return patches.patch(self, old, new)
 
     def grep(self, tree: str, pattern: str, pathspecs: Iterable[str], *, lines_after: int = 0) -> str:
         """The lines that match an extended regular expression."""
@@ -170,16 +183,25 @@ class Git(GitCommand):
         """The tree of `onto` with the change from `old` to `new`; or None and the paths in conflict."""
         if old == onto:
             return new, []
+        changes, theirs = self.changes(old, new), set(self.changed_paths(old, onto))
+        their_folders = {folder for path in theirs for folder in _folders(path)}
+        shared, apart = {}, {}
+        for path, _, entry in changes:
+            if path in theirs or path in their_folders or not theirs.isdisjoint(_folders(path)):
+                shared[path] = entry
+            else:
+                apart[path] = entry
         with self.scratch_index(onto) as git:
-            patch = Path(f"{git.index}.patch")  # it may be too large to hold in memory
-            options = ("-p", "--binary", "--full-index", "--no-renames", f"--output={patch}")
-            self.run("diff-tree", *options, old, new)
-            if patch.stat().st_size == 0:
+            git.set_entries(apart, len(onto))
+            if not shared or git._merge_into_index(old, self.edited(old, shared)):
                 return git.write_tree(), []
-            if git.try_run("apply", "--cached", "--3way", "--whitespace=nowarn", str(patch)) is not None:
-                return git.write_tree(), []
-        theirs = set(self.changed_paths(old, onto))
-        return None, [path for path in self.changed_paths(old, new) if path in theirs]
+        return None, list(shared)
+
+    def _merge_into_index(self, old: str, new: str) -> bool:
+        patch = Path(f"{self.index}.patch")  # it may be too large to hold in memory
+        options = ("-p", "--binary", "--full-index", "--no-renames", _ALL_SUBMODULES, f"--output={patch}")
+        self.run("diff-tree", *options, old, new)
+        return self.try_run("apply", "--cached", "--3way", "--whitespace=nowarn", str(patch)) is not None
 
     # The index and the working tree
 
@@ -203,10 +225,15 @@ class Git(GitCommand):
                 shutil.copy2(self.git_dir / "index", copy)
             return replace(self, index=copy).write_tree()
 
-    def status(self) -> Status:
-        options = ("--branch", "--no-ahead-behind", "-uall", "--ignored=matching", "--ignore-submodules=none")
+    def status(self, *, as_configured: bool = False) -> Status:
+        """With `as_configured`, it lacks what the user has told git to ignore in submodules."""
+        options = ["--branch", "--no-ahead-behind", "-uall", "--ignored=matching"]
+        if not as_configured:
+            options.append(_ALL_SUBMODULES)
         env = {} if self.index else {"GIT_OPTIONAL_LOCKS": "0"}  # leave the user's index alone
-        output = self.run("status", "--porcelain=v2", "-z", "--no-renames", *options, env=env)
+        output = self.run(
+            "status", "--porcelain=v2", "-z", "--no-renames", *options, env=env, config=_STREAMED
+        )
         return parse_status(split_fields(output))
 
     def indexed(self) -> tuple[set[str], list[str]]:
@@ -214,16 +241,42 @@ class Git(GitCommand):
         records = split_fields(self.try_run("ls-files", "-v", "-z"))
         return {record[2:] for record in records}, [record[2:] for record in records if record[0] in "Shs"]
 
+    def tracks(self, folder: str) -> bool:
+        """Whether the index has any file in it."""
+        return bool(self.run("ls-files", "--", f":(literal){folder}"))
+
+    def modified_in_index(self, tree: str) -> list[str]:
+        """The files that both the index and the tree have, with different contents."""
+        options = ("--cached", "-z", "--name-only", "--no-renames", "--diff-filter=M", "--ignore-submodules")
+        return split_fields(self.run("diff-index", *options, tree, "--"))
+
+    def forget_times(self, paths: Iterable[str]) -> None:
+        """Have git read these files again, though they look unchanged."""
+        wanted = set(paths)
+        records = split_fields(self.run("ls-files", "--stage", "-z"))
+        again = [record for record in records if record.partition("\t")[2] in wanted]
+        self.run("update-index", "-z", "--index-info", stdin=join_fields(again))
+
+    def ignores_case(self) -> bool:
+        return self.try_run("config", "--type=bool", "core.ignorecase") == "true"
+
+    def untracked_minding_case(self) -> list[str]:
+        """The files that are neither ignored nor in the index under exactly their name."""
+        options = ("-z", "--others", "--exclude-standard")
+        return split_fields(self.run("ls-files", *options, config=["core.ignorecase=false"]))
+
     def stage(self, paths: Iterable[str]) -> str:
         """Take these paths from the working tree into the index, ignored or not, and return its tree."""
         names = list(paths)
         folders = {folder for name in names for folder in Path(name).parents[:-1]}
         links = tuple(f"{folder}/" for folder in folders if (self.root / folder).is_symlink())
-        if links:  # git refuses to look for a file whose folder has become a link
-            gone = [name for name in names if name.startswith(links)]
+        # git refuses to look for a file whose folder has become a link, or that has become a pipe.
+        gone = {name for name in names if name.startswith(links) or _is_special(self.root / name)}
+        if gone:
             self.run("update-index", "--force-remove", "-z", "--stdin", stdin=join_fields(gone))
-        rest = [name for name in names if not name.startswith(links)]
-        self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join_fields(rest))
+        rest = [name for name in names if name not in gone]
+        options = ("--add", "--remove", "--replace", "-z", "--stdin")
+        self.run("update-index", *options, stdin=join_fields(rest), config=_STREAMED)
         return self.write_tree()
 
     def set_entries(self, entries: Mapping[str, TreeEntry | None], hash_length: int) -> None:
@@ -252,6 +305,16 @@ class Git(GitCommand):
 
     def ignored(self, paths: Iterable[str]) -> list[str]:
         return split_fields(self.try_run("check-ignore", "-z", "--stdin", stdin=join_fields(paths)))
+
+
+def _folders(path: str) -> list[str]:
+    return [path[:end] for end, char in enumerate(path) if char == "/"]
+
+
+def _is_special(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return stat.S_IFMT(path.lstat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+    return False
 
 
 def _parse_changes(fields: list[str]) -> list[Change]:

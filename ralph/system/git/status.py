@@ -15,6 +15,10 @@ class Status:
     ignored: list[str] = field(default_factory=list)
     submodules: list[str] = field(default_factory=list)
     """Those that hold work of their own."""
+    modified: dict[str, str] = field(default_factory=dict)
+    """Of `changed`, the plain files of which only the contents differ, with their blobs in the index."""
+    at_head: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """Of those, the ones that HEAD has with other contents than the index, with that mode and blob."""
 
 
 def parse_status(records: list[str]) -> Status:
@@ -30,6 +34,7 @@ def parse_status(records: list[str]) -> Status:
                 status.ignored.append(rest)
             case "1":
                 _add_tracked(status, rest.split(" ", 7))
+                _add_blobs(status, rest.split(" ", 7))
             case "u":  # in conflict
                 _add_tracked(status, rest.split(" ", 9))
     return status
@@ -40,6 +45,14 @@ def _add_header(status: Status, name: str, value: str) -> None:
         status.head = value
     elif name == "branch.head" and value != "(detached)":
         status.branch = value
+
+
+def _add_blobs(status: Status, fields: list[str]) -> None:
+    codes, _, head_mode, index_mode, mode, head_blob, index_blob, path = fields
+    if codes[1] == "M" and mode == index_mode and mode.startswith("100"):
+        status.modified[path] = index_blob
+        if mode == head_mode and head_blob != index_blob:
+            status.at_head[path] = (mode, head_blob)
 
 
 def _add_tracked(status: Status, fields: list[str]) -> None:

@@ -3,12 +3,11 @@
 import os
 from pathlib import Path
 
-from ralph.model.events import Notice
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
-from ralph.system.git import SYMLINK, checkouts
-from ralph.verify.guards import contents
+from ralph.system.git import SYMLINK
+from ralph.verify.guards import contents, repositories
 from ralph.verify.guards.rejection import hidden_work as hidden_work
 from ralph.verify.guards.rejection import rejection as rejection
 from ralph.verify.stage_results import Results
@@ -23,8 +22,7 @@ def guards(verification: Verification) -> Results:
         contents.instructions,
         _newly_ignored,
         _links,
-        _nested_repositories,
-        _submodules,
+        repositories.nested_repositories,
     ):
         if verdict := guard(verification):
             results += verification.report(verdict)
@@ -72,47 +70,3 @@ def _links(verification: Verification) -> Verdict | None:
     verification.put_back(names, "links that lead out of the repository")
     advice = "The commit would lack what they point to, so they have been put back."
     return hidden_work(f"linked {listed(names)} to something outside the repository", advice)
-
-
-def _nested_repositories(verification: Verification) -> Verdict | None:
-    """One that the work declares in .gitmodules is a new submodule, and is welcome."""
-    workspace, diff = verification.workspace, verification.diff
-    declared = diff.texts(".gitmodules")[1] if ".gitmodules" in diff.changes else ""
-    submodules, names = [], []
-    for folder in workspace.files.nested_repositories():
-        path = folder.removesuffix("/")
-        if f"path = {path}\n" in declared:
-            submodules.append(path)
-        else:
-            names.append(folder)
-    if submodules:
-        workspace.files.take_in(submodules)
-    if not names:
-        return None
-    tree = workspace.tree
-    for name in names:
-        history = workspace.files.dissolve(name)
-        _warn(verification, f"The history of the nested repository {name} was moved to {history}")
-    workspace.files.snapshot()
-    workspace.restore(tree, "work in a nested repository")
-    advice = (
-        "A commit cannot hold the files of another repository, so they were taken out. Do not run `git init`."
-    )
-    return hidden_work(f"made a nested repository at {listed(names)}", advice)
-
-
-def _submodules(verification: Verification) -> Verdict | None:
-    names = verification.workspace.files.status.submodules
-    if not names:
-        return None
-    for name in names:
-        if checkouts.reset_submodule(verification.workspace.git, name):
-            _warn(
-                verification, f"Put back the submodule {name}. Its changes are in its own stash and reflog."
-            )
-    advice = "This repository's commit would lack that work, so it has been put back."
-    return hidden_work(f"changed the submodule {listed(names)}", advice)
-
-
-def _warn(verification: Verification, message: str) -> None:
-    verification.workspace.emit(Notice(story=verification.job.task.id, level="warning", message=message))
