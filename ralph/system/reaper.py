@@ -2,7 +2,8 @@
 
 A process group is not enough: agents start their commands in new sessions. So a mark is inherited in two
 ways: through the environment, and on Linux through the limit on file locks, which the kernel has long
-ignored and which survives `env -i`. A watcher ends all marked processes if the runner is killed.
+ignored and which survives `env -i`. A mark cannot always be read: macOS hides the environment of its own
+programs. So a running program's `Family` is followed too. A watcher ends them all if the runner is killed.
 
 The watcher runs this file as a script, so it imports nothing of ralph's.
 """
@@ -18,7 +19,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import psutil
@@ -26,11 +27,15 @@ import psutil
 _RLIMIT_LOCKS = 10  # the `resource` module has no name for it
 _MARKS_PER_RUNNER = 1 << 24
 _GRACE = 3.0
-# Waits for the runner's pipe to close. Its last line is "done", or a file to touch after the sweep.
+_CLOCK_SLACK = 2.0  # seconds by which the time at which a process started may be off
+# Waits for the runner's pipe to close. A line that begins with "+" lists the sessions of its programs.
+# The last of the other lines is "done", or a file to touch after the sweep.
 _WATCH = """
-while IFS= read -r line; do last=$line; done
+while IFS= read -r line; do
+    case $line in +*) sessions=${line#+} ;; *) last=$line ;; esac
+done
 [ "$last" = done ] && exit
-"$@"
+"$@" $sessions
 [ -n "$last" ] && touch "$last"
 """
 
@@ -39,6 +44,52 @@ RUNNER = random.SystemRandom().randrange(1 << 20, 1 << 36)
 _serial = itertools.count(1)
 _lock = threading.Lock()
 _watcher: subprocess.Popen[bytes] | None = None
+_families: dict[int, "Family"] = {}
+"""Those of the programs that run now, by their marks."""
+
+
+class Family:
+    """A program's descendants, as far as repeated looks at the process table reveal them.
+
+    A process belongs if its parent does, or if a member began its session. That covers process groups,
+    which never span sessions, and it holds for orphans. It misses one whose parent both began a session
+    and left it between two looks.
+    """
+
+    def __init__(self, sessions: dict[int, float], strangers: Collection[int] = ()) -> None:
+        self.sessions = sessions
+        """The id of each, and a time at which it was known to be ours."""
+        self._members: set[int] = set()
+        self._strangers = set(strangers)
+        self._empty: set[int] = set()
+        self._lock = threading.Lock()
+
+    def look(self, also: Collection[int] = ()) -> set[int]:
+        """The members as they are now. `also` holds processes that are known to belong."""
+        with self._lock:
+            pids = set(psutil.pids())
+            self._members = (self._members & pids) | set(also)
+            self._strangers &= pids
+            newcomers = {pid: _parent(pid) for pid in pids - self._members - self._strangers}
+            sessions = {id: seen for id, seen in self.sessions.items() if not _is_reused(id, seen)}
+            while True:
+                sessions = {pid: time.time() for pid in self._members if _session(pid) == pid} | sessions
+                kin = {
+                    pid
+                    for pid, parent in newcomers.items()
+                    if parent in self._members or _session(pid) in sessions
+                }
+                if kin <= self._members:
+                    break
+                self._members |= kin
+            self._strangers |= newcomers.keys() - self._members
+            # One that seems empty is kept for one more look: its last member may just have left a child.
+            in_use = {_session(pid) for pid in self._members}
+            self.sessions = {
+                id: seen for id, seen in sessions.items() if id in in_use or id not in self._empty
+            }
+            self._empty = self.sessions.keys() - in_use
+            return set(self._members)
 
 
 def new_mark() -> int:
@@ -72,9 +123,42 @@ def tell_watcher(stamp: Path | str | None) -> None:
                 start_new_session=True,
             )
             atexit.register(_dismiss_watcher, _watcher)
-        if stamp is not None and _watcher.stdin:
-            with contextlib.suppress(OSError):
-                _watcher.stdin.write(os.fsencode(stamp) + b"\n")
+        if stamp is not None:
+            _send(os.fsencode(stamp))
+
+
+def _send(line: bytes) -> None:
+    if _watcher and _watcher.stdin:
+        with contextlib.suppress(OSError, ValueError):  # it has gone, or was dismissed
+            _watcher.stdin.write(line + b"\n")
+
+
+@contextlib.contextmanager
+def following(pid: int, mark: int, older: Collection[int]) -> Iterator[None]:
+    """For this long, `look` and `sweep` know the family of a program that leads a new session."""
+    _families[mark] = Family({pid: time.time()}, set(older) - {pid})
+    _send_sessions()
+    try:
+        yield
+    finally:
+        del _families[mark]
+        _send_sessions()
+
+
+def look(mark: int) -> None:
+    """Note the program's new descendants. Call this often: only a living parent leads to its child."""
+    family = _families[mark]
+    before = family.sessions
+    family.look()
+    if family.sessions != before:
+        _send_sessions()
+
+
+def _send_sessions() -> None:
+    with _lock:
+        families = list(_families.values())
+        words = [f"{id}:{seen:.0f}" for family in families for id, seen in family.sessions.items()]
+        _send(f"+{' '.join(words)}".encode())
 
 
 def _dismiss_watcher(watcher: subprocess.Popen[bytes]) -> None:
@@ -84,14 +168,20 @@ def _dismiss_watcher(watcher: subprocess.Popen[bytes]) -> None:
 
 
 def sweep(marks: range, older: Collection[int] = (), grace: float = _GRACE) -> None:
-    """End every process that bears one of the marks: TERM, then KILL once `grace` seconds have passed.
+    """End those that bear one of the marks, and their kin: TERM, then KILL after `grace` seconds.
 
     `older` holds the ids of processes that ran before the mark was made; their environment is not read.
     """
+    followed = [family for mark, family in _families.copy().items() if mark in marks]
+    kin = Family({}, older)
     deadline = time.monotonic() + grace
     asked: set[int] = set()
     while True:
-        found = [pid for pid in psutil.pids() if _bears(pid, marks, read_environment=pid not in older)]
+        ours = {pid for pid in psutil.pids() if _bears(pid, marks, read_environment=pid not in older)}
+        ours = ours.union(*(family.look() for family in followed))
+        if ours or asked:
+            ours = kin.look(also=ours)
+        found = [pid for pid in ours if pid != os.getpid() and _is_alive(pid)]
         if not found:
             return
         overdue = time.monotonic() - deadline
@@ -122,16 +212,47 @@ def end_inside_out(pid: int) -> None:
 
 
 def _bears(pid: int, marks: range, read_environment: bool) -> bool:
-    """Whether this is a living process, other than ours, with one of the marks."""
+    """Whether this is a process, other than ours, with one of the marks."""
     try:
         found = sys.platform == "linux" and resource.prlimit(pid, _RLIMIT_LOCKS)[0] in marks
         if not found and read_environment:
             value = psutil.Process(pid).environ().get(f"RALPH_MARK_{marks.start // _MARKS_PER_RUNNER}", "")
             found = value.isdigit() and int(value) in marks
-        return found and pid != os.getpid() and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        return found and pid != os.getpid()
     except (OSError, psutil.Error):
         return False
 
 
+def _is_alive(pid: int) -> bool:
+    """One that we may not signal does not count, as there is no use in waiting for it."""
+    try:
+        os.kill(pid, 0)
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except (OSError, psutil.Error):
+        return False
+
+
+def _parent(pid: int) -> int | None:
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid).ppid()
+    return None
+
+
+def _session(pid: int) -> int | None:
+    with contextlib.suppress(OSError):
+        return os.getsid(pid)
+    return None
+
+
+def _is_reused(session: int, seen: float) -> bool:
+    """Whether the id has gone to another process, as it may have while the runner was suspended."""
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(session).create_time() > seen + _CLOCK_SLACK
+    return False
+
+
 if __name__ == "__main__":
-    sweep(marks_of(int(sys.argv[1])), grace=0.5)
+    _marks = marks_of(int(sys.argv[1]))
+    _pairs = (word.split(":") for word in sys.argv[2:])
+    _families[_marks.start] = Family({int(id): float(seen) for id, seen in _pairs})
+    sweep(_marks, grace=0.5)

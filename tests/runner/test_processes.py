@@ -3,9 +3,12 @@
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from harness import DONE, FLIP, RALPH, replies, wait_for
+
+from ralph.system.reaper import Family
 
 pytestmark = pytest.mark.slow
 
@@ -15,9 +18,60 @@ sleep 300 &
 os.fork() or (os.setsid(), os.execve("/bin/sleep", ["sleep", "300"], os.environ))'
 (trap '' TERM; exec sleep 300) >/dev/null 2>&1 &
 """
+# Python that drops both marks, as macOS hides them, and then leaves the session, or only the process group.
+HIDES = """import os, resource, signal, sys, time
+if sys.platform == "linux":
+    resource.setrlimit(10, (-1, -1))
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+os.setpgid(0, 0) if sys.argv[1] == "group" else os.setsid()
+if sys.argv[1] == "orphan":
+    time.sleep(1)
+    os.fork() and os._exit(0)
+open(sys.argv[2], "w")
+os.execve("/bin/sleep", ["sleep", "300"], {})
+"""
+
+
+def hidden_daemons(project):
+    """One stays the agent's child, one is an orphan in its session, and one an orphan in another."""
+    (project.outside / "hides.py").write_text(HIDES)
+    hides, ready = f"env -i {sys.executable} {project.outside}/hides.py", project.outside / "ready"
+    return f"""
+    {hides} child {ready}1 &
+    ({hides} group {ready}2 &)
+    {hides} orphan {ready}3 &
+    for n in 1 2 3; do until [ -e {ready}$n ]; do sleep 0.05; done; done
+    """
 
 
 class TestProcesses:
+    def test_descendants_whose_marks_cannot_be_read_end_with_their_attempt(self, project):
+        project.script(hidden_daemons(project) + DONE, story="US-001")
+        project.script(project.pause() + DONE, story="US-002")
+        run = project.start("run")
+        project.until_paused()
+        assert ["sleep", "300"] not in project.processes()
+        project.resume()
+        project.finish(run, 0)
+
+    def test_descendants_whose_marks_cannot_be_read_end_with_a_killed_runner_and_nothing_else_does(
+        self, project
+    ):
+        project.script(hidden_daemons(project) + project.pause())
+        run = project.start("run")
+        project.until_paused()
+        bystander = subprocess.Popen(["sleep", "301"], cwd=project.root, start_new_session=True)
+        project.started.append(bystander)
+        wait_for(lambda: project.processes().count(["sleep", "300"]) == 3)
+        run.kill()
+        wait_for(lambda: project.processes() == [["sleep", "301"]])
+
+    def test_a_session_id_that_has_gone_to_another_process_is_not_ours(self, project):
+        stranger = subprocess.Popen(["sleep", "301"], start_new_session=True)
+        project.started.append(stranger)
+        assert Family({stranger.pid: time.time()}).look() == {stranger.pid}
+        assert Family({stranger.pid: time.time() - 60}).look() == set()
+
     def test_no_descendant_outlives_its_attempt(self, project):
         unmarked = DAEMONS.replace("os.environ", "{}") if sys.platform == "linux" else DAEMONS
         project.script(unmarked + DONE, story="US-001")

@@ -8,6 +8,7 @@ HowEnded = Literal[
     "timeout",
     "idle",  # it printed nothing for too long
     "asked",  # the reader of its lines asked for that
+    "lingered",  # it had nothing more to do, but did not exit
 ]
 
 

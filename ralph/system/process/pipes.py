@@ -10,12 +10,18 @@ from typing import IO
 from ralph.system.capture import Capture, Lines
 from ralph.system.secrets import Secrets
 
+OnLine = Callable[[str], bool | None]
+"""Takes in a line. By returning True, it asks that the program be ended."""
+
 
 class Pipes:
-    """A child's two pipes. `both` gets the text of the two, and `on_line` each line of stdout."""
+    """A child's two pipes. `both` gets the text of the two, and each has its own reader of lines."""
 
-    def __init__(self, secrets: Secrets, both: Capture, on_line: Callable[[str], bool | None] | None) -> None:
-        self._secrets, self._both, self._on_line = secrets, both, on_line
+    def __init__(
+        self, secrets: Secrets, both: Capture, on_stdout: OnLine | None, on_stderr: OnLine | None
+    ) -> None:
+        self._secrets, self._both = secrets, both
+        self._on_stdout, self._on_stderr = on_stdout, on_stderr
         self._stdout, self._stderr = Capture(head=both.head), Capture(head=both.head)
         self._selector = selectors.PollSelector()
         self._pipes: list[IO[bytes]] = []
@@ -46,6 +52,9 @@ class Pipes:
         for key in list(self._selector.get_map().values()):
             self._take(key, b"")
 
+    def stop_passing_lines(self) -> None:
+        self._on_stdout = self._on_stderr = None
+
     def texts(self) -> tuple[str, str, str]:
         """Both together, stdout, and stderr."""
         return self._both.text(), self._stdout.text(), self._stderr.text()
@@ -64,7 +73,8 @@ class Pipes:
             return
         capture.add(text)
         self._both.add(text)
-        if self._on_line and capture is self._stdout:
+        on_line = self._on_stdout if capture is self._stdout else self._on_stderr
+        if on_line:
             for line in text.removesuffix("\n").split("\n"):
-                if self._on_line(line):
+                if on_line(line):
                     self.asked_to_end = True

@@ -15,23 +15,21 @@ import psutil
 
 from ralph.model.ending import Ending
 from ralph.system import reaper
+from ralph.system.cancel import TICK, Cancel
 from ralph.system.capture import Capture
-from ralph.system.git import KILLED_WITH_GROUP
+from ralph.system.git import KILLED_WITH_GROUP, own_environment
 from ralph.system.process import pipefail
-from ralph.system.process.cancel import TICK, Cancel
 from ralph.system.process.finished import Finished, HowEnded
-from ralph.system.process.pipes import Pipes
+from ralph.system.process.pipes import OnLine, Pipes
 from ralph.system.secrets import Secrets
 
-_TIME_TO_ANSWER = 2  # seconds, after SIGINT
+_TIME_TO_ANSWER = 2  # seconds, after SIGINT or SIGKILL
 _SIGNAL_DELAY = 0.5  # seconds by which a signal to a whole group may reach ralph later than its child
-# These would point a child's git at the repository or index of whoever started ralph.
-_GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
 def environment() -> dict[str, str]:
     """The variables that ralph's children start with."""
-    return {name: value for name, value in os.environ.items() if name not in _GIT_VARIABLES}
+    return own_environment()
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,9 @@ class Shell:
         stdin: str = "",
         timeout: float | None = None,
         idle_timeout: float | None = None,
-        on_line: Callable[[str], bool | None] | None = None,
+        on_line: OnLine | None = None,
+        on_error_line: OnLine | None = None,
+        exit_by: Callable[[], float | None] = lambda: None,
         capture: Capture | None = None,
         interrupt_first: bool = False,
         inside_out: bool = False,
@@ -69,6 +69,9 @@ class Shell:
         """Run a program, then end all that it started. Raises Halt if cancelled.
 
         `on_line` gets each line of stdout; by returning True it ends the program (the ending "asked").
+        `on_error_line` does the same for stderr.
+        Once the program has nothing more to do, `exit_by` gives the `time.monotonic()` at which to end it.
+        From then on, a time-out is no failure either: both are the ending "lingered".
         With `interrupt_first`, a program that has to be ended first gets SIGINT and a moment to answer.
         With `inside_out`, its processes are ended one by one, so that each can clean up.
         """
@@ -76,21 +79,26 @@ class Shell:
         mark = reaper.new_mark()
         older_pids = set(psutil.pids())
         began = time.monotonic()
-        with contextlib.closing(Pipes(self.secrets, capture or Capture(log), on_line)) as pipes:
+        pipes = Pipes(self.secrets, capture or Capture(log), on_line, on_error_line)
+        with contextlib.closing(pipes):
             child = self._spawn(argv, mark, stdin)
-            try:
-                pipes.attach(child)
-                ending = self._watch(child, pipes, timeout, idle_timeout)
-            finally:
-                if interrupt_first and child.poll() is None:
-                    _interrupt(child, pipes)
-                if inside_out and child.poll() is None:
-                    reaper.end_inside_out(child.pid)
-                _end_with_descendants(child, mark, older_pids)
-            if ending == "exit" and child.returncode in KILLED_WITH_GROUP:
+            with reaper.following(child.pid, mark, older_pids):
+                try:
+                    pipes.attach(child)
+                    ending = self._watch(child, mark, pipes, timeout, idle_timeout, exit_by)
+                    if ending == "lingered":
+                        pipes.stop_passing_lines()  # what it says on being ended does not undo its result
+                finally:
+                    reaper.look(mark)
+                    if interrupt_first and child.poll() is None:
+                        _interrupt(child, pipes)
+                    if inside_out and child.poll() is None:
+                        reaper.end_inside_out(child.pid)
+                    code = _end_with_descendants(child, mark, older_pids)
+            if ending == "exit" and code in KILLED_WITH_GROUP:
                 self.cancel.sleep(_SIGNAL_DELAY)  # if the signal was meant for ralph, this is no failure
             pipes.drain()
-            return Finished(child.returncode, ending, time.monotonic() - began, *pipes.texts())
+            return Finished(code, ending, time.monotonic() - began, *pipes.texts())
 
     @contextlib.contextmanager
     def background(self, command: str, log: Path | None = None) -> Iterator["Background"]:
@@ -121,10 +129,16 @@ class Shell:
             )
 
     def _watch(
-        self, child: subprocess.Popen[bytes], pipes: Pipes, timeout: float | None, idle: float | None
+        self,
+        child: subprocess.Popen[bytes],
+        mark: int,
+        pipes: Pipes,
+        timeout: float | None,
+        idle: float | None,
+        exit_by: Callable[[], float | None],
     ) -> HowEnded:
         """Wait for the program's exit, not for its pipes to close: a descendant may hold them for ever."""
-        began = last_output = time.monotonic()
+        began = last_output = last_look = time.monotonic()
         while child.poll() is None:
             if not pipes.open:
                 with contextlib.suppress(subprocess.TimeoutExpired):
@@ -132,12 +146,19 @@ class Shell:
             elif pipes.read(TICK):
                 last_output = time.monotonic()
             self.cancel.check()
+            now = time.monotonic()
+            if now - last_look >= TICK:
+                reaper.look(mark)
+                last_look = now
             if pipes.asked_to_end:
                 return "asked"
-            if timeout and time.monotonic() - began > timeout:
-                return "timeout"
-            if idle and time.monotonic() - last_output > idle:
-                return "idle"
+            due = exit_by()
+            if due is not None and now > due:
+                return "lingered"
+            if timeout and now - began > timeout:
+                return "timeout" if due is None else "lingered"
+            if idle and now - last_output > idle:
+                return "idle" if due is None else "lingered"
         return "exit"
 
 
@@ -166,9 +187,13 @@ def _interrupt(child: subprocess.Popen[bytes], pipes: Pipes) -> None:
             pipes.read(TICK)
 
 
-def _end_with_descendants(child: subprocess.Popen[bytes], mark: int, older_pids: set[int]) -> None:
+def _end_with_descendants(child: subprocess.Popen[bytes], mark: int, older_pids: set[int]) -> int:
+    """Returns its exit code."""
     with contextlib.suppress(OSError):
         os.killpg(child.pid, signal.SIGTERM)
     reaper.sweep(range(mark, mark + 1), older_pids)
-    child.kill()
-    child.wait()
+    try:
+        child.kill()
+        return child.wait(_TIME_TO_ANSWER)
+    except (PermissionError, subprocess.TimeoutExpired):  # it became another user, or is stuck in the kernel
+        return -signal.SIGKILL
