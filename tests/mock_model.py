@@ -8,6 +8,7 @@ to FOLDER/requests.jsonl. A request that holds n tool results gets step n + 1. T
 
     {"write": [PATH, TEXT]}    {"read": END_OF_A_PATH_IN_THE_PROMPT}    {"shell": COMMAND}
     {"text": FINAL_MESSAGE}    {"error": 401 | 429 | 500 | 529 | "overflow" | "quota"}
+    {"call": [TOOL, ARGUMENTS]}    {"answer": [STATUS, BODY, HEADERS]}
 
 The answer to step n (from 1) reports 1000n input tokens, 100n of them cached, and 10n output tokens.
 """
@@ -62,6 +63,8 @@ def tool_results(api, body):
 
 
 def tool_call(step, tools):
+    if "call" in step:
+        return step["call"]
     if "read" in step:
         readers = {"Read": "file_path", "read_file": "file_path", "read": "filePath", "view": "path"}
         for name in readers.keys() & tools.keys():
@@ -285,12 +288,14 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
-    def send(self, status, answer):
+    def send(self, status, answer, headers=None):
         streamed = isinstance(answer, list)
         data = ("".join(map(server_sent, answer)) if streamed else json.dumps(answer)).encode()
         self.send_response(status)
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
         self.send_header("Content-Length", str(len(data)))
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(data)
@@ -314,6 +319,8 @@ class Handler(BaseHTTPRequestHandler):
         steps = json.loads((folder / "steps.json").read_text())
         tools, number = tool_specs(api, body), len(tool_results(api, body))
         step = steps[min(number, len(steps) - 1)]
+        if "answer" in step:
+            return self.send(*step["answer"])
         if "error" in step:
             return self.send(*error(api, step["error"]))
         if "read" in step and tools:

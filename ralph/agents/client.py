@@ -19,6 +19,8 @@ from ralph.model.verdict import Usage
 from ralph.system.process import Shell
 
 _LONGEST_BACKOFF = 15 * 60
+LONGEST_OUTAGE = 25 * 3600.0
+"""The seconds after which an agent that still fails is given up. A daily quota has reset by then."""
 _UNLIMITED = Budget()
 
 
@@ -49,6 +51,7 @@ class Agents:
 
     def ask(self, settings: AgentSettings, request: Request) -> Response:
         """Raises Halt if no agent can answer. An outage is waited out, and never returned."""
+        first_outage: float | None = None
         outages_met: Counter[str] = Counter()
         why_waiting = f"{settings.label} is unavailable"
         while True:
@@ -66,6 +69,8 @@ class Agents:
                 raise Halt(_limit_reached(self._budget.used_up_by(self.spent) or "cost"))
             if fault.kind == "outage":
                 why_waiting = f"{agent.label} is unavailable: {one_line(fault.message)}"
+                first_outage = first_outage or time.monotonic()
+                _require_hope(why_waiting, time.monotonic() - first_outage)
                 self._outages.record(agent, until=self._retry_time(fault, outages_met[identity(agent)]))
                 outages_met[identity(agent)] += 1
             elif is_fallback:
@@ -114,7 +119,7 @@ class Agents:
 
         ending = self._ending_if_unreported(call)
         fault = call.stream.fault
-        was_cut_off = fault is not None and fault.kind in ("outage", "credit", "login")
+        was_cut_off = fault is not None and fault.kind in ("outage", "credit", "cap", "login")
         if not was_cut_off:
             self.unaccounted = ending
         elif ending and not self._warned_of_low_total:
@@ -132,6 +137,8 @@ class Agents:
         elif call.agent.command:
             keys = '"costUsd"' if resource == "cost" else '"inputTokens" and "outputTokens"'
             fix = f'Add "usage" with {keys} to its reply, or run without that limit.'
+        elif call.stream.exit_by() is not None and not call.stream.fault:
+            fix = "Update it, or run without that limit."
         else:
             fix = "It was cut short before it could. Run again to go on."
         who = f"{call.agent.label} (role: {call.request.role})"
@@ -178,6 +185,13 @@ class Agents:
         self._emit(Notice(story=request.story, level="warning", message=message))
 
 
+def _require_hope(why_waiting: str, seconds_out: float) -> None:
+    if seconds_out > LONGEST_OUTAGE:
+        lasted = f"That has lasted for {duration(seconds_out)}"
+        fix = "Check its service and your account, or choose another agent, then run again"
+        raise Halt(Ending("agent", f"{why_waiting.rstrip('.')}. {lasted}. {fix}."))
+
+
 def _complaint(agent: AgentSettings, fault: AgentFault) -> str:
     """What only a person can mend, and how."""
     preset = launch.preset_of(agent)
@@ -186,6 +200,9 @@ def _complaint(agent: AgentSettings, fault: AgentFault) -> str:
         what, fix = "could not log in", preset.login
     elif fault.kind == "credit":
         what, fix = "is out of credit", "Add credit or choose another agent"
+    elif fault.kind == "cap":
+        what = "has reached a spending or monthly limit"
+        fix = "Raise the limit, wait for it to reset, or choose another agent"
     return f"{agent.label} {what}: {one_line(fault.message, 600).rstrip('.')}. {fix}"
 
 

@@ -1,6 +1,7 @@
 """Sorting a CLI's errors by what to do about them. Only errors come here, never what a model wrote."""
 
 import re
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -10,6 +11,7 @@ FaultKind = Literal[
     "outage",  # wait, or fall back to another agent
     "login",  # a person has to log in
     "credit",  # a person has to pay
+    "cap",  # a person has to raise a spending limit, or a limit that runs by the month
     "refusal",  # the CLI would not start, as with a flag that it does not know
     "overflow",  # the context is full, so a fresh agent takes over
     "budget",  # it spent what it was allowed
@@ -55,10 +57,31 @@ _SYMPTOMS = [
             "out of credits",
             "billing_error",
             r"quota exceeded\. ",
+            r"limit: 0(?!\d|\.\d)",  # the plan has no quota at all for this model
+            "usage_not_included|upgrade to plus: ",
         ],
     ),
     _Symptoms(
-        "outage", [408, 429], ["usage limit", "rate.?limit", "too many requests", "resource.{1,10}exhausted"]
+        "cap",
+        [],
+        [
+            "(spend(ing)?|billing|budget|credit)[ _-](hard[ _-])?(cap|limit)",
+            r"monthly\b.{0,30}(limit|cap\b|quota|cycle|budget|allowance)",
+            "(limit|quota).{0,30}(per|this) month",
+            "specified.{0,20} usage limit|exceeded your usage (quota|limit) of",
+            "increase your limits to continue|budget (has been )?exceeded",
+        ],
+    ),
+    _Symptoms(
+        "outage",
+        [408, 429],
+        [
+            "usage limit",
+            "exhausted your (daily quota|capacity)",
+            "rate.?limit",
+            "too many requests",
+            "resource.{1,10}exhausted",
+        ],
     ),
     _Symptoms(
         "login",
@@ -70,8 +93,11 @@ _SYMPTOMS = [
         range(500, 600),
         [
             "overloaded|high demand|at capacity|server_error|service unavailable",
-            "fetch failed|socket hang up|stream disconnected|request timed out|error sending request",
-            "connection (error|failed|refused|reset)|(unable to|cannot) connect",
+            "internal server error|internal error encountered|bad gateway|server had an error",
+            "fetch failed|socket hang up|error sending request|other side closed|^ terminated $",
+            "(stream|request|response|connection|operation).{0,12}(timed? ?out|stalled|disconnected|closed)",
+            "no data received",
+            "connection (error|failed|refused|reset)|(unable to|cannot) (connect|reach)",
             "network error|waiting for network",
             "ECONN|ENOTFOUND|ETIMEDOUT|EAI_AGAIN",
         ],
@@ -79,7 +105,10 @@ _SYMPTOMS = [
 ]
 _STATUS = re.compile(r"(?:status|HTTP|API Error):? ([45]\d\d)\b", re.IGNORECASE)
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DAY = 86400
+_LONGEST_OUTAGE = 8 * _DAY  # a weekly limit is the longest that is worth waiting for
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": _DAY}
 # One part of a wait, such as "2 hours and " or "30s".
 _AMOUNT_AND_UNIT = r"(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d)[a-z]*[ ,]*(?:and )?"
 _RESET_IN = re.compile(f"(?:try again|retry|resets?) (?:in|after) (?P<wait>(?:{_AMOUNT_AND_UNIT})+)")
@@ -106,8 +135,24 @@ def classify(
         if symptoms.kind == "login" and status >= 500:
             continue
         if status in symptoms.statuses or symptoms.are_named_in(text):
-            return AgentFault(symptoms.kind, message, until or stated_reset(message, datetime.now()))
+            until = until or stated_reset(message, datetime.now())
+            return AgentFault(_in_view_of_reset(symptoms.kind, until), message, until)
     return AgentFault("other", message)
+
+
+def _in_view_of_reset(kind: FaultKind, until: float | None) -> FaultKind:
+    """When a limit resets says more than what it is called.
+
+    Claude, for one, speaks of the monthly limit on extra usage when its five-hour limit is reached.
+    """
+    if until is None:
+        return kind
+    wait = until - time.time()
+    if kind == "outage" and wait > _LONGEST_OUTAGE:
+        return "cap"
+    if kind == "cap" and 0 < wait < _DAY:
+        return "outage"
+    return kind
 
 
 def _stated_status(message: str) -> int:

@@ -197,11 +197,6 @@ def check_budget(settings: AgentSettings, limits: Limits) -> None:
         preset = preset_of(agent)
         if not preset:
             continue
-        if (limits.cost or limits.tokens) and not preset.reports_tokens:
-            raise RalphError(
-                f"{agent.label} reports neither tokens nor cost, so a limit on them cannot be kept. "
-                "Use --max-time or --max-iterations instead."
-            )
         if limits.cost and not preset.reports_dollars and not agent.prices:
             raise RalphError(
                 f"{agent.label} reports no dollars, so the cost limit cannot be kept. Give it "

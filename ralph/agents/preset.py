@@ -25,8 +25,8 @@ class Preset:
     """Always given. They must make it work without questions, and print JSON lines."""
     last_flags: str = ""
     """Given after all others, even after the user's `args`."""
-    prompt_as_argument: bool = False
-    """The prompt goes at the end of the command line, if it fits there, instead of to stdin."""
+    hand_over: Callable[[str, Path], tuple[list[str], str]] = lambda prompt, _: ([], prompt)
+    """From the prompt and a scratch folder to the last arguments and the stdin that deliver it unchanged."""
     model: str = "--model {}"
     """Chooses the model."""
 
@@ -56,8 +56,6 @@ class Preset:
 
     parser: type[JsonStream]
     """Reads its output."""
-    reports_tokens: bool = True
-    """Without tokens, neither --max-tokens nor --max-cost can be kept."""
     reports_dollars: bool = False
     """Without dollars, --max-cost needs `prices` in ralph.toml."""
     reports_on_sigint: bool = False

@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from ralph.agents import launch
@@ -12,8 +13,8 @@ from ralph.agents.protocol import Request, Response, Trouble, as_prose, find_rep
 from ralph.agents.stream import Stream, last_words
 from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings
-from ralph.model.events import Activity, Emit
-from ralph.model.text import duration, one_line, plain, size
+from ralph.model.events import Activity, Emit, Notice
+from ralph.model.text import duration, one_line
 from ralph.model.verdict import Usage
 from ralph.system import files
 from ralph.system.capture import Capture
@@ -21,7 +22,6 @@ from ralph.system.process import Finished, Shell
 
 _LINES_A_SECOND = 50
 _LOGGED_HEAD = 1 << 20  # several agents may flood at once, and a character can take four bytes
-_LONGEST_ARGUMENT = 100_000  # Linux allows 128 KB
 
 
 class Call:
@@ -47,8 +47,13 @@ class Call:
     def run(self, shell: Shell, timeout: float) -> Response:
         with tempfile.TemporaryDirectory(prefix="ralph-agent-", ignore_cleanup_errors=True) as scratch:
             prompt, readable = self._with_files(shell.secrets.mask(self.request.prompt), Path(scratch))
-            done = self._start(shell, as_prose(prompt), timeout, readable, Path(scratch) / "usage.json")
+            done = self._start(shell, as_prose(prompt), timeout, readable, Path(scratch))
+        without_log = self.stream.without_log
+        done = replace(done, output=without_log(done.output), stderr=without_log(done.stderr))
         self.stream.close(done, prompt)
+        if done.ending == "lingered" and not self.stream.fault:
+            message = f"{self.agent.label} did not exit after its final result, so it was ended."
+            self._emit(Notice(story=self.request.story, message=message))
         if self._outgrown:
             self.stream.fault = self._outgrown
         elif done.ending == "asked" and not self.stream.fault and self._overspent():
@@ -85,8 +90,9 @@ class Call:
         return prompt, scratch
 
     def _start(
-        self, shell: Shell, prompt: str, timeout: float, readable: Path | None, usage_file: Path
+        self, shell: Shell, prompt: str, timeout: float, readable: Path | None, scratch: Path
     ) -> Finished:
+        usage_file = scratch / "usage.json"
         argv = launch.arguments(
             self.agent,
             self.request,
@@ -95,8 +101,9 @@ class Call:
             usage_file=usage_file,
             readable=readable,
         )
-        if self._preset and self._preset.prompt_as_argument and size(prompt) < _LONGEST_ARGUMENT:
-            argv, prompt = [*argv, plain(prompt)], ""
+        if self._preset:
+            last_arguments, prompt = self._preset.hand_over(prompt, scratch)
+            argv += last_arguments
         try:
             return shell.with_env(launch.variables(self.agent, self.request)).run(
                 argv,
@@ -105,6 +112,8 @@ class Call:
                 timeout=timeout,
                 idle_timeout=self.agent.idle_timeout,
                 on_line=self._read,
+                on_error_line=self._read_stderr,
+                exit_by=self.stream.exit_by,
                 interrupt_first=self._preset is not None and self._preset.reports_on_sigint,
             )
         except (FileNotFoundError, PermissionError) as error:
@@ -122,13 +131,18 @@ class Call:
         if self._context_limit and stream.context > self._context_limit and not self._outgrown:
             grown = f"{stream.context:,} tokens, and limits.context_tokens is {self._context_limit:,}"
             self._outgrown = AgentFault("overflow", grown)
-        if self._outgrown:
-            return True
-        # End a CLI that retries in vain. One that has given up exits by itself, and says more if left to.
-        if stream.fault is not None and stream.fault is stream.retrying:
+        if self._outgrown or self._retries_in_vain():
             return True
         # Only a tool call is sure to spend more: an agent at its final message may finish.
         return stream.tool_calls > calls_before and self._overspent()
+
+    def _read_stderr(self, line: str) -> bool:
+        self.stream.feed_stderr(line)
+        return self._retries_in_vain()
+
+    def _retries_in_vain(self) -> bool:
+        """A CLI that has given up is another matter: it exits by itself, and says more if left to."""
+        return self.stream.fault is not None and self.stream.fault is self.stream.retrying
 
     def _overspent(self) -> bool:
         return self._left.used_up_by(self.usage) is not None
@@ -142,12 +156,14 @@ class Call:
         if done.ending == "idle":
             silence = duration(self.agent.idle_timeout)
             return "idle", f"{name} was idle: it printed nothing for {silence} (agent.idle_timeout)."
-        if done.ok and not fault:
+        if (done.ok or done.ending == "lingered") and not fault:
             return None, ""
         return "crash", self._crash_message(done)
 
     def _crash_message(self, done: Finished) -> str:
-        if done.code < 0:
+        if done.ending == "lingered":
+            what = f"{self.agent.label} gave up"
+        elif done.code < 0:
             what = f"{self.agent.label} was killed by signal {-done.code}"
         else:
             what = f"{self.agent.label} exited with code {done.code}"

@@ -65,6 +65,17 @@ class Stream:
         """Take in one line of stdout."""
         self.show(line)
 
+    def feed_stderr(self, line: str) -> None:
+        """Take in one line of stderr."""
+
+    def exit_by(self) -> float | None:
+        """If it has nothing more to do, the `time.monotonic()` by which it should have exited."""
+        return None
+
+    def without_log(self, output: str) -> str:
+        """The output less the lines of a log that ralph has asked for."""
+        return output
+
     def close(self, done: Finished, prompt: str) -> None:
         """Take in how the process ended."""
         self.text = without_echo(done.stdout, prompt)

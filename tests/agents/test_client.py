@@ -1,20 +1,14 @@
 """Outages, fallbacks and unreported usage, with `Agents` called directly."""
 
-from harness import ROOT
+import pytest
+from agents.support import TRANSCRIPTS, program
 
-from ralph.agents import Agents, Request
+from ralph.agents import Agents, Request, client
 from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings, Limits
+from ralph.model.ending import Halt
 from ralph.model.events import Notice
 from ralph.system.process import Shell
-
-TRANSCRIPTS = ROOT / "tests/fixtures/transcripts"
-
-
-def program(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
 
 
 def ask(folder, settings, **options):
@@ -37,6 +31,13 @@ def test_an_outage_in_mid_attempt_is_waited_out_under_a_token_limit(tmp_path):
 def test_an_agent_that_reports_nothing_is_named_with_its_role(tmp_path):
     agents, _ = ask(tmp_path, AgentSettings(command=["true"]), budget=Budget(dollars=1))
     assert "true (role: review) did not report its cost" in agents.unaccounted.detail
+
+
+def test_an_outage_that_never_ends_is_left_to_a_person(tmp_path, monkeypatch):
+    monkeypatch.setattr(client, "LONGEST_OUTAGE", 0.1)
+    with pytest.raises(Halt, match=r"sh is unavailable: Busy\. That has lasted for") as halt:
+        ask(tmp_path, AgentSettings(command=["sh", "-c", "echo Busy >&2; exit 75"]))
+    assert halt.value.ending.exit_code == 3
 
 
 def test_a_fallback_without_credit_is_dropped(tmp_path):

@@ -1,5 +1,6 @@
 """Sorting the errors of a CLI, and reading when an outage ends."""
 
+import time
 from datetime import datetime
 
 import pytest
@@ -37,6 +38,45 @@ def test_an_error_is_sorted_rightly_where_its_status_or_words_alone_would_mislea
 )
 def test_a_stated_reset_is_read(words, reset):
     assert stated_reset(words, datetime(2030, 1, 1, 12)) == (reset and reset.timestamp())
+
+
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("You hit your spend cap set by the owner of your workspace. Ask an owner to increase it.", "cap"),
+        ("Your billing account has exceeded its monthly spending cap.", "cap"),
+        ("You have reached your specified API usage limits. You will regain access on 2030-02-01.", "cap"),
+        ("Billing hard limit has been reached", "cap"),
+        ("No Usage Available Your included usage is at its monthly limit.", "cap"),
+        ("You've exceeded your usage quota of $50.", "cap"),
+        ("Monthly usage limit reached. Resets in 3 days.", "cap"),
+        ("You've hit your usage limit. Try again in 26 days 3 hours.", "cap"),
+        ("Quota exceeded for metric: requests, limit: 0, model: pro. Please retry in 31s.", "credit"),
+        ("To use Codex with your ChatGPT plan, upgrade to Plus: see the plans.", "credit"),
+        ("Quota exceeded for metric: requests, limit: 50, model: pro. Please retry in 31s.", "outage"),
+        ("You've hit your usage limit. Try again in 6 days 3 hours.", "outage"),
+        ("You have exhausted your daily quota on this model.", "outage"),
+    ],
+)
+def test_a_limit_is_waited_for_only_if_it_resets_by_itself_within_a_week(message, kind):
+    assert classify(message, 429).kind == kind
+
+
+def test_a_monthly_limit_on_extra_usage_is_an_outage_if_the_plans_own_limit_resets_soon():
+    assert classify("You've hit your monthly spend limit", 429, until=time.time() + 7200).kind == "outage"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Model Stream Timed Out The model stopped sending data before finishing. Try again in a few seconds.",
+        "Stream stalled: no data received for 120 seconds",
+        "Cannot reach Amp servers. Are you offline?",
+        "terminated",
+    ],
+)
+def test_a_broken_connection_is_an_outage(message):
+    assert classify(message).kind == "outage"
 
 
 def test_a_rate_limit_that_mentions_logging_in_is_an_outage():

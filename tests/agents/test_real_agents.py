@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from agents.amp_commands import AMP_SETTINGS, READING, WRITING
 from harness import RALPH, ROOT, Result, story
 
 pytestmark = pytest.mark.slow
@@ -37,6 +38,7 @@ for fields in json.loads(sys.argv[2]):
 """
 each_cli = pytest.mark.parametrize("name", NAMES)
 quick_suite_only = pytest.mark.skipif(bool(MORE_AGENTS), reason="only for claude and codex")
+more_agents_only = pytest.mark.skipif(not MORE_AGENTS, reason="only in scripts/check-agents")
 
 
 def settings(name):
@@ -148,6 +150,113 @@ def test_a_kept_session_is_resumed_and_paid_for_once(repo, ask, name):
     assert "Say beta" in resumed
     assert "Say gamma" in fresh
     assert "Say alpha" not in fresh
+
+
+SPECIAL = """\
+Mail admin@example.com about @README.md, @READ and @codebase_investigator, or a\\@b.
+$HOME $ARGUMENTS {{args}} !{echo hi} !`echo hi` {file:README.md} <b>&amp; "quoted"
+/help
+!touch touched.txt"""
+
+
+@each_cli
+@pytest.mark.parametrize("start", ["/usage ", "? "])
+def test_the_model_gets_the_prompt_as_it_was_written(repo, ask, name, start):
+    repo.commit({"README.md": "Hello\n"})
+
+    [response] = ask(name, [FINAL], {"role": "review", "prompt": start + SPECIAL})
+
+    assert response["reply"] == REPLY
+    assert json.dumps(start + SPECIAL)[1:-1] in requests_seen(repo)[-1]
+
+
+def refusal(message, headers=None, **error):
+    return {"answer": [429, {"error": {"message": message, **error}}, headers]}
+
+
+CAPS = {
+    "codex": refusal(
+        "No",
+        {"x-codex-rate-limit-reached-type": "workspace_member_usage_limit_reached"},
+        type="usage_limit_reached",
+    ),
+    "gemini": refusal("Your project has exceeded its monthly spending cap.", code=429),
+    "opencode": refusal("Monthly usage limit reached. Resets in 12 days.", {"retry-after": "1036800"}),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name in CAPS])
+def test_a_spending_cap_in_mid_attempt_stops_the_run_for_a_person(repo, offline, name):
+    write, *_ = plan(repo, name)
+
+    result = offline([write, CAPS[name]], *RALPH, "run")
+
+    assert result.code == 3, result.text
+    assert f"{name} has reached a spending or monthly limit" in result.text
+    assert repo.git("show", repo.status("US-001")["parked"] + ":hello.txt") == "hello"
+
+
+@more_agents_only
+def test_opencode_is_not_left_to_sleep_through_a_usage_limit(repo, offline):
+    plan(repo, "opencode")
+    limit = refusal("5-hour usage limit reached. Resets in 3hr 20min.", {"retry-after": "12000"})
+
+    result = offline([limit], *RALPH, "run", "--max-time", "1h")
+
+    assert result.code == 1, result.text
+    assert "5-hour usage limit reached" in result.text
+    assert "The next try, in 3h20m" in result.text
+
+
+@more_agents_only
+def test_opencode_says_which_model_it_does_not_know(repo, offline):
+    plan(repo, "opencode")
+    repo.configure(agent={"name": "opencode", "model": "mock/nope"}, checks={"test": "true"})
+    repo.commit()
+
+    result = offline([FINAL], *RALPH, "run")
+
+    assert result.code == 3, result.text
+    assert "mock/nope" in result.text
+
+
+@more_agents_only
+def test_amp_lets_its_reviewer_read_and_nothing_else(offline):
+    amp = ["env", "AMP_API_KEY=dummy", "AMP_URL=http://127.0.0.1:9", "amp", "--settings-file", AMP_SETTINGS]
+    assert " shell_command " in offline([], *amp, "tools", "list").out
+
+    def action(*call):
+        return json.loads(offline([], *amp, "permissions", "test", "--json", *call).out)["action"]
+
+    assert [command for command in READING if action("shell_command", "--command", command) != "allow"] == []
+    assert [command for command in WRITING if action("shell_command", "--command", command) != "reject"] == []
+    assert {action(tool) for tool in ("apply_patch", "edit_file", "create_file")} == {"reject"}
+
+
+@quick_suite_only
+def test_claude_goes_on_after_a_command_that_it_left_in_the_background(repo, offline):
+    write, _, final = plan(repo, "claude")
+    slow = {"command": "sleep 13; echo 42 > answer.txt", "run_in_background": True}
+
+    result = offline([write, {"call": ["Bash", slow]}, final], *RALPH, "run")
+
+    assert result.code == 0, result.text
+    assert "did not exit" not in result.text
+
+
+@quick_suite_only
+def test_claude_is_not_waited_for_while_it_waits_for_its_dev_server(repo, offline):
+    *work, final = plan(repo, "claude")
+    repo.configure(agent={"name": "claude", "idle_timeout": "10s"}, checks={"test": "true"})
+    repo.commit()
+    server = {"call": ["Bash", {"command": "sleep 600", "run_in_background": True}]}
+
+    result = offline([*work, server, final], *RALPH, "run", "1", "--json")
+
+    assert result.code == 0, result.text
+    assert "did not exit after its final result" in result.text
+    assert "Wrote the greeting" in repo.read("progress.txt")
+    assert result.events("agent_finished")[0]["usage"]["inputTokens"] == 10000
 
 
 @each_cli

@@ -19,13 +19,14 @@ COMMANDS = ["python3 -c 'print(6*7)'", "git add -A && git commit -m 'add hello'"
 FAULTS = {
     None: "claude-success claude-editsonly claude-hang claude-sigterm codex-success codex-text-codexkey "
     "codex-hang gemini-success gemini-editsonly opencode-success opencode-ask opencode-readonly "
-    "copilot-success copilot-readonly",
+    "copilot-success copilot-readonly claude-background",
     "outage": "claude-429-noretry-midrun claude-500 claude-529 claude-down claude-limit codex-429 "
     "codex-429-midrun codex-429-retryafter codex-500 codex-529 codex-down codex-limit gemini-429 gemini-500 "
-    "gemini-529 opencode-429 opencode-500 copilot-429 copilot-500",
+    "gemini-529 opencode-429 opencode-500 copilot-429 copilot-500 opencode-limit opencode-retrying",
     "login": "claude-401 claude-nologin codex-401 codex-nokey gemini-401 gemini-nologin opencode-401 "
     "copilot-401 copilot-nologin amp-nologin",
     "credit": "claude-quota codex-quota",
+    "cap": "codex-cap codex-cap-project gemini-cap",
     "refusal": "claude-sandbox-missing claude-bypass-root claude-noverbose codex-fullauto "
     "gemini-bypass-untrusted opencode-nologin",
     "overflow": "claude-overflow codex-overflow gemini-overflow opencode-overflow copilot-overflow",
@@ -43,6 +44,8 @@ def parse(name, out, code=0, err="", show=lambda text: None):
     stream = PRESETS[name].parser(show) if name else Stream(show)
     for line in out.split("\n"):
         stream.feed(line)
+    for line in err.split("\n"):
+        stream.feed_stderr(line)
     ending = "timeout" if code is None else "exit"
     stream.close(Finished(-15 if code is None else code, ending, 1, out + err, out, err), "The prompt")
     return stream

@@ -1,4 +1,10 @@
-"""Amp. Its output has the same form as Claude Code's."""
+"""Amp. Its output has the same form as Claude Code's.
+
+It reads files through its shell. So amp-read-only.json, where the first rule that fits decides, rejects the
+options with which a reading command could write or run something, and then allows a command line that has
+only reading commands: in pipes and lists, but without redirection or substitution. Amp lets ^ and $ match
+at each line, so the pattern has look-arounds in their place.
+"""
 
 from ralph.agents.clis.claude import ClaudeStream
 from ralph.agents.preset import Preset, data_file

@@ -4,7 +4,10 @@ from ralph.agents.errors import AgentFault, classify
 from ralph.agents.json_stream import JsonStream
 from ralph.agents.loose_json import Json
 from ralph.agents.preset import Preset
+from ralph.agents.protocol import find_reply
 from ralph.agents.stream import Tokens, describe
+
+_TIME_FOR_LEFTOVERS = 30
 
 
 class ClaudeStream(JsonStream):
@@ -14,6 +17,10 @@ class ClaudeStream(JsonStream):
     _limit_resets_at: float | None = None
     _reported = Tokens()
     """The tokens that the CLI itself has added up so far."""
+    _tasks: frozenset[str] = frozenset()
+    """The ids of the commands and subagents that it waits for."""
+    _subagents: frozenset[str] = frozenset()
+    _has_replied = False
 
     def take(self, kind: str, event: Json) -> None:
         self.session = event.text("session_id") or self.session
@@ -23,13 +30,40 @@ class ClaudeStream(JsonStream):
             self._take_message(event.at("message"), from_subagent=bool(event.text("parent_tool_use_id")))
         elif kind == "rate_limit_event":
             self._take_rate_limit(event.at("rate_limit_info"))
-        elif kind == "system" and event.text("subtype") == "api_retry":
-            self._take_retry(event)
-        elif kind == "system" and event.text("subtype") == "permission_denied":
-            self.refused(event.text("tool_use_id"))
+        elif kind == "system":
+            self._take_notice(event.text("subtype"), event)
         elif kind == "result":
             self._take_totals(event)
             self._take_result(event)
+            self._has_replied = find_reply(self.text, "") is not None
+            self.finish()
+
+    def time_for_background_work(self) -> float:
+        """A command that outlasts the agent's reply is most likely a dev server, which never ends."""
+        if self._has_replied and not self._tasks & self._subagents:
+            return _TIME_FOR_LEFTOVERS
+        return super().time_for_background_work()
+
+    def _take_notice(self, kind: str, event: Json) -> None:
+        if kind == "init":  # each turn begins with one
+            self.goes_on()
+        elif kind == "api_retry":
+            self.goes_on()
+            self._take_retry(event)
+        elif kind == "permission_denied":
+            self.refused(event.text("tool_use_id"))
+        elif kind == "background_tasks_changed":
+            self._tasks = self._subagents = frozenset()
+            self._add_tasks(event.each("tasks"))
+        elif kind == "task_started":
+            self._add_tasks([event])
+        elif kind == "task_notification":
+            self._tasks -= {event.text("task_id")}
+        self.set_busy(bool(self._tasks))
+
+    def _add_tasks(self, tasks: list[Json]) -> None:
+        self._tasks |= {task.text("task_id") for task in tasks}
+        self._subagents |= {task.text("task_id") for task in tasks if task.text("task_type") != "local_bash"}
 
     def _take_message(self, message: Json, from_subagent: bool) -> None:
         self._error_code = ""

@@ -24,6 +24,8 @@ class CodexStream(JsonStream):
                 thread = event.text("thread_id")
                 if not self.session.startswith(thread):
                     self.session = thread
+            case "turn.started", _:
+                self.goes_on()
             case "item.completed", "agent_message":
                 self.said(item.text("text"))
             case "item.completed", "reasoning":
@@ -41,9 +43,11 @@ class CodexStream(JsonStream):
                 self.retries(classify(event.text("message")))
             case "turn.failed", _:
                 self.fault = classify(event.text("error.message"))
+                self.finish()
             case "turn.completed", _:
                 self.answered()
                 self._take_totals(event.at("usage"))
+                self.finish()
 
     def _take_totals(self, usage: Json) -> None:
         total = Tokens(

@@ -24,6 +24,10 @@ class CopilotStream(JsonStream):
             self.fault = AgentFault("credit", data.text("message"))
         elif kind == "session.error":
             self.fault = classify(data.text("message"), data.number("statusCode"), data.text("errorType"))
+        elif kind == "assistant.turn_start":
+            self.goes_on()
+        elif kind == "result":
+            self.finish()
 
     def take_usage_file(self, usage: Json) -> None:
         for model in usage.each("modelMetrics"):

@@ -1,12 +1,15 @@
 """Google's Gemini CLI."""
 
+import json
 import re
+from pathlib import Path
 
 from ralph.agents.errors import classify
 from ralph.agents.json_stream import JsonStream
 from ralph.agents.loose_json import Json
 from ralph.agents.preset import Preset, data_file
 from ralph.agents.stream import Tokens
+from ralph.system import files
 from ralph.system.process import Finished
 
 _LONGEST_MESSAGE = 2 << 20
@@ -35,6 +38,7 @@ class GeminiStream(JsonStream):
                 self.tokens = Tokens(input_tokens, stats.count("cached"), stats.count("output_tokens"))
             if event.text("status") == "error":
                 self.fault = classify(event.text("error.message"))
+            self.finish()
 
     def close(self, done: Finished, prompt: str) -> None:
         if self.fault:
@@ -46,9 +50,26 @@ class GeminiStream(JsonStream):
         super().close(done, prompt)
 
 
+def _hand_over(prompt: str, scratch: Path) -> tuple[list[str], str]:
+    """Gemini takes each "@" in its input for the name of a file or an agent, and rewrites the text around it.
+
+    It has no escape for that, but it leaves the messages of an imported session as they are.
+    """
+    if "@" not in prompt:
+        return [], prompt
+    # It drops an imported message that begins like one of its commands.
+    message = {"id": "task", "type": "user", "content": [{"text": f"Your task:\n\n{prompt}"}]}
+    session = scratch / "session.json"
+    files.write(
+        session, json.dumps({"sessionId": "ralph", "projectHash": "ralph", "messages": [message]}).encode()
+    )
+    return ["--session-file", str(session)], "\n\nDo the task above."
+
+
 PRESET = Preset(
     program="gemini",
     flags="--output-format stream-json --skip-trust",
+    hand_over=_hand_over,
     model="-m {}",
     working="--approval-mode auto_edit --allowed-tools run_shell_command",
     bypass="--approval-mode yolo",
