@@ -15,9 +15,11 @@ from ralph.model.errors import RalphError
 from ralph.model.text import one_line, plain
 from ralph.model.version import VERSION
 from ralph.project.locations import Project
+from ralph.runner import full_disk
 from ralph.system import files
 from ralph.system.git import Git, settings
 from ralph.system.secrets import Secrets
+from ralph.views.console import Output, spooled
 
 
 def handle(error: Exception) -> int:
@@ -34,7 +36,10 @@ def handle(error: Exception) -> int:
         case _:
             # Python would exit with 1, which tells a script that a limit was reached. A bug needs a person.
             message, exit_code = _report_bug(error, secrets), EXIT_CODES["error"]
-    print(f"error: {_masked(message, secrets)}", file=sys.stderr)
+    if full := full_disk.explain(error):
+        message = full
+    with spooled(in_a_hurry=lambda: True):
+        Output(sys.stderr).write(f"error: {_masked(message, secrets)}\n")
     return exit_code
 
 

@@ -1,7 +1,9 @@
 """`ralph run` and `ralph loop` in a terminal: the view, the questions, the signals and the summary."""
 
 import contextlib
+import math
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -17,7 +19,7 @@ from ralph.runner.options import Options
 from ralph.runner.session import execute
 from ralph.system.signals import Signals
 from ralph.views import ask, run_questions
-from ralph.views.console import Output
+from ralph.views.console import Output, spooled
 from ralph.views.dry_run import print_plan
 from ralph.views.listeners import JsonView, PlainView, View
 from ralph.views.live import LiveView
@@ -44,7 +46,7 @@ def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
     """Carry out the run, show it as it goes, and return its exit code."""
     state = RunState()
     signals = Signals()
-    with signals.handled() as cancel:
+    with signals.handled() as cancel, spooled(lambda: _has_to_end(state)):
         with open_view(state, json=json) as view:
             person = PersonAtTerminal(view, signals) if _can_ask() else None
             ending = execute(project, options, state, [view], cancel, person)
@@ -52,6 +54,14 @@ def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
         if not json:
             print_summary(state, report)
     return ending.exit_code
+
+
+def _has_to_end(state: RunState) -> bool:
+    """Whether the run was stopped or its time is up, so that a slow reader gets only a moment more."""
+    if state.finished and state.finished.reason in ("stopped", "time"):
+        return True
+    started = state.started
+    return started is not None and time.time() > started.time + (started.limits.seconds or math.inf)
 
 
 def show_dry_run(project: Project, options: Options, *, json: bool) -> None:

@@ -4,7 +4,6 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from ralph.model.budget import limit_reached
 from ralph.model.config import Config
@@ -15,14 +14,13 @@ from ralph.model.state import StoryRecord
 from ralph.model.text import duration
 from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
+from ralph.runner import full_disk
 from ralph.runner.context import Run
 from ralph.runner.loop import STOPPED
 from ralph.runner.options import Options
-from ralph.system import disk
 from ralph.system.cancel import Cancel
-from ralph.system.git import GitError
 from ralph.system.journal import Recorder
-from ralph.system.signals import TIME_TO_OBEY
+from ralph.system.signals import Unheard
 
 STOPPED_NOW = Ending("stopped", "Stopped by `ralph stop --now`.", RUN_AGAIN)
 _TICK = 0.1
@@ -40,7 +38,7 @@ class Watchdog:
         self._deadline = time.time() + self._limit
         self._answered: set[object] = set()
         """The requests that have been acted on."""
-        self._unheard_for = 0.0
+        self._unheard = Unheard()
         self._looking = threading.Lock()
 
     @contextlib.contextmanager
@@ -62,7 +60,7 @@ class Watchdog:
                 self._deadline = time.time() + _LEAST_OVERTIME
             else:
                 self._deadline = max(self._deadline, time.time() + max(_LEAST_OVERTIME, self._limit / 10))
-            self.cancel, self._unheard_for = Cancel(self._parent), 0
+            self.cancel, self._unheard = Cancel(self._parent), Unheard()
         with self.cancel.as_current():
             yield
 
@@ -75,10 +73,7 @@ class Watchdog:
             if self._run and (failure := self._emit.failure) and self._is_new("journal"):
                 self.cancel.set(ending_for(failure, self._run.project))
             has_news = self._hear_stop()
-            if ending := self.cancel.ending:
-                self._unheard_for += _TICK
-                if self._unheard_for > TIME_TO_OBEY:
-                    self.cancel.insist(ending)
+            self._unheard.look_at(self.cancel)
         if has_news:  # a listener may take its time, and the watch must go on
             notice = Notice(message="Asked to stop, so no further attempt starts.")
             threading.Thread(target=self._emit, args=(notice,), daemon=True).start()
@@ -143,19 +138,8 @@ def _time_limit(project: Project, options: Options) -> float:
 def ending_for(error: Exception, project: Project | None = None) -> Ending:
     """For an error of the system or of git in the middle of a run."""
     places = [project.git.common_dir, project.root] if project else []
-    problem = str(error).rstrip(".")
-    if isinstance(error, GitError) and error.no_room:
-        advice = disk.describe(disk.fullest([*error.places, *places] or [Path()]), error.no_room)
-    elif isinstance(error, OSError) and error.errno in disk.NO_ROOM:
-        # A copy names its source first. A write to an open file names none.
-        named = error.filename2 or error.filename
-        place = Path(named) if isinstance(named, str | Path) else None
-        advice = disk.describe(place or disk.fullest([*places, disk.temporary_folder()]), error.errno)
-    elif refusal := disk.refusal([*places, disk.temporary_folder()]):
-        advice = disk.describe(Path(refusal.filename), refusal.errno or 0)
-    else:
-        return Ending("error", f"{problem}. Mend that, then run again to go on.")
-    return Ending("error", f"{advice}, then run again to go on. ({problem})")
+    message = full_disk.explain(error, places) or full_disk.suspect(error, places)
+    return Ending("error", message or f"{str(error).rstrip('.')}. Mend that, then run again to go on.")
 
 
 @contextlib.contextmanager

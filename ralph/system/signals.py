@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from types import FrameType
 from typing import NoReturn
@@ -15,7 +16,7 @@ from typing import NoReturn
 from ralph.model.ending import EXIT_CODES, RUN_AGAIN, Ending, StopReason
 from ralph.system.cancel import Cancel
 
-TIME_TO_OBEY = 60.0
+_TIME_TO_OBEY = 60.0
 """Seconds from a cancel until the process exits, whatever it is stuck in: a dead network disk, say."""
 
 _REASONS: dict[int, StopReason] = {
@@ -31,6 +32,20 @@ class _ProcessCancel(Cancel):
     def insist(self, ending: Ending) -> None:
         problem = "ralph could not tidy up in time. The files stay as they are, and the next run tidies up."
         _exit(ending.exit_code, f"error: {ending.message} {problem}\n")
+
+
+class Unheard:
+    """Insists on a cancel that is not obeyed. A while under Ctrl-Z does not count."""
+
+    def __init__(self) -> None:
+        self._seconds, self._looked_at = 0.0, time.monotonic()
+
+    def look_at(self, cancel: Cancel) -> None:
+        before, self._looked_at = self._looked_at, time.monotonic()
+        if ending := cancel.ending:
+            self._seconds += min(self._looked_at - before, 1)
+            if self._seconds > _TIME_TO_OBEY:
+                cancel.insist(ending)
 
 
 class Signals:
@@ -76,12 +91,9 @@ class Signals:
         self.cancel.set(Ending(_REASONS[number], f"Stopped by {signal.Signals(number).name}.", RUN_AGAIN))
 
     def _see_that_it_ends(self, over: threading.Event) -> None:
-        unheard_for = 0.0
+        unheard = Unheard()
         while not over.wait(_TICK):
-            if ending := self.cancel.ending:
-                unheard_for += _TICK
-                if unheard_for > TIME_TO_OBEY:
-                    self.cancel.insist(ending)
+            unheard.look_at(self.cancel)
 
 
 def _exit(code: int, message: str = "") -> NoReturn:

@@ -14,7 +14,7 @@ from ralph.model import events as ev
 from ralph.model.state import RunState
 from ralph.views import wording
 from ralph.views.board import board
-from ralph.views.console import console
+from ralph.views.console import Output, console
 from ralph.views.lines import Line, describe
 from ralph.views.listeners import View
 from ralph.views.rows import COMMAND_STYLE, STYLES
@@ -72,6 +72,8 @@ class LiveView(View):
 
     def _draw(self) -> None:
         if self._done.is_set() or not self._state.started:
+            return
+        if Output().is_behind:  # frames must not pile up for a terminal that is slow or frozen
             return
         # Copied, as the listener goes on changing it from other threads.
         activity = {story: list(lines) for story, lines in self._activity.copy().items()}
