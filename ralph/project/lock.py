@@ -29,6 +29,11 @@ class Owner:
         return f"`ralph {self.command}` (pid {self.pid}, started {self.since})"
 
 
+def evolves_folder(state_dir: Path) -> Path:
+    """Each evolve has a folder here with its own lock and inbox, as it leaves the checkout free for a run."""
+    return state_dir / "evolving"
+
+
 class CheckoutLock:
     def __init__(self, state_dir: Path) -> None:
         self._lock = state_dir / "run.lock"

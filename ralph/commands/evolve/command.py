@@ -9,15 +9,18 @@ from ralph.commands.evolve.replay import Prompter, Solver, Unfit
 from ralph.commands.evolve.reviser import Advisers
 from ralph.commands.evolve.spending import Spending, without_resuming
 from ralph.commands.evolve.tuning import Tuning, TuningPlan
+from ralph.commands.evolve.watch import Watch
+from ralph.model.config import Config
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.project.locations import Project
 from ralph.project.templates import OVERRIDES, Templates
+from ralph.runner import full_disk
 from ralph.runner.options import Options
 from ralph.runner.settings import settings
 from ralph.system.signals import Signals
 from ralph.views import ask
-from ralph.views.console import mask_secrets_of, say
+from ralph.views.console import mask_secrets_of, say, spooled
 
 _DEFAULT_GENERATIONS = 3
 _DEFAULT_TRIALS = 2
@@ -42,12 +45,22 @@ def evolve(project: Project, asked: EvolveOptions, *, yes: bool, adopt: bool) ->
         return 0
     mask_secrets_of(project)
     signals = Signals()
-    with signals.handled():
-        tuning = _prepare(project, asked, signals, yes=yes)
-        ending = _tune(tuning)
+    with signals.handled() as cancel:
+        config = settings(project, asked.options)
+        spending = Spending(config.limits)
+        watch = Watch(project, config.limits.time, spending.budget, cancel)
+        with watch.watching(), spooled(lambda: watch.cancel.wish is not None):
+            try:
+                tuning = _prepare(project, asked, config, spending, watch, signals, yes=yes)
+            except Halt as halt:
+                raise Halt(without_resuming(halt.ending)) from None
+            return _conclude(project, tuning, _tune(project, tuning), adopt=adopt)
+
+
+def _conclude(project: Project, tuning: Tuning, ending: Ending, *, adopt: bool) -> int:
     display.show_result(tuning, ending, project.name(tuning.records.home))
     if tuning.best.outcome == "won":
-        finished_or_reached_a_limit = ending.exit_code in (0, 1)
+        finished_or_reached_a_limit = ending.exit_code in (0, 1) and ending.reason != "stopped"
         if adopt and finished_or_reached_a_limit:
             say(tuning.records.adopt(project))
         else:
@@ -66,23 +79,31 @@ def _earlier_winner(project: Project, *, yes: bool) -> Records | None:
     return last
 
 
-def _tune(tuning: Tuning) -> Ending:
+def _tune(project: Project, tuning: Tuning) -> Ending:
     """However it ends, what was scored until then is still shown."""
     try:
         return tuning.work()
     except Halt as halt:
         return without_resuming(halt.ending)
     except (RalphError, OSError) as error:
-        return Ending("error", str(error))
+        return Ending("error", full_disk.explain(error, [project.git.common_dir]) or str(error))
 
 
-def _prepare(project: Project, asked: EvolveOptions, signals: Signals, *, yes: bool) -> Tuning:
+def _prepare(
+    project: Project,
+    asked: EvolveOptions,
+    config: Config,
+    spending: Spending,
+    watch: Watch,
+    signals: Signals,
+    *,
+    yes: bool,
+) -> Tuning:
     """All that comes before the first agent is started, up to the user's consent."""
     git = project.git
-    config = settings(project, asked.options)
     templates = Templates.load(project.root)
     templates.check_syntax()
-    solver = Solver(git, config, _own_templates(project, templates), display.show_event, signals.cancel)
+    solver = Solver(git, config, _own_templates(project, templates), display.show_event, watch)
     temp_repo.sweep()
     cases, prompters = _choose(candidates(project), asked.stories or _DEFAULT_STORIES, solver)
     plan = TuningPlan(
@@ -97,8 +118,7 @@ def _prepare(project: Project, asked: EvolveOptions, signals: Signals, *, yes: b
     if not yes:
         with signals.asking():
             _ask_to_start()
-    spending = Spending(config.limits)
-    advisers = Advisers(git, config, templates, plan.benchmark, spending, display.show_event, signals.cancel)
+    advisers = Advisers(git, config, templates, plan.benchmark, spending, display.show_event, watch.cancel)
     return Tuning(plan, solver, advisers, spending, Records.new(project), display.show_replay)
 
 
@@ -117,6 +137,7 @@ def _choose(cases: list[Case], most: int, solver: Solver) -> tuple[list[Case], l
         if len(chosen) == most:
             say(f"Using the last {most} of {len(cases)} stories. --stories sets how many.", "dim")
             break
+        solver.cancel.check()
         try:
             prompters.insert(0, solver.examine(case))
             chosen.insert(0, case)

@@ -11,6 +11,7 @@ from ralph.commands.evolve import temp_repo
 from ralph.commands.evolve.benchmark import Case
 from ralph.commands.evolve.scores import Replay, total
 from ralph.commands.evolve.spending import Spending
+from ralph.commands.evolve.watch import Watch
 from ralph.model.config import Config
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
@@ -54,7 +55,11 @@ class Solver:
     overrides: Mapping[str, str]
     """The project's own templates."""
     emit: Emit
-    cancel: Cancel
+    watch: Watch
+
+    @property
+    def cancel(self) -> Cancel:
+        return self.watch.cancel
 
     def examine(self, case: Case) -> Prompter:
         """Returns what makes the story's prompt. Raises Unfit unless its own checks fail on its base."""
@@ -99,8 +104,10 @@ class Solver:
         with temp_repo.repository(self.source, case, config, overrides) as project:
             try:
                 self._set_up(project, runner_files.for_prd(project, load_prd(project.prd_path)))
-                ended = execute(project, Options(), state, [add_usage, self.emit], Cancel(self.cancel))
+                with self.watch.replaying():
+                    ended = execute(project, Options(), state, [add_usage, self.emit], Cancel(self.cancel))
             except RalphError as error:
+                self.cancel.check()  # a run that is cancelled before it starts counts as refused
                 raise Halt(Ending("error", f"{case.story.id} could not be replayed: {error}")) from None
             finally:
                 spending.spend(*by_role.values())

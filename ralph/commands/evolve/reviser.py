@@ -93,6 +93,7 @@ class Advisers:
 
     def _ask(self, role: str, prompt: str, logs: Path) -> agents.Response:
         agent = self.config.agent.model_copy(update={"fallback": None})
+        self.cancel.check()
         budget = self.spending.left()
         with temp_repo.scratch() as folder:
             empty = Git.init(folder / "empty")

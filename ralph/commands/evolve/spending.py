@@ -9,25 +9,25 @@ from ralph.model.verdict import Usage
 class Spending:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._budget = Budget.starting_now(limits)
+        self.budget = Budget.starting_now(limits)
         self._unreported: StopReason | None = None
         self.spent = Usage()
 
     def spend(self, *usages: Usage) -> None:
         for usage in usages:
             self.spent += usage
-            if missing := self._budget.missing_from(usage):
+            if missing := self.budget.missing_from(usage):
                 self._unreported = missing
 
     def left(self) -> Budget:
         """What the next agent may spend. Raises Halt if there is no room for one."""
-        if ending := self._budget.ending_after(self.spent):
+        if ending := self.budget.ending_after(self.spent):
             raise Halt(ending)
         if self._unreported:
             raise Halt(_cannot_be_kept(self._unreported))
-        if self._budget.seconds_left() <= 0:
+        if self.budget.seconds_left() <= 0:
             raise Halt(Ending("time", "The time is up."))
-        return self._budget.after(self.spent)
+        return self.budget.after(self.spent)
 
     def limits_left(self) -> Limits:
         """What is left, as the settings of a replay's run."""
