@@ -6,6 +6,7 @@ The names in `__all__` are the Python API (docs/python.md). All else in the pack
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ralph.model import windows
 from ralph.model.version import VERSION
 
 if TYPE_CHECKING:
@@ -53,4 +54,6 @@ _MODULE_OF = {
 def __getattr__(name: str) -> object:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'ralph' has no attribute {name!r}")
+    if windows.is_native() and name != "RalphError":
+        raise import_module(_MODULE_OF["RalphError"]).RalphError(windows.REFUSAL)
     return getattr(import_module(_MODULE_OF[name]), name)

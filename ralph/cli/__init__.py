@@ -7,6 +7,12 @@ import sys
 import threading
 from typing import Annotated
 
+from ralph.model import windows
+
+if windows.is_native():
+    print(f"error: {windows.REFUSAL}", file=sys.stderr)
+    sys.exit(2)
+
 import typer
 
 from ralph.cli import (
