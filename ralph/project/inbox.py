@@ -25,5 +25,5 @@ class Inbox:
         requests = []
         for path in sorted(self._folder.glob(f"*.{kind}")):
             with contextlib.suppress(OSError, ValueError):
-                requests.append((path, json.loads(path.read_bytes())))
+                requests.append((path, json.loads(files.read(path) or b"")))
         return requests

@@ -91,4 +91,6 @@ def fenced(text: str, language: str = "text") -> str:
 
 def _read(folder: Path) -> dict[str, str]:
     paths = sorted(path for path in folder.glob("[!.]*") if path.suffix in ACCEPTED_SUFFIXES)
+    if pipe := next(filter(Path.is_fifo, paths), None):
+        raise RalphError(f"{pipe} is a named pipe, and not a template. Remove it.")
     return {path.name.split(".")[0]: path.read_text("utf-8-sig", errors="replace") for path in paths}

@@ -3,14 +3,20 @@
 import json
 from typing import Literal
 
+from ralph.model.ending import Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import Notice
 from ralph.model.text import one_line
 from ralph.project import status
 from ralph.runner.context import Run
+from ralph.system.cancel import Cancel, Delayed
 from ralph.system.process import Shell
 
 _TIMEOUT = 30
+_LEAST_TIMEOUT = 10
+"""Even when the run's time is up."""
+_GRACE = 5
+"""Seconds that it still gets when the run is cancelled, as that is news too."""
 
 
 def send(run: Run, why: Literal["finished", "blocked", "step"]) -> None:
@@ -18,7 +24,7 @@ def send(run: Run, why: Literal["finished", "blocked", "step"]) -> None:
         return
     try:
         problem = _run_command(run, run.config.notify, why)
-    except (RalphError, OSError) as error:
+    except (RalphError, OSError, Halt) as error:
         problem = str(error)
     if problem:
         run.emit(Notice(level="warning", message=f"The notify command failed: {one_line(problem)}"))
@@ -30,7 +36,9 @@ def _run_command(run: Run, command: str, why: str) -> str | None:
     summary = status.as_json(status.load(run.project))
     summary |= {"event": why, "exitCode": finished.exit_code if finished else None}
     text = json.dumps(run.secrets.mask_all(summary)) + "\n"
-    done = Shell(run.project.root, secrets=run.secrets).sh(command, stdin=text, timeout=_TIMEOUT)
+    shell = Shell(run.project.root, cancel=Delayed(Cancel.current(), _GRACE), secrets=run.secrets)
+    timeout = min(_TIMEOUT, max(_LEAST_TIMEOUT, run.budget.seconds_left()))
+    done = shell.sh(command, stdin=text, timeout=timeout)
     if done.ok:
         return None
     if done.ending == "timeout":

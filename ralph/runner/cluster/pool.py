@@ -19,6 +19,7 @@ from ralph.model.version import VERSION
 from ralph.runner.cluster import transfer, worker
 from ralph.runner.cluster.address import secured
 from ralph.runner.context import Run
+from ralph.runner.slots import SlotLost
 
 T = TypeVar("T")
 _PATIENCE = 10.0
@@ -106,6 +107,7 @@ class Pool:
         """How many threads the workers have in all."""
         total = 0
         for address, threads in self.threads().items():
+            self._run.cancel.check()
             with contextlib.suppress(NoAnswer):
                 self._check_version(address)
                 total += threads
@@ -122,6 +124,8 @@ class Pool:
         self._wait_for_old_leases(story)
         began, has_said_so = time.monotonic(), False
         while not (found := self._take(preferred)):
+            if wish := self._run.cancel.wish:  # no agent is at work yet, so a plain stop has none to spare
+                raise SlotLost(wish.message)
             if not has_said_so and time.monotonic() > began + 3:
                 self._run.emit(Notice(story=story, message="Waiting for a free worker"))
                 has_said_so = True

@@ -22,11 +22,14 @@ from ralph.runner.cluster.pool import NoAnswer, Pool
 from ralph.runner.context import Run
 from ralph.runner.slots import SlotLost
 from ralph.system import files
+from ralph.system.cancel import Delayed
 from ralph.verify.job import Job, Outcome
 
 _POLL = 0.15
 _TIME_TO_END = 2.0
 """From the end of a lease until its agent has been killed."""
+_TIME_TO_DELIVER = 40.0
+"""After a cancel, for a worker that still answers to hand back the work so far."""
 _MOST_LOSSES = 5
 _OF_AN_ATTEMPT = (events.StageStarted, events.Activity, events.AgentFinished, events.Waiting, events.Notice)
 
@@ -127,8 +130,10 @@ class RemoteAttempt:
             )
         except Exception:
             raise NoAnswer(self._address) from None
+        time_to_deliver = Delayed(self._run.cancel, _TIME_TO_DELIVER)
         try:
             while not self._has_ended():
+                time_to_deliver.check()
                 fault = repr(task.exception()) if task.status == "error" else ""
                 if fault and "KilledWorker" not in fault:
                     raise RalphError(
@@ -169,11 +174,7 @@ class RemoteAttempt:
         return ended
 
     def _cancelled(self) -> Ending | None:
-        try:
-            self._run.cancel.check()
-        except Halt as halt:
-            return halt.ending
-        return None
+        return self._run.cancel.ending
 
 
 def admitted(line: bytes, story: str) -> events.Event | None:

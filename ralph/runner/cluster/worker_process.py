@@ -43,6 +43,7 @@ _STOPPED = Ending("stopped", "The attempt was called off.")
 def main(folder: Path) -> None:
     with Signals().handled() as signalled, (folder / worker.EVENTS).open("ab", buffering=0) as events:
         cancel = Cancel(signalled)
+        cancel.make_current()
         threading.Thread(target=_keep_lease, args=(folder / worker.LEASE, cancel), daemon=True).start()
 
         def emit(event: Event) -> None:
@@ -50,7 +51,7 @@ def main(folder: Path) -> None:
 
         given = folder / "given"
         request = _unpack(folder / worker.JOB, given)
-        store = _fill_store(request, given)
+        store = _fill_store(request, given, cancel)
         with _free_checkout(store) as git:
             installed = _prepare(git, store, request.job, given)
             logs = git.git_dir / "ralph" / transfer.LOGS
@@ -86,13 +87,27 @@ def _unpack(archive: Path, folder: Path) -> JobRequest:
 # The cache
 
 
-def _fill_store(request: JobRequest, given: Path) -> Git:
+def _fill_store(request: JobRequest, given: Path, cancel: Cancel) -> Git:
     store, base = worker.store_of(request.project), request.job.base
     store.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(store.root.with_suffix(".lock")):
+    with _locked(store.root.with_suffix(".lock"), cancel):
         _init(store, base, given, bare=True)
         bundles.add_to_store(store, given / transfer.BUNDLE, base)
     return store
+
+
+@contextlib.contextmanager
+def _locked(path: Path, cancel: Cancel) -> Iterator[None]:
+    """Whoever holds the lock may be frozen. The lease ends the wait."""
+    lock = FileLock(path)
+    while not lock.is_locked:
+        cancel.check()
+        with contextlib.suppress(Timeout):
+            lock.acquire(timeout=0.2)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _init(git: Git, base: str, given: Path, *, bare: bool) -> None:
@@ -208,4 +223,5 @@ def _deliver(git: Git, job: Job, outcome: Outcome, logs: Path, folder: Path) -> 
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with contextlib.suppress(Halt):  # with no outcome, the coordinator counts the attempt as lost
+        main(Path(sys.argv[1]))
