@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.model.errors import RalphError
-from ralph.system import files
+from ralph.system import bounded, files
 from ralph.system.git import Git, hook_config, lfs, settings
 from ralph.system.process import Finished, Shell
 
@@ -29,7 +29,7 @@ class Hooks:
         if self._folder.name == "_":  # husky has a stub there for every hook, which calls the script above
             self._scripts = self._folder.parent
             self._active &= {path.name for path in self._scripts.glob("*")}
-        self._at_start = self._read()
+        self._at_start = {name: (self._scripts / name).read_bytes() for name in self._names()}
         self._commands = _configured_commands(git)
 
     def has(self, name: str) -> bool:
@@ -54,6 +54,7 @@ class Hooks:
     def message(self, shell: Shell, git: Git, text: str) -> tuple[str, Finished | None]:
         """The commit message as the hooks leave it, and the run of the one that refused it, if any."""
         draft = git.git_dir / "COMMIT_EDITMSG"  # `commitlint --edit` looks here, whatever it is given
+        files.remove(draft)  # it may have been made a link
         files.write(draft, text.encode(errors="replace"))
         for name, arguments in (("prepare-commit-msg", ["message"]), ("commit-msg", [])):
             if not self.has(name):
@@ -80,7 +81,7 @@ class Hooks:
 
     def _script(self, name: str, spare_folder: Path) -> Path:
         hook = self._folder / name
-        if _without_lfs(self._read()) == _without_lfs(self._at_start) and os.access(hook, os.X_OK):
+        if self._is_unchanged() and os.access(hook, os.X_OK):
             return hook
         copy = spare_folder / self._scripts.name
         for path, data in self._at_start.items():
@@ -88,17 +89,22 @@ class Hooks:
             (copy / path).chmod(0o755)
         return copy / hook.relative_to(self._scripts)
 
-    def _read(self) -> dict[Path, bytes]:
-        found = {}
-        for path in {*self._scripts.glob("*"), *self._folder.glob("*")}:
-            if path.is_file() and path.suffix != ".sample":
-                found[path.relative_to(self._scripts)] = path.read_bytes()
-        return found
+    def _is_unchanged(self) -> bool:
+        """LFS may add its hooks at any time. They are for events that ralph does not run."""
+        for name in {*self._names(), *self._at_start}:
+            old = self._at_start.get(name)
+            if (
+                name.name not in lfs.HOOKS
+                and bounded.start_of(self._scripts / name, len(old or b"") + 1) != old
+            ):
+                return False
+        return True
 
-
-def _without_lfs(scripts: dict[Path, bytes]) -> dict[Path, bytes]:
-    """LFS may add its hooks at any time. They are for events that ralph does not run."""
-    return {path: data for path, data in scripts.items() if path.name not in lfs.HOOKS}
+    def _names(self) -> list[Path]:
+        paths = {*self._scripts.glob("*"), *self._folder.glob("*")}
+        return [
+            path.relative_to(self._scripts) for path in paths if path.is_file() and path.suffix != ".sample"
+        ]
 
 
 def _configured_commands(git: Git) -> dict[str, list[str]]:

@@ -1,6 +1,6 @@
 """Making branches, moving HEAD between them, and pushing them."""
 
-from ralph.system.git import settings
+from ralph.system.git import lfs, settings
 from ralph.system.git.repository import Git
 
 UNFINISHED = {
@@ -82,5 +82,17 @@ def remotes(git: Git) -> list[str]:
 def push(git: Git, remote: str, branch: str) -> tuple[bool, str]:
     """Whether it worked, and what git and the user's hooks said. It is never forced."""
     ref = f"refs/heads/{branch}"
-    code, out, err = git.call("push", "--set-upstream", "--", remote, f"{ref}:{ref}", as_user=True)
+    target = ("--", remote, f"{ref}:{ref}")
+    commands: list[tuple[str, ...]] = [("push", "--set-upstream", *target)]
+    if lfs.holds_files(git) and not lfs.is_hooked_up(git):
+        # The user's hook has its say before anything leaves, and a server may refuse pointers without files.
+        commands = [
+            ("push", "--dry-run", *target),
+            ("lfs", "push", remote, ref),
+            ("push", "--no-verify", "--set-upstream", *target),
+        ]
+    for command in commands:
+        code, out, err = git.call(*command, as_user=True)
+        if code:
+            break
     return code == 0, f"{out.decode(errors='replace')}\n{err}".strip()

@@ -9,6 +9,8 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph.system.git import variables
+
 _EVENTS = (
     "reference-transaction",
     "post-index-change",
@@ -57,7 +59,8 @@ def switched_off(git_dir: Path) -> tuple[str, ...]:
 def _read(git_dir: Path, field: str, *options: str) -> list[tuple[str, str]]:
     """The name and the value of each `hook.NAME.FIELD`. `GitCommand` would add switches of its own."""
     argv = ["git", f"--git-dir={git_dir}", "config", "-z", *options, "--get-regexp", rf"^hook\..*\.{field}$"]
-    done = subprocess.run(argv, capture_output=True, check=False, start_new_session=True, timeout=60)
+    env = variables.own_environment()
+    done = subprocess.run(argv, env=env, capture_output=True, check=False, start_new_session=True, timeout=60)
     found = []
     for setting in os.fsdecode(done.stdout).split("\0")[:-1]:
         key, _, value = setting.partition("\n")

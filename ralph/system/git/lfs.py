@@ -1,5 +1,6 @@
 """Git LFS. A commit holds only a pointer to each of its files, and LFS's pre-push hook uploads the file."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph.system import files
-from ralph.system.git import settings
+from ralph.system.git import hook_config, settings
 from ralph.system.git.repository import Git
 
 HOOKS = ("pre-push", "post-checkout", "post-commit", "post-merge")
@@ -36,11 +37,16 @@ def installation(present: Mapping[str, bytes]) -> Installation:
 
 
 def holds_files(git: Git) -> bool:
-    """Whether LFS has stored any file for this repository."""
-    return any((git.common_dir / "lfs" / "objects").glob("*"))
+    """Whether LFS is installed, and has stored any file for this repository."""
+    return any((git.common_dir / "lfs" / "objects").glob("*")) and shutil.which("git-lfs") is not None
 
 
-def upload(git: Git, remote: str, branch: str) -> tuple[bool, str]:
-    """Send the files that the remote lacks for this branch. Whether it worked, and what LFS said."""
-    code, out, err = git.call("lfs", "push", remote, f"refs/heads/{branch}", as_user=True)
-    return code == 0, f"{out.decode(errors='replace')}\n{err}".strip()
+def is_hooked_up(git: Git) -> bool:
+    """Whether a pre-push hook calls LFS, as far as its text tells."""
+    folder = settings.hooks_folder(git)
+    scripts = [folder / "pre-push"]
+    if folder.name == "_":  # husky's stubs call the scripts above them
+        scripts.append(folder.parent / "pre-push")
+    texts = [os.fsdecode(files.read(script) or b"") for script in scripts]
+    texts += [hook.command or "" for hook in hook_config.enabled(git.git_dir) if "pre-push" in hook.events]
+    return any("lfs" in text for text in texts)
