@@ -13,12 +13,13 @@ from ralph.model.events import Notice
 from ralph.model.story import Task
 from ralph.model.text import duration, one_line
 from ralph.runner.message_forms import Subjects, harmless
+from ralph.system.cancel import Cancel, Delayed
 from ralph.system.git import trailers
-from ralph.system.process import Cancel
 from ralph.verify.environment import Environment
 
 _GRACE = 3
 """The seconds that hooks still get once the run is cancelled, so that verified work is committed."""
+_PATIENCE_IF_ASKED_TO_STOP = 10
 
 
 class Accepted(NamedTuple):
@@ -37,7 +38,7 @@ class Messages:
                 CommitSettings() if settings == CommitSettings().message else CommitSettings(message=settings)
             )
         self._home, self._subjects = home, Subjects(settings)
-        self._shell = replace(home.hook_shell, cancel=_AfterGrace(home.hook_shell.cancel))
+        self._shell = replace(home.hook_shell, cancel=Delayed(home.hook_shell.cancel, _GRACE))
         self._install: Callable[[], None] = lambda: None
         self._a_story: str | None = None
         self._has_said_so = False
@@ -93,7 +94,8 @@ class Messages:
         hooks, draft = self._home.hooks, self._shell.secrets.mask(draft)
         if not (hooks and hooks.see_messages):
             return draft, ""
-        message, refusal = hooks.message(self._shell, self._home.workspace.git, draft)
+        shell = replace(self._shell, cancel=_Patience(self._shell.cancel))
+        message, refusal = hooks.message(shell, self._home.workspace.git, draft)
         if refusal is None and not message.strip():
             return None, "Nothing, but it left the message empty."
         if refusal is None:
@@ -120,21 +122,17 @@ class Messages:
             self._home.workspace.emit(Notice(message=f"{text} {advice}"))
 
 
-class _AfterGrace(Cancel):
-    """Follows the run's Cancel, a little later."""
+class _Patience(Cancel):
+    """For one offer to the hooks. Even a plain `ralph stop`, which spares work, does not wait long for it."""
 
     def __init__(self, run: Cancel) -> None:
-        super().__init__()
-        self._run = run
-        self._noticed: float | None = None
+        super().__init__(run)
+        self._end = time.monotonic() + _PATIENCE_IF_ASKED_TO_STOP
 
     def check(self) -> None:
-        try:
-            self._run.check()
-        except Halt:
-            self._noticed = self._noticed or time.monotonic()
-            if time.monotonic() - self._noticed > _GRACE:
-                raise
+        super().check()
+        if self.wish and time.monotonic() > self._end:
+            raise Halt(self.wish)
 
 
 def _trailers(id: str, evidence: Sequence[str]) -> dict[str, str]:
