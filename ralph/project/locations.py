@@ -64,14 +64,17 @@ class Project:
         return Secrets.of(self.repository)
 
     def _unread_settings(self) -> Path | None:
-        """A ralph.toml that lies beside the PRD instead of at the root."""
+        """A ralph.toml that lies beside the PRD, or in its package, instead of at the root."""
         try:
-            beside = self.prd_path.with_name("ralph.toml")
+            folders = [self.prd_path.parent]
         except RalphError:
             return None
-        is_in_project = beside.is_relative_to(self.root) and beside.is_file()
-        if is_in_project and beside.resolve() != self.config_path.resolve():
-            return beside
+        if not self.named_prd and not prd_setting(self.config_path):
+            folders += [folder for folder in self._way_up() if folder in self.prd_path.parents]
+        for path in (folder / "ralph.toml" for folder in folders):
+            is_in_project = path.is_relative_to(self.root) and path.is_file()
+            if is_in_project and path.resolve() != self.config_path.resolve():
+                return path
         return None
 
     @cached_property
