@@ -122,7 +122,8 @@ def _red_on_the_base(briefing: Briefing) -> list[str]:
     for name, check in briefing.toolchain.checks.items():
         result = briefing.baseline.results.get(name)
         if result and (problem := rules.fault(result)):
-            lines.append(f"{check.run}: {one_line(problem, 300)}")
+            exception = " (This one must pass: its failure could hide others.)" if result.unfinished else ""
+            lines.append(f"{check.run}: {one_line(problem, 300)}{exception}")
     return lines
 
 

@@ -19,6 +19,8 @@ def recheck_project(runner: CheckRunner, name: str, check: Check, known: list[st
     if verdict.ok:
         return verdict
     is_known = known is None or rules.within(rules.failures(result), known)
+    if is_known and result.unfinished:
+        return rules.why_not_tolerated(verdict, result)
     if is_known and not result.timed_out:
         return verdict.model_copy(
             update={"ok": True, "summary": f"no new failures; still, {verdict.summary}"}

@@ -71,7 +71,7 @@ def test_pytest_reports_each_test_through_make_and_a_replaced_pythonpath(repo, c
         "tests/v1.2/test_a.py::test_known": "skipped",
     }
     assert "assert 2.5 == 1" in result.excerpt
-    assert "ralph-check" not in result.excerpt
+    assert "ralph_check" not in result.excerpt
     assert repo.is_clean()
 
 

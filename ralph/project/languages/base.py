@@ -124,6 +124,35 @@ class ToolOutput:
     """Text that differs between two runs that fail in the same way, such as a process id."""
     not_installed: tuple[str, ...] = ()
     """Text which says that a tool or a dependency is missing."""
+    failed_tasks: Regexes = ()
+    """The start of a line with which a task runner names one of its tasks that has failed."""
+    labels: Regexes = ()
+    """What a task runner puts before each line that one of its tasks prints. {task} is that task's name."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """When this program fails, has it looked at everything? Only then may it keep known failures.
+
+    It is taken to go on after a failure, unless an answer here says otherwise.
+    """
+
+    name: str
+    """As a probe that sees it end calls it."""
+    command: str
+    """A regular expression for the start of its command line, with no folder before the program."""
+    runs_tests: bool = False
+    """A test runner must be seen to end: by a probe, or by `ended`."""
+    ended: Regexes = ()
+    """What it prints once when it has come to its end."""
+    gave_up: Regexes = ()
+    """What it prints when it has left work undone."""
+    stop_options: Regexes = ()
+    """Options that make it stop at a failure without a word. A probe that reaches it takes them out."""
+    advice: str = "Take out the option that stops it"
+    """For a person, when it has given up."""
+    shim: str = ""
+    """Shell text that edits "$@" so that it goes on. It is run in the place of the program called `name`."""
 
 
 @dataclass(frozen=True)
@@ -249,6 +278,7 @@ class Language(Protocol):
     runtime: Runtime = Runtime()
     output: ToolOutput = ToolOutput()
     test_runners: tuple[TestRunner, ...] = ()
+    tools: tuple[Tool, ...] = ()
     test_syntax: TestSyntax = TestSyntax()
     settings: CheckSettings = CheckSettings()
     weakening: Weakening = Weakening()

@@ -11,10 +11,12 @@ from ralph.project.languages.base import (
     Runtime,
     TestRunner,
     TestSyntax,
+    Tool,
     ToolOutput,
 )
 from ralph.project.languages.support.detecting import Folder, Part
 from ralph.project.languages.support.reports import Report, ReportedTest, TestOutcome
+from ralph.project.languages.support.shims import without_option
 
 _OUTCOMES: dict[str, TestOutcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 # "--- PASS: TestAdd (0.00s)"
@@ -54,6 +56,19 @@ class Go(Language):
     output = ToolOutput(faults=("--- FAIL: ", "panic: "))
     test_runners = (
         TestRunner(read_output=_read_go_test, command_words=("go test",), selectors=(r"\s-run[ =]",)),
+    )
+    tools = (
+        Tool(
+            "go",
+            "go test",
+            runs_tests=True,
+            ended=(r"^FAIL\n(?!FAIL\t|exit status)",),
+            gave_up=("^panic: ", "^fatal error: "),
+            advice="Mend or skip the test that ends its package's run",
+            shim=without_option("test", "-failfast*|--failfast*|-test.failfast*", add="-failfast=false"),
+            stop_options=("failfast(?!=false)",),
+        ),
+        Tool("go vet", "go (vet|build)|gofmt|golangci-lint|staticcheck"),
     )
     test_syntax = TestSyntax(
         definitions=(r"\bfunc (Test\w*)",),

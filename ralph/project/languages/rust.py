@@ -12,12 +12,14 @@ from ralph.project.languages.base import (
     Runtime,
     TestRunner,
     TestSyntax,
+    Tool,
     ToolOutput,
 )
 from ralph.project.languages.support.detecting import Folder, Part
 from ralph.project.languages.support.places import Changes, Places
 from ralph.project.languages.support.reading import parsed, table, text_of
 from ralph.project.languages.support.reports import Report, ReportedTest, TestOutcome
+from ralph.project.languages.support.shims import without_option
 
 _OUTCOMES: dict[str, TestOutcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 # "test cart::adds ... ok"
@@ -100,6 +102,22 @@ class Rust(Language):
     )
     test_runners = (
         TestRunner(read_output=_read_cargo_test, command_words=("cargo",), selectors=("cargo test ",)),
+    )
+    tools = (
+        Tool(
+            "cargo",
+            r"cargo (\+\S+ )?test",
+            runs_tests=True,
+            ended=(r"^error: \d+ targets? failed",),
+            gave_up=(
+                r"^error: (doc)?test failed(?![\s\S]*^error: \d+ targets? failed)",
+                "^error: could not compile",
+                r"didn't exit successfully: .*\(signal",
+            ),
+            advice="Give it --no-fail-fast, and mend any test that does not compile or that crashes",
+            shim=without_option("test", "--no-fail-fast", add="--no-fail-fast"),
+        ),
+        Tool("cargo check", r"cargo (\+\S+ )?(check|build|clippy|fmt)"),
     )
     test_syntax = TestSyntax(
         definitions=(r"test\]\s+[\w ]*?(\w+)\(",),  # after #[test] or #[tokio::test]

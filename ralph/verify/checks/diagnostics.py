@@ -6,7 +6,7 @@ The patterns here are the forms that many tools share. Each language adds those 
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from ralph.model.text import clip, plain, size
@@ -56,15 +56,16 @@ _REPLACEMENTS = (
 )
 
 _PLACE = r"(?:\S+\.\w+(?::\d+)+:?|\S+\.\w+\(\d+,\d+\):)"  # "a.c:12:5:" or "a.c(12,5):"
+_FAILED_TEST_OR_CRASH = any_of(
+    [r"(FAIL|FAILED)[: ]", r"not ok ", r"[\w.]*(Error|Exception)( \[\w+\])?(:|$)", r"[✕✖✗×●] "]
+)
 _FAULT = any_of(
     [
         rf"{_PLACE} (?!note:|in \S+$|\w+$)\S",  # with a message, and not a note or a traceback's frame
         r"\S+: (fatal )?error\b",
         r"(fatal )?error: ",
-        r"(FAIL|FAILED|ERROR)[: ]",
-        r"not ok ",
-        r"[\w.]*(Error|Exception)( \[\w+\])?(:|$)",
-        r"[✕✖✗×●] ",
+        r"ERROR[: ]",
+        _FAILED_TEST_OR_CRASH.pattern,
         *gather(lambda language: language.output.faults),
     ]
 )
@@ -83,6 +84,10 @@ _SUCCESS = any_of([r"(ok|OK|PASS|PASSED|[✓✔√])([\s:]|$)", r".*\.\.\. ?ok$"
 _PLACE_BELOW = re.compile(r"--> (?P<place>\S+)")
 # Others give it once, above a group of faults: "3:5  error  x is not defined".
 _GROUPED_FAULT = re.compile(r"\d+:\d+\s+(?P<fault>(?:error|warning)\s.*)")
+_FAULT_AT_A_PLACE = any_of([r"\S+\.\w+(:\d+[: ]|\(\d+,\d+\):)", _PLACE_BELOW.pattern, _GROUPED_FAULT.pattern])
+_FAILED_TASK = any_of(gather(lambda language: language.output.failed_tasks))
+_LABELS = gather(lambda language: language.output.labels)
+_WARNING = re.compile(r"\S+: \w*Warning: ")
 _ALARM = re.compile(r"error|fail|assert|expect|exception|traceback|panic|fatal|not found|denied", re.I)
 _ASSERTION_DETAIL = any_of(
     ["E  ", "> ", r"[-+] (Expected|Received)", r"(Expected|Received|expected|actual)\b.{0,20}:"]
@@ -101,14 +106,49 @@ def normalize(text: str) -> str:
 
 def diagnostics(output: str, root: Path) -> list[str]:
     """A line for each fault, duplicates kept. For output in no known form, all lines that may tell of one."""
+    lines = _telling_lines(_without_root(output, root))
+    return _normalized(list(_faults(lines)) or [line for line in lines if not _SUCCESS.match(line)])
+
+
+def failed_tasks(output: str, root: Path) -> list[str]:
+    """The lines with which a task runner says which of its tasks failed."""
     lines = [line.strip() for line in _lines(_without_root(output, root))]
-    lines = [line for line in lines if line and not _SUMMARY.match(line)]
-    faults = list(_faults(lines))
-    if not faults:
-        faults = [line for line in lines if not _SUCCESS.match(line)]
-    if not faults:
-        return []
-    return normalize("\n".join(faults)).split("\n")
+    return _normalized([line for line in lines if _FAILED_TASK.match(line)])
+
+
+def faults_beside_tests(output: str, root: Path) -> list[str]:
+    """The diagnostics that are not in a form in which test runners tell of a failed test."""
+    faults = _faults(_telling_lines(_without_root(output, root)))
+    return _normalized(
+        [line for line in faults if not (_FAILED_TEST_OR_CRASH.match(line) or _WARNING.match(line))]
+    )
+
+
+def is_a_linters_report(output: str) -> bool:
+    """Whether it lists faults by file and line, as programs do that read all the code and run none."""
+    lines = _telling_lines(output)
+    has_places = any(_FAULT_AT_A_PLACE.match(line) for line in lines)
+    return has_places and not any(_FAILED_TEST_OR_CRASH.match(line) for line in lines)
+
+
+def went_past_its_faults(stream: str) -> bool:
+    """Whether something is reported to have passed after the last thing that is reported to have failed."""
+    lines = _telling_lines(stream)
+    faults = [index for index, line in enumerate(lines) if _FAILED_TEST_OR_CRASH.match(line)]
+    return bool(faults) and any(_SUCCESS.match(line) for line in lines[faults[-1] :])
+
+
+def without_labels(output: str, tasks: Collection[str]) -> str:
+    """The output as the tasks printed it, one task after another, less the names put before their lines."""
+    if not tasks:
+        return output
+    label = any_of(pattern.replace("{task}", either(map(re.escape, tasks))) for pattern in _LABELS)
+    by_task: dict[str, list[str]] = {}
+    for line in plain(output).split("\n"):
+        found = label.match(line)
+        name = found[0] if found else ""
+        by_task.setdefault(name.strip(), []).append(line.removeprefix(name))
+    return "\n".join(line for name in sorted(by_task) for line in by_task[name])
 
 
 def excerpt(output: str, failing: list[str], max_bytes: int = 4000) -> str:
@@ -125,6 +165,15 @@ def excerpt(output: str, failing: list[str], max_bytes: int = 4000) -> str:
 def says_not_installed(output: str) -> bool:
     """Whether the output tells of a tool or a dependency that is missing."""
     return any(text in output for text in gather(lambda language: language.output.not_installed))
+
+
+def _telling_lines(output: str) -> list[str]:
+    lines = (line.strip() for line in _lines(output))
+    return [line for line in lines if line and not _SUMMARY.match(line) and not _FAILED_TASK.match(line)]
+
+
+def _normalized(lines: list[str]) -> list[str]:
+    return normalize("\n".join(lines)).split("\n") if lines else []
 
 
 def _lines(output: str) -> list[str]:

@@ -14,3 +14,7 @@ class CheckResult(Model):
     """The lines that report a fault, without what changes from run to run. Empty if it exited 0."""
     excerpt: str = ""
     """The part of a failed check's output that an agent needs."""
+    other_faults: list[str] = []
+    """Where tests failed: the diagnostics that come from elsewhere in the check, such as a typecheck."""
+    unfinished: str = ""
+    """If it failed and may have left something unchecked: why, and what a person can do about that."""

@@ -37,7 +37,7 @@ def failing(result: CheckResult | None) -> list[str]:
 def failures(result: CheckResult) -> list[str]:
     """What failed, as exactly as is known: tests, else diagnostics, else the exit code."""
     if tests := failing(result):
-        return tests
+        return tests + result.other_faults
     if result.diagnostics:
         return result.diagnostics
     return [f"exit code {result.code}"]
@@ -77,18 +77,30 @@ def _has_report(result: CheckResult | None) -> bool:
 
 
 def only_known_failures(result: CheckResult, base: CheckResult | None) -> bool:
-    """Whether it fails, but for nothing that the base did not fail for."""
+    """Whether it ran to its end and fails, but for nothing that the base did not fail for."""
+    return not result.unfinished and shows_no_new_failure(result, base)
+
+
+def shows_no_new_failure(result: CheckResult, base: CheckResult | None) -> bool:
+    """Whether it fails, and as far as it got, for nothing that the base did not fail for."""
     if base is None or result.timed_out or base.timed_out:
         return False
     if not fault(base) or not fault(result):
         return False
     if tests := failing(result):
         known = set(failing(base))
-        return all(test in known or file_of(test) in known for test in tests)
+        are_known = all(test in known or file_of(test) in known for test in tests)
+        return are_known and within(result.other_faults, base.diagnostics)
     lost_its_tests = bool(base.tests) and not result.tests
     if lost_its_tests or result.code == 0:
         return False
     return within(failures(result), base.diagnostics or failures(base))
+
+
+def why_not_tolerated(verdict: Verdict, result: CheckResult) -> Verdict:
+    """The verdict on an unfinished run that showed only known failures."""
+    summary = f"{verdict.summary}. That is not new, but it may hide a new failure: {result.unfinished}"
+    return verdict.model_copy(update={"summary": summary})
 
 
 def within(some: list[str], others: list[str]) -> bool:

@@ -1,17 +1,20 @@
 """Runs one check, and says what it showed: its exit code, each test's outcome, and the faults."""
 
+import contextlib
+import tempfile
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ralph.model.config import Check
 from ralph.project.languages.support.following import CommandTrace
 from ralph.project.languages.support.reading import reader
-from ralph.project.languages.support.reports import Report
+from ralph.project.steps import steps_of, trace_on_disk
 from ralph.project.tracing import trace_command
-from ralph.system.process import Finished, Shell
-from ralph.verify.checks import runtime, test_reports
-from ralph.verify.checks.diagnostics import diagnostics, excerpt
+from ralph.system.process import Shell
+from ralph.verify.checks import diagnostics, runtime, shims, test_reports
+from ralph.verify.checks.chain import Chain
+from ralph.verify.checks.completion import Completion, Observed, completion, tools_in
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import failing
 
@@ -33,8 +36,7 @@ def run_check(
 ) -> CheckResult:
     """With `only`, run just those test files where the runner allows. `known_files` are all of them."""
     shell = replace(shell, env=runtime.check_variables(shell.env))
-    done, reports = _run(check, shell, log, only, known_files)
-    result = _result(done, reports, shell.cwd)
+    result = _result(_CheckRun(check, shell, log, only, known_files).to_its_end(), shell.cwd)
     was_narrowed = only is not None and result.tests is not None and not check.junit
     no_test_is_to_blame = result.code != 0 and not result.timed_out and not failing(result)
     if was_narrowed and no_test_is_to_blame:
@@ -43,31 +45,100 @@ def run_check(
     return result
 
 
-def _run(
-    check: Check, shell: Shell, log: Path | None, only: Collection[str] | None, known_files: Collection[str]
-) -> tuple[Finished, list[Report]]:
-    def run_with(variables: dict[str, str]) -> Finished:
-        command = runtime.with_own_tools_first(check.run, shell.cwd)
-        return shell.with_env(variables).sh(command, log=log, timeout=check.timeout)
+@dataclass(frozen=True)
+class _Stretch:
+    """A check as far as its next failure, or its end. Only a chain may have several."""
 
-    root = shell.cwd.resolve()
-    trace = trace_command(check.run, reader(shell.cwd))
-    if not check.junit and _is_plain(trace):
-        return run_with({}), []
-    with runtime.fresh_caches(shell.cwd, check.run) as cache_variables:
-        if check.junit:
-            junit_files = test_reports.watch_junit_files(check.junit, root, trace)
-            done = run_with(cache_variables)
-            return done, junit_files.reports(done.output)
-        with test_reports.probing(root, trace, only, known_files) as probes:
-            done = run_with(cache_variables | probes.variables(shell.env))
-            if not done.ok and probes.were_refused(done.output):
-                return run_with(cache_variables), []
-            probed = probes.reports(done.output)
-    if not probed:
-        return done, test_reports.printed_reports(done.output, root, started_by=None)
-    # The probed tests may print what looks like another runner's report.
-    return done, probed + test_reports.printed_reports(done.output, root, started_by=trace)
+    run: Observed
+    completion: Completion
+
+
+@dataclass(frozen=True)
+class _CheckRun:
+    check: Check
+    shell: Shell
+    log: Path | None
+    only: Collection[str] | None
+    known_files: Collection[str]
+
+    def to_its_end(self) -> list[_Stretch]:
+        """Where a link of `a && b` has judged the code and found fault, the rest is run too."""
+        chain, root, time_left = Chain.of(self.check.run), self.shell.cwd, self.check.timeout
+        stretches: list[_Stretch] = []
+        while True:
+            run, link = self._go_on(chain, time_left) if stretches else self._observe(chain, time_left)
+            if run.done.ok or run.done.ending == "timeout":
+                return [*stretches, _Stretch(run, Completion())]
+            failed, earlier = (
+                steps_of(chain.part(link, link + 1).text, root),
+                steps_of(chain.part(0, link).text, root),
+            )
+            found = completion(failed, earlier, run, vouched=self.check.runs_to_end)
+            rest = chain.part(link + 1)
+            if link + 1 == len(chain.links) or found.unfinished or not steps_of(rest.text, root):
+                return [*stretches, _Stretch(run, found)]
+            if not found.has_findings or len(rest.links) == len(chain.links):
+                why = f"`{chain.links[link]}` fails, so nothing after it runs. Mend that"
+                return [*stretches, _Stretch(run, Completion(unfinished=why))]
+            stretches.append(_Stretch(run, found))
+            chain, time_left = rest, max(time_left - run.done.seconds, 1)
+
+    def _go_on(self, chain: Chain, timeout: float) -> tuple[Observed, int]:
+        """As `_observe`, but the log is added to."""
+        run, link = replace(self, log=None)._observe(chain, timeout)
+        if self.log:
+            with self.log.open("ab") as log:
+                log.write(run.done.output.encode(errors="replace"))
+        return run, link
+
+    def _observe(self, chain: Chain, timeout: float) -> tuple[Observed, int]:
+        """Run the chain once. Also gives the link at which it ended."""
+        shell, root = self.shell, self.shell.cwd.resolve()
+        trace = trace_command(chain.text, reader(shell.cwd))
+        with contextlib.ExitStack() as stack:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-")))
+            stand_ins = shims.write_shims(tools_in(steps_of(chain.text, root)), scratch / "bin")
+            command = runtime.with_own_tools_first(
+                chain.noting_progress(scratch / "link"), shell.cwd, stand_ins
+            )
+            if not self.check.junit and _is_plain(trace):
+                done = shell.sh(command, log=self.log, timeout=timeout)
+                return Observed(done, done.output), chain.reached(scratch / "link")
+            shell = shell.with_env(stack.enter_context(runtime.fresh_caches(shell.cwd, self.check.run)))
+            junit_files = self.check.junit and test_reports.watch_junit_files(self.check.junit, root, trace)
+            on_disk = trace_on_disk(chain.text, root)
+            run = self._probed(shell, command, timeout, trace, on_disk)
+            run = replace(run, ended=run.ended + shims.started(scratch / "bin"))
+            link = chain.reached(scratch / "link")
+        if junit_files:
+            return replace(run, reports=junit_files.reports(run.output), has_own_reports=True), link
+        # The probed tests may print what looks like another runner's report.
+        printed = test_reports.printed_reports(run.output, root, started_by=on_disk if run.reports else None)
+        return replace(run, reports=run.reports + printed), link
+
+    def _probed(
+        self, shell: Shell, command: str, timeout: float, trace: CommandTrace, on_disk: CommandTrace
+    ) -> Observed:
+        def run_with(variables: dict[str, str]) -> Observed:
+            done = shell.with_env(variables).sh(command, log=self.log, timeout=timeout)
+            tasks = trace.workspace_scripts | {name for _, name in on_disk.scripts}
+            return Observed(done, diagnostics.without_labels(done.output, tasks))
+
+        root, wants_reports = shell.cwd.resolve(), not self.check.junit
+        only = self.only if wants_reports else None
+        for insists in (True, False):
+            with test_reports.probing(
+                root,
+                replace(trace, commands=on_disk.commands),
+                only,
+                self.known_files,
+                wants_reports=wants_reports,
+                insists=insists,
+            ) as probes:
+                run = run_with(probes.variables(shell.env))
+                if run.done.ok or not probes.were_refused(run.output):
+                    return replace(run, reports=probes.reports(run.output), ended=probes.ended())
+        return run_with({})
 
 
 def _is_plain(trace: CommandTrace) -> bool:
@@ -75,13 +146,42 @@ def _is_plain(trace: CommandTrace) -> bool:
     return programs <= _PLAIN_PROGRAMS
 
 
-def _result(done: Finished, reports: list[Report], root: Path) -> CheckResult:
-    code, timed_out = done.code, done.ending == "timeout"
+def _result(stretches: list[_Stretch], root: Path) -> CheckResult:
+    ends = [stretch.run.done for stretch in stretches]
+    code, timed_out = ends[0].code, ends[-1].ending == "timeout"
     if timed_out and not code:  # a program may answer the signal that ends it by exiting 0
         code = _TIMEOUT_CODE
-    tests = test_reports.outcomes_by_id(reports)
-    result = CheckResult(code=code, timed_out=timed_out, seconds=done.seconds, tests=tests)
-    if done.ok:
+    tests = test_reports.outcomes_by_id([report for stretch in stretches for report in stretch.run.reports])
+    result = CheckResult(
+        code=code, timed_out=timed_out, seconds=sum(end.seconds for end in ends), tests=tests
+    )
+    red = [stretch for stretch in stretches if not stretch.run.done.ok]
+    if not red:
         return result
-    faults = {"diagnostics": diagnostics(done.output, root), "excerpt": excerpt(done.output, failing(result))}
-    return result.model_copy(update=faults)
+    faults, other_faults = [], []
+    for stretch in red:
+        its_faults, its_other_faults = _faults(stretch, root)
+        if not its_faults and len(red) > 1:  # a link that fails without a word must not go unnoticed
+            its_faults = its_other_faults = [f"exit code {stretch.run.done.code}"]
+        faults += its_faults
+        other_faults += its_other_faults
+    shown = "\n".join(stretch.run.done.output for stretch in red)
+    return result.model_copy(
+        update={
+            "diagnostics": faults,
+            "other_faults": other_faults if failing(result) else [],
+            "excerpt": diagnostics.excerpt(shown, failing(result)),
+            "unfinished": red[-1].completion.unfinished,
+        }
+    )
+
+
+def _faults(stretch: _Stretch, root: Path) -> tuple[list[str], list[str]]:
+    """Its diagnostics, and those of them for which its failed tests do not account."""
+    output, found = stretch.run.output, stretch.completion
+    faults = diagnostics.diagnostics(output, root)
+    tasks = diagnostics.failed_tasks(output, root) if found.has_several_tasks or not faults else []
+    if not stretch.run.has_failed_tests:
+        return faults + tasks, faults + tasks
+    beside_tests = diagnostics.faults_beside_tests(output, root) if found.has_more_than_tests else []
+    return faults + tasks, beside_tests + tasks

@@ -21,9 +21,9 @@ def check_variables(inherited: Mapping[str, str]) -> dict[str, str]:
     return kept | _VARIABLES
 
 
-def with_own_tools_first(command: str, root: Path) -> str:
+def with_own_tools_first(command: str, root: Path, shims: Path | None = None) -> str:
     """PATH is set in the command's text, so that ralph never finds bash or the sandbox in these folders."""
-    folders = []
+    folders = [str(shims)] if shims else []
     for language in LANGUAGES:
         if language.runtime.program_folders:
             folders += [str(folder) for folder in language.runtime.program_folders(root) if folder.is_dir()]

@@ -1,6 +1,7 @@
 """Collects each test's outcome from the languages' test runners: by probe, from JUnit XML, or as printed."""
 
 import contextlib
+import os
 import re
 import tempfile
 from collections import Counter
@@ -29,14 +30,15 @@ class Probes:
         for probe in self.probes:
             for name, addition in probe.variables.items():
                 value = variables.get(name, inherited.get(name, ""))
-                variables[name] = f"{value} {addition}".strip()
+                separator = os.pathsep if name.endswith("PATH") else " "
+                variables[name] = separator.join(filter(None, [value, addition]))
         return variables
 
     def were_refused(self, output: str) -> bool:
         """Whether a runner complains of something in the probes' folder."""
         for probe in self.probes:
             for refusal in probe.refusals:
-                if re.search(f"{re.escape(refusal)}.{{0,200}}{re.escape(str(self.scratch))}", output):
+                if re.search(f"{re.escape(refusal)}.{{0,200}}{re.escape(self.scratch.name)}", output):
                     return True
         return False
 
@@ -46,17 +48,26 @@ class Probes:
             reports += probe.reports(output)
         return reports
 
+    def ended(self) -> list[str]:
+        return [name for probe in self.probes for name in probe.ended()]
+
 
 @contextlib.contextmanager
 def probing(
-    root: Path, trace: CommandTrace, only: Collection[str] | None, known_files: Collection[str]
+    root: Path,
+    trace: CommandTrace,
+    only: Collection[str] | None,
+    known_files: Collection[str],
+    *,
+    wants_reports: bool,
+    insists: bool,
 ) -> Iterator[Probes]:
     """With `only`, the runners leave out the other known test files."""
     skip = []
     if only is not None:
         skip = sorted(set(known_files) - set(only) - {""})
-    with tempfile.TemporaryDirectory(prefix="ralph-check-") as folder, contextlib.ExitStack() as cleanup:
-        run = ProbedRun(root, trace, only, skip, Path(folder).resolve(), cleanup)
+    with tempfile.TemporaryDirectory(prefix="ralph_check_") as folder, contextlib.ExitStack() as cleanup:
+        run = ProbedRun(root, trace, only, skip, Path(folder).resolve(), cleanup, wants_reports, insists)
         yield Probes([runner.probe(run) for runner in _RUNNERS if runner.probe], run.scratch)
 
 

@@ -2,9 +2,10 @@
 
 import re
 
-from ralph.project.languages.base import CheckSettings, Commands, FileKinds, Language, ToolOutput
+from ralph.project.languages.base import CheckSettings, Commands, FileKinds, Language, TestRunner, ToolOutput
 from ralph.project.languages.make import detection
 from ralph.project.languages.make.commands import follow_make
+from ralph.project.languages.make.probe import MakeProbe
 from ralph.project.languages.support.detecting import Folder, Part
 from ralph.project.languages.support.following import CommandTrace
 
@@ -28,7 +29,9 @@ class Make(Language):
         followers={"make": follow_make, "gmake": follow_make},
         task_runners=("make",),
     )
+    test_runners = (TestRunner(probe=MakeProbe),)
     output = ToolOutput(
+        failed_tasks=(r"g?make(\[\d+\])?: \*\*\* ",),
         summaries=(r"make(\[\d+\])?: (Entering|Leaving)",),
         volatile=(r"(?<=Makefile)((:\d+)+|\(\d+,\d+\))",),  # the line number in "Makefile:12"
     )

@@ -11,7 +11,6 @@ _ASSIGNMENT = re.compile(r"(?:export +|override +)?(?P<name>[\w.-]+)\s*(?P<opera
 _VARIABLE = re.compile(r"\$\$|\$[({](?P<name>[\w.-]+)[)}]")
 _INCLUDE = re.compile(r"[-s]?include\s")
 _LINE_CONTINUATION = re.compile(r"\\\r?\n\s*")
-_MOST_TARGETS = 200
 _DEEPEST_VARIABLE = 5
 
 
@@ -46,19 +45,13 @@ class Makefile:
         rule = self._rules.get(target, _Rule())
         return bool(rule.prerequisites or rule.lines)
 
-    def recipe(self, target: str) -> Iterator[str]:
-        """The lines that the target runs, after those of its prerequisites."""
-        return self._recipe(target, seen=set())
+    def prerequisites(self, target: str) -> list[str]:
+        return self._rules.get(target, _Rule()).prerequisites
 
-    def _recipe(self, target: str, seen: set[str]) -> Iterator[str]:
-        if target in seen or target not in self._rules or len(seen) > _MOST_TARGETS:
-            return
-        seen.add(target)
-        rule = self._rules[target]
-        for name in rule.prerequisites:
-            yield from self._recipe(name, seen)
-        first_prerequisite = next(iter(rule.prerequisites), "")
-        for line in rule.lines:
+    def recipe(self, target: str) -> Iterator[str]:
+        """The target's own lines."""
+        first_prerequisite = next(iter(self.prerequisites(target)), "")
+        for line in self._rules.get(target, _Rule()).lines:
             line = line.replace("$@", target).replace("$<", first_prerequisite)
             yield self._expand(line).lstrip("@-+ \t")
 

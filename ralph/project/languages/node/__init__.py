@@ -13,8 +13,10 @@ from ralph.project.languages.base import (
     ToolOutput,
 )
 from ralph.project.languages.node import detection, restorers
+from ralph.project.languages.node.bun_output import read_bun_test
 from ralph.project.languages.node.commands import COMMANDS
 from ralph.project.languages.node.probe import NodeProbe
+from ralph.project.languages.node.tools import TOOLS
 from ralph.project.languages.node.weakening import TEST_SYNTAX, WEAKENING
 from ralph.project.languages.support.detecting import Folder, Part
 
@@ -51,9 +53,12 @@ class Node(Language):
     )
     commands = COMMANDS
     runtime = Runtime(
-        not_inherited=("NODE_TEST_CONTEXT",),  # a check is no part of a test that started ralph
+        not_inherited=(
+            "NODE_TEST_CONTEXT",  # a check is no part of a test that started ralph
+            *("CLAUDECODE", "AGENT", "REPL_ID"),  # with these, Bun names only the tests that fail
+        ),
         program_folders=_installed_programs,
-        package_caches=(".npm", ".bun/install", ".local/share/pnpm"),
+        package_caches=(".npm", ".bun/install", ".local/share/pnpm", ".yarn/berry"),
         fresh_caches=_task_caches_off,
     )
     output = ToolOutput(
@@ -61,15 +66,28 @@ class Node(Language):
         summaries=("npm (error|ERR!|warn|notice)", "ELIFECYCLE", "error Command failed"),
         noise=(r"at .*(node_modules|node:internal|\(node:)",),
         volatile=(r"(?<=node):\d+",),  # the process id in "(node:4711) Warning"
+        failed_tasks=(
+            r"\S+#\S+: +ERROR ",  # Turbo
+            r"ERROR +\S+@\S* \S+: `",  # pnpm
+            "npm (error|ERR!) +(in )?workspace",
+            r"\S+ \S+: Exited with code [1-9]",  # Bun
+            "The command failed (in|for) workspace",  # Yarn
+            detection.FAILED_IN,
+        ),
+        labels=(r"[@\w./-]+[: ]{task}:(?: (?!Exited with code)|$)",),
     )
-    test_runners = (TestRunner(probe=NodeProbe, selectors=(r"\s(?:-t|--test-?[nN]ame-?[pP]attern)[ =]",)),)
+    test_runners = (
+        TestRunner(probe=NodeProbe, selectors=(r"\s(?:-t|--test-?[nN]ame-?[pP]attern)[ =]",)),
+        TestRunner(read_output=read_bun_test, command_words=("bun ",)),
+    )
+    tools = TOOLS
     test_syntax = TEST_SYNTAX
     settings = CheckSettings(
         files=(
             "{tsconfig,jsconfig}*.json",
             "{vite,vitest,jest,playwright,eslint,ava,karma}.{config,workspace,setup}.?*",
             "{.mocharc,.eslintrc,.eslintignore}*",
-            "{biome.json,biome.jsonc,turbo.json,.npmrc}",
+            "{biome.json,biome.jsonc,turbo.json,bunfig.toml,.npmrc}",
             re.compile(r"(^|/)setupTests\.\w+$"),
         ),
         in_manifests=("package.json",),

@@ -1,5 +1,6 @@
 """Knows Node's programs, and follows the package managers and task runners into package scripts."""
 
+import fnmatch
 import json
 import re
 import shlex
@@ -8,7 +9,7 @@ from typing import Any
 
 from ralph.project.languages.base import Commands, Interpreter
 from ralph.project.languages.node.package import MANAGERS
-from ralph.project.languages.node.workspaces import workspace_patterns
+from ralph.project.languages.node.workspaces import workspace_folders, workspace_patterns
 from ralph.project.languages.support.following import (
     FOLDER_OPTIONS,
     Invocation,
@@ -19,6 +20,7 @@ from ralph.project.languages.support.following import (
 )
 from ralph.project.languages.support.reading import parsed, table
 from ralph.project.languages.support.shell_words import pick_options
+from ralph.project.languages.support.steps import Order
 
 _ONE_WORKSPACE_OPTIONS = {"-w", "--workspace", "-F", "--filter"}
 _ALL_WORKSPACES_OPTIONS = {"-ws", "--workspaces", "-r", "--recursive"}
@@ -46,7 +48,9 @@ def _follow_package_manager(tracer: Tracer, call: Invocation) -> None:
         return
     cwd = _nearest_package(tracer, script.cwd)
     if script.workspaces or script.in_all_workspaces:
-        _follow_in_workspaces(tracer, script.name, script.workspaces, cwd)
+        goes_on = manager == "npm" or "--no-bail" in call.arguments
+        with tracer.group("all" if goes_on else "any order", manager):
+            _follow_in_workspaces(tracer, script.name, script.workspaces, cwd)
         return
     if _follow_package_script(tracer, script.name, script.arguments, cwd):
         return
@@ -106,9 +110,10 @@ def _nearest_package(tracer: Tracer, cwd: str) -> str:
 
 
 def _follow_in_workspaces(tracer: Tracer, script: str, chosen: list[str], cwd: str) -> None:
-    """Follow a script in the chosen workspaces, or in all. Folders cannot be listed, so they are guessed."""
-    pnpm_workspace = tracer.text(join(cwd, "pnpm-workspace.yaml")) or ""
-    patterns = workspace_patterns(_manifest(tracer, cwd), pnpm_workspace)
+    """Follow a script in the chosen workspaces, or in all. Folders that cannot be listed are guessed."""
+    if _follow_in_listed_workspaces(tracer, [script], chosen, cwd):
+        return
+    patterns = _workspace_patterns(tracer, cwd)
 
     def follow_in(folders: list[str]) -> list[bool]:
         return [_follow_package_script(tracer, script, [], join(cwd, folder)) for folder in folders]
@@ -119,6 +124,24 @@ def _follow_in_workspaces(tracer: Tracer, script: str, chosen: list[str], cwd: s
         is_found = all(follow_in(patterns))
     if not is_found:
         tracer.trace.workspace_scripts.add(script)
+
+
+def _follow_in_listed_workspaces(tracer: Tracer, scripts: list[str], chosen: list[str], cwd: str) -> bool:
+    """Returns whether the workspaces could be listed."""
+    top = tracer.folder(cwd)
+    if top is None:
+        return False
+    for path in workspace_folders(top, _workspace_patterns(tracer, cwd)):
+        folder = str(path.relative_to(top))
+        names = (str(_manifest(tracer, join(cwd, folder)).get("name")), folder, f"./{folder}")
+        if not chosen or any(fnmatch.filter(names, pattern) for pattern in chosen):
+            for script in scripts:
+                _follow_package_script(tracer, script, [], join(cwd, folder))
+    return True
+
+
+def _workspace_patterns(tracer: Tracer, cwd: str) -> list[str]:
+    return workspace_patterns(_manifest(tracer, cwd), tracer.text(join(cwd, "pnpm-workspace.yaml")) or "")
 
 
 def _guess_folders(packages: list[str], patterns: list[str]) -> list[str]:
@@ -135,30 +158,44 @@ def _follow_package_script(tracer: Tracer, name: str, arguments: list[str], cwd:
     scripts = table(_manifest(tracer, cwd), "scripts")
     if name not in scripts:
         return False
-    for script, its_arguments in ((f"pre{name}", []), (name, arguments), (f"post{name}", [])):
-        if isinstance(scripts.get(script), str):
-            tracer.trace.scripts.add((join(cwd, "package.json"), script))
-            tracer.follow_shell(f"{scripts[script]} {shlex.join(its_arguments)}", cwd)
+    with tracer.group("in turn"):
+        for script, its_arguments in ((f"pre{name}", []), (name, arguments), (f"post{name}", [])):
+            if isinstance(scripts.get(script), str):
+                tracer.trace.scripts.add((join(cwd, "package.json"), script))
+                tracer.follow_shell(f"{scripts[script]} {shlex.join(its_arguments)}", cwd)
     return True
 
 
 def _follow_several_scripts(tracer: Tracer, call: Invocation) -> None:
     """As in `run-s lint test:*`, or `concurrently npm:lint "jest --ci"`."""
-    _, words = pick_options(call.arguments, with_value={"--names", "--prefix-colors"})
-    for word in words:
-        if call.program == "concurrently" and not word.startswith("npm:"):
-            tracer.follow_shell(word, call.cwd)
-            continue
-        literal_parts = _STARS.split(word.removeprefix("npm:"))
-        pattern = ".*".join(re.escape(part) for part in literal_parts)
-        for name in table(_manifest(tracer, call.cwd), "scripts"):
-            if re.fullmatch(pattern, name):
-                _follow_package_script(tracer, name, [], call.cwd)
+    options, words = pick_options(call.arguments, with_value={"--names", "--prefix-colors"})
+    with tracer.group(_order_of_scripts(call.program, set(dict(options))), call.program):
+        for word in words:
+            if call.program == "concurrently" and not word.startswith("npm:"):
+                tracer.follow_shell(word, call.cwd)
+                continue
+            literal_parts = _STARS.split(word.removeprefix("npm:"))
+            pattern = ".*".join(re.escape(part) for part in literal_parts)
+            for name in table(_manifest(tracer, call.cwd), "scripts"):
+                if re.fullmatch(pattern, name):
+                    _follow_package_script(tracer, name, [], call.cwd)
+
+
+def _order_of_scripts(program: str, options: set[str]) -> Order:
+    if program == "concurrently":
+        return "any order" if options & {"-k", "--kill-others", "--kill-others-on-fail"} else "all"
+    if options & {"-c", "--continue-on-error"}:
+        return "all"
+    return "any order" if program == "run-p" or options & {"-p", "--parallel"} else "in turn"
 
 
 def _follow_monorepo_tool(tracer: Tracer, call: Invocation) -> None:
-    _, words = pick_options(call.arguments, with_value=())
-    tracer.trace.workspace_scripts.update(set(words) - {"run", "run-many"})
+    options, words = pick_options(call.arguments, with_value=("-F", "--filter", "--scope"))
+    scripts = [word for word in words if word not in ("run", "run-many")]
+    tracer.trace.workspace_scripts.update(scripts)
+    chosen = [value for name, value in options if name in ("-F", "--filter", "--scope")]
+    with tracer.group("all" if "--no-bail" in call.arguments else "any order", call.program):
+        _follow_in_listed_workspaces(tracer, scripts, chosen, call.cwd)
 
 
 def _manifest(tracer: Tracer, folder: str) -> dict[str, Any]:
@@ -166,7 +203,7 @@ def _manifest(tracer: Tracer, folder: str) -> dict[str, Any]:
 
 
 COMMANDS = Commands(
-    wrappers=("(npm|pnpm|yarn) exec", "(pnpm|yarn) dlx", "npx", "bunx", "cross-env", "c8", "nyc"),
+    wrappers=("(npm|pnpm|yarn) exec", "(pnpm|yarn) dlx", "npx", "bunx", "cross-env", "bun x", "c8", "nyc"),
     interpreters=(Interpreter("node|tsx|ts-node|deno", implied_endings=(".js", "/index.js")),),
     followers={
         **dict.fromkeys(MANAGERS, _follow_package_manager),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 
 from ralph.project.languages.node.dev_server import dev_server
@@ -9,6 +10,7 @@ from ralph.project.languages.node.package import Package
 from ralph.project.languages.node.workspaces import workspace_folders, workspace_patterns
 from ralph.project.languages.support.detecting import CHECK_KINDS, SCRIPT_NAMES, Folder, Part
 
+FAILED_IN = "Failed in workspace "
 _TOOLS = r"\b(npm|npx|pnpm|yarn|bunx?|node|tsc|vitest|jest|eslint)\b"
 _INSTALL = {
     "npm": "npm install --no-audit --no-fund",
@@ -77,7 +79,19 @@ def _project_check(kind: str, root: Package, members: list[Package]) -> str | No
     plain_scripts = {member: root.run(kind) for member in members if kind in member.scripts}
     if commands == plain_scripts and root.manager in _RUN_IN_WORKSPACES:
         return _RUN_IN_WORKSPACES[root.manager].format(kind)
-    return " && ".join(f"({member.from_root(command)})" for member, command in commands.items())
+    return _one_after_another(commands)
+
+
+def _one_after_another(commands: dict[Package, str]) -> str:
+    """All of them run, even if one fails."""
+    if len(commands) == 1:
+        [(member, command)] = commands.items()
+        return f"({member.from_root(command)})"
+    lines = []
+    for member, command in commands.items():
+        notice = shlex.quote(f"{FAILED_IN}{member.folder.path.relative_to(member.root.path)}")
+        lines.append(f"({member.from_root(command)}) || {{ echo {notice}; failed=1; }}")
+    return "; ".join(["failed=0", *lines, "[ $failed = 0 ]"])
 
 
 def _package_check(kind: str, package: Package) -> str | None:

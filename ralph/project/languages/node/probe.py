@@ -1,11 +1,14 @@
-"""Gets Vitest, Jest and `node --test` to report on each test, by preloading probe.cjs into Node."""
+"""Gets Node's test runners to run every test and report on each, by preloading probe.cjs into Node."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from ralph.project.languages.support.reading import text_of
 from ralph.project.languages.support.reports import Probe, ProbedRun, Report, ReportedTest, from_root
+from ralph.system.bounded import start_of
 
+_LONGEST_REPORT = 16 << 20
 _SCRIPT = Path(__file__).with_name("probe.cjs")
 
 
@@ -18,16 +21,25 @@ class NodeProbe(Probe):
         script.write_bytes(_SCRIPT.read_bytes())
         preload = f"--require {json.dumps(str(script), ensure_ascii=False)}"
         self.variables: Mapping[str, str] = {"NODE_OPTIONS": preload}
-        (run.scratch / "settings.json").write_text(json.dumps({"preload": preload, **self._narrowing()}))
+        settings = {
+            "preload": preload,
+            "wantsReports": run.wants_reports,
+            "tasks": sorted(run.trace.workspace_scripts),
+            **self._narrowing(),
+        }
+        (run.scratch / "settings.json").write_text(json.dumps(settings))
 
     def reports(self, output: str) -> list[Report]:
         reports = []
         for path in sorted(self._run.scratch.glob("*.report")):
             try:
                 reports.append(self._read(path))
-            except ValueError:  # it was cut short by a kill
+            except (ValueError, TypeError, RecursionError):  # it was cut short by a kill
                 continue
         return reports
+
+    def ended(self) -> list[str]:
+        return text_of(self._run.scratch / "ended").splitlines()
 
     def _narrowing(self) -> dict[str, list[str] | None]:
         """Jest is told which files to run, and Vitest which to leave out."""
@@ -43,5 +55,5 @@ class NodeProbe(Probe):
         root = self._run.root
         return [
             ReportedTest(from_root(Path(file), root), name.replace(f"{root}/", ""), outcome)
-            for file, name, outcome in json.loads(path.read_bytes())
+            for file, name, outcome in json.loads(start_of(path, _LONGEST_REPORT) or b"")
         ]

@@ -2,7 +2,15 @@
 
 import re
 
-from ralph.project.languages.base import CheckSettings, FileKinds, Language, Runtime, TestRunner, ToolOutput
+from ralph.project.languages.base import (
+    CheckSettings,
+    FileKinds,
+    Language,
+    Runtime,
+    TestRunner,
+    Tool,
+    ToolOutput,
+)
 from ralph.project.languages.python import caches, detection, dev_server, modules
 from ralph.project.languages.python.commands import COMMANDS
 from ralph.project.languages.python.launcher import venv_programs
@@ -24,6 +32,43 @@ _UNITTEST = TestRunner(
     command_words=("unittest", "manage.py"),
     selectors=(r"\.(?=\w*[Tt]est)",),  # tests.test_cart.CartTest
     no_tests_codes=(5,),
+)
+_TOOLS = (
+    Tool(
+        "pytest",
+        r"py\.?test",
+        runs_tests=True,
+        ended=(r"^=* ?(\d+ (failed|passed|errors?)\b.*|no tests ran) in \d",),
+        gave_up=(r"^!+ .*(stopping after|Interrupt|Exit).* !+$", "^INTERNALERROR>"),
+        advice="Take out -x or --maxfail, and whatever else ends it early",
+    ),
+    Tool(
+        "unittest",
+        r"python[\d.]* .*(-m unittest|manage\.py test)|(\S*/)?(manage\.py|django-admin) test|unittest",
+        runs_tests=True,
+        ended=(r"^Ran \d+ tests? in ",),
+        stop_options=(r" -[bcvq]*f[bcvq]*\b", " --failfast"),
+    ),
+    Tool(
+        "mypy",
+        "mypy",
+        ended=(r"^Found \d+ errors? in \d+ files? ", "^Success: no issues"),
+        gave_up=("errors prevented further checking", "INTERNAL ERROR"),
+        advice="Mend the error that stops it",
+    ),
+    Tool(
+        "ruff",
+        "ruff",
+        ended=(
+            r"^Found \d+ errors?\.",
+            "^All checks passed",
+            r"^\d+ files? (would be|already) (re)?formatted",
+        ),
+        gave_up=("^ruff failed",),
+        advice="Mend the error that stops it",
+    ),
+    Tool("pyright", "(based)?pyright", ended=(r"^\d+ errors?, \d+ warnings?",)),
+    Tool("black", r"(python[\d.]* -m )?(black|isort|flake8|pylint)"),
 )
 
 
@@ -70,6 +115,7 @@ class Python(Language):
         not_installed=("No module named",),
     )
     test_runners = (_PYTEST, _UNITTEST)
+    tools = _TOOLS
     test_syntax = TEST_SYNTAX
     settings = CheckSettings(
         files=(

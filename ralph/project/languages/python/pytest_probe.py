@@ -1,4 +1,4 @@
-"""Gets pytest to report on each test, by asking it for JUnit XML through PYTEST_ADDOPTS."""
+"""Gets pytest to run every test and report on each, as JUnit XML, through PYTEST_ADDOPTS."""
 
 import contextlib
 import os
@@ -13,6 +13,7 @@ from ralph.project.languages.python import modules
 from ralph.project.languages.support.junit import JunitFiles, JunitReader
 from ralph.project.languages.support.reading import text_of
 from ralph.project.languages.support.reports import Probe, ProbedRun, Report
+from ralph.system import xml_outline
 
 _CONFIG_FILES = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 # --junitxml=out.xml on a command line, or "--junit-xml", "out.xml" in a list
@@ -22,10 +23,15 @@ _XML_START = re.compile(rb"(?=<\?xml )")
 # for the check's own pytest, and a pytest that one of the tests starts writes elsewhere.
 _OUTSIDE_A_TEST = "${PYTEST_CURRENT_TEST}"
 _LONGEST_VARIABLE = 100_000
+_PLUGIN = Path(__file__).with_name("pytest_plugin.py")
+_STOP_OPTION = re.compile(r"\s-[a-z]*x|--(maxfail|exitfirst|sw|stepwise)")
 
 
 class PytestProbe(Probe):
-    refusals = ("unrecognized arguments:",)  # a pytest without its JUnit plugin
+    refusals = (
+        "unrecognized arguments:",  # a pytest without its JUnit plugin
+        "Error importing plugin",  # a command that sets its own PYTHONPATH
+    )
 
     def __init__(self, run: ProbedRun) -> None:
         self._run = run
@@ -34,11 +40,20 @@ class PytestProbe(Probe):
         # pytest writes one report at most, so a project's own is read where it is.
         configured = _JUNIT_OPTION.findall("\n".join(text_of(run.root / name) for name in _CONFIG_FILES))
         self._own_files = JunitFiles([*configured, *self._reports_named_in_commands()], self._reader)
-        options = ["--continue-on-collection-errors"]
-        if not configured:
+        self._runs = 0
+        options = ["--continue-on-collection-errors", "--maxfail=0"]
+        variables = {}
+        settings = [text_of(run.root / name) for name in _CONFIG_FILES]
+        if run.insists and _may_stop_early(run.trace.commands, settings):
+            plugin = run.scratch / "plugin" / f"{run.scratch.name}.py"
+            plugin.parent.mkdir()
+            plugin.write_bytes(_PLUGIN.read_bytes())
+            options.append(f"-p{plugin.stem}")
+            variables["PYTHONPATH"] = str(plugin.parent)
+        if run.wants_reports and not configured:
             options += self._ask_for_reports()
         options += self._narrowing()
-        self.variables: Mapping[str, str] = {"PYTEST_ADDOPTS": shlex.join(options)}
+        self.variables: Mapping[str, str] = {"PYTEST_ADDOPTS": shlex.join(options), **variables}
 
     def reports(self, output: str) -> list[Report]:
         reports = self._own_files.reports(output)
@@ -49,7 +64,11 @@ class PytestProbe(Probe):
                 report = self._reader.read(document, cwd, output)
                 if report is not None:
                     reports.append(report)
+        self._runs = len(reports)
         return reports
+
+    def ended(self) -> list[str]:
+        return ["pytest"] * self._runs
 
     def _reports_named_in_commands(self) -> list[str]:
         trace = self._run.trace
@@ -82,7 +101,14 @@ class PytestProbe(Probe):
     def _written_to(self, path: Path) -> bytes:
         if path in self._pipes:
             return self._pipes[path].finish()
-        return path.read_bytes()
+        return xml_outline.of_file(path)
+
+
+def _may_stop_early(commands: list[str], settings: list[str]) -> bool:
+    """For a reason that PYTEST_ADDOPTS cannot override, as it comes before the command line."""
+    if any("test" in command and _STOP_OPTION.search(command) for command in commands):
+        return True
+    return any("--sw" in text or "--stepwise" in text for text in settings)
 
 
 class _Pipe:
@@ -109,4 +135,4 @@ class _Pipe:
 
     def _read(self, reader: int) -> None:
         with os.fdopen(reader, "rb") as pipe:
-            self._data = pipe.read()
+            self._data = xml_outline.of_stream(pipe)

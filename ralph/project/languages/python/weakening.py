@@ -29,7 +29,7 @@ def _count_exits(path: str, source: str) -> int:
         module = ast.parse(source)
         functions = {node.name: node.body for node in module.body if isinstance(node, ast.FunctionDef)}
         return _exits_reached(module, functions)
-    except (SyntaxError, ValueError, RecursionError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return 0
 
 
@@ -57,7 +57,7 @@ TEST_SYNTAX = TestSyntax(
     skips=(r"@\w*\.?(skip|expectedFailure)",),
     assertions=(r"\.raises\(",),
     vacuous_assertions=(r"\bassert (True|1)\s*(#.*)?$",),
-    script_assertions=(r"^assert\b", r"^\s*pytest "),
+    script_assertions=(r"^assert\b", r"^[ \t]*pytest "),
 )
 
 WEAKENING = Weakening(

@@ -3,10 +3,13 @@
 import posixpath
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from ralph.project.languages.support.shell_words import Options
+from ralph.project.languages.support.steps import Order
 
 ROOT = "/\0"
 """Stands for the project's root in a path that a script works out for itself."""
@@ -63,6 +66,14 @@ class Tracer(Protocol):
 
     def note_configs(self, arguments: list[str], cwd: str) -> None:
         """Note the files that options such as --config name."""
+
+    def group(self, order: Order, runner: str = "") -> AbstractContextManager[None]:
+        """Say how the things that are followed within this are run. Otherwise it is taken to be in turn."""
+        return nullcontext()
+
+    def folder(self, cwd: str) -> Path | None:
+        """Where this folder can be listed. None if the files are those of a commit."""
+        return None
 
 
 Follower = Callable[[Tracer, Invocation], None]

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from ralph.project.languages.support.following import CommandTrace
 from ralph.project.languages.support.reports import JunitLocator, Report, ReportedTest, TestOutcome, from_root
-from ralph.system import files
+from ralph.system import xml_outline
 
 _ROOTDIR = re.compile(r"^rootdir: ([^,\n]+)", re.M)
 _PATH_LIKE = re.compile(r"[\w@./-]{1,200}")
@@ -109,7 +109,7 @@ class JunitFiles:
         for path, stamp in sorted(self._stamps().items()):
             if stamp == self._stamps_before.get(path):
                 continue
-            report = self._reader.read(files.read(path) or b"", path.parent, output)
+            report = self._reader.read(xml_outline.of_file(path), path.parent, output)
             if report is not None:
                 reports.append(report)
         return reports

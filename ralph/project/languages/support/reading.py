@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ralph.model.text import decode
+from ralph.system.bounded import start_of
 
+_MOST_BYTES = 1 << 20
 FileReader = Callable[[str], bytes | None]
 """Gives the bytes of a file by its path from some folder, or None if there is no such file."""
 
@@ -21,11 +23,9 @@ def text_of(path: Path) -> str:
 
 def _bytes_of(path: Path) -> bytes | None:
     try:
-        if path.is_file():
-            return path.read_bytes()
+        return start_of(path, _MOST_BYTES)
     except (OSError, ValueError):
-        pass
-    return None
+        return None
 
 
 def parsed(parse: Callable[[str], Any], text: str) -> dict[str, Any]:

@@ -41,19 +41,30 @@ class ProbedRun:
     """A temporary folder that all probes share."""
     cleanup: ExitStack
     """Closed when the run's reports have been read."""
+    wants_reports: bool = True
+    """If not, the check writes its own, and a probe only has to make the runner go on after a failure."""
+    insists: bool = True
+    """False on a second try, after a runner refused. A probe then does without what it can spare."""
 
 
 class Probe(Protocol):
-    """Gets a runner to report on each test. It works through the environment, which any wrapper passes on."""
+    """Gets a runner to report on each test, and to go on after a failure.
+
+    It works through the environment, which any wrapper passes on.
+    """
 
     variables: Mapping[str, str]
-    """Each value is added to the end of that variable, after a space."""
+    """Each value is added to the end of that variable: after a colon in a PATH, and else after a space."""
     refusals: tuple[str, ...]
-    """What a runner that will not take the probe prints, before a path in the scratch folder. The check
-    then runs again without probes."""
+    """What a runner that will not take the probe prints, before the scratch folder's name. The check
+    then runs again: without insisting, and then without probes."""
 
     def reports(self, output: str) -> list[Report]:
         """What the runners reported, once the check has ended with this output."""
+
+    def ended(self) -> list[str]:
+        """A program's name for each time that it was seen to come to its end. Ask after `reports`."""
+        return []
 
 
 def from_root(path: Path, root: Path) -> str:

@@ -11,7 +11,7 @@ _TOKEN = re.compile(
     r"""
       (?P<comment>  \#[^\n]* )
     | (?P<redirect> \d* (?: &>>? | [<>]+&? ) )    # 2>  >>  &>  >&
-    | (?P<end>      [;&|\n()`] | \$\( )           # what ends a simple command
+    | (?P<end>      && | \|\| | \(\) | [;&|\n()`] | \$\( )    # what ends a simple command
     | (?P<word>
         (?: '[^']*+'
           | "(?:[^"\\]|\\.)*+"
@@ -53,6 +53,42 @@ def simple_commands(text: str) -> Iterator[list[str]]:
             elif token["end"] == ")":
                 yield [")"]
         follows_redirect = bool(token["redirect"])
+
+
+def commands_and_operators(text: str) -> Iterator[tuple[list[str], str]]:
+    """The words of each command, which may be none, and the operator that ends it."""
+    text = _HERE_DOCUMENT.sub(r"\g<first_line>", text.replace("\\\n", " "))
+    words: list[str] = []
+    follows_redirect = False
+    for token in _TOKEN.finditer(text + "\n"):
+        if token["word"] and not follows_redirect:
+            words.append("".join(shlex.split(token["word"])))
+        elif token["end"]:
+            yield words, token["end"]
+            words = []
+        follows_redirect = bool(token["redirect"])
+
+
+def split_chain(text: str) -> list[str]:
+    """The texts of `a`, `b | c` and `(d; e)` in `a && b | c && (d; e)`. Any other text is a chain of one."""
+    text = text.strip()
+    links, start, depth = [], 0, 0
+    for token in _TOKEN.finditer(text):
+        operator = token["end"]
+        if operator in ("(", "$("):
+            depth += 1
+        elif operator == ")":
+            depth -= 1
+        elif operator == "&&" and not depth:
+            links.append(text[start : token.start()].strip())
+            start = token.end()
+        elif token["comment"] or token[0] in ("<<", "[[", "case", "{"):
+            return [text]
+        elif operator not in (None, "|") and not depth:
+            is_after_a_link = operator == "\n" and not text[start : token.start()].strip()
+            if not is_after_a_link:
+                return [text]
+    return [*links, text[start:].strip()]
 
 
 def _substituted_in_quotes(word: str) -> Iterator[list[str]]:
