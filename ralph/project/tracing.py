@@ -101,12 +101,12 @@ _TAKE_NO_CONFIG = {
 
 def trace_command(command: str, read: FileReader) -> CommandTrace:
     """All that the command would run, if started at the root of the files that `read` gives."""
-    tracer = _ShellTracer(read)
+    tracer = ShellTracer(read)
     tracer.follow_shell(command, ".")
     return tracer.trace
 
 
-class _ShellTracer(Tracer):
+class ShellTracer(Tracer):
     def __init__(self, read: FileReader) -> None:
         self.trace = CommandTrace()
         self._read = functools.cache(read)
