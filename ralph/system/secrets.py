@@ -5,18 +5,20 @@ import io
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from dotenv.parser import parse_stream
 
 from ralph.model.text import decode
-from ralph.system import files
+from ralph.system.bounded import start_of
 from ralph.system.git import Git
+from ralph.system.scanning import Window
 
 MASK = "[masked]"
 _SHORTEST = 12
+_MOST_LOOKED_UP = 200
+_LARGEST_DOTENV = 1 << 20
 _SECRET_NAME = re.compile(
     r"""
       SECRET | TOKEN(?!I[SZ]ER) | PASSW | PASSPHRASE | CREDENTIAL | APIKEY
@@ -88,30 +90,60 @@ class Secrets:
         if git is None:
             return Secrets(os.environ)
         dotenvs = [git.root / name for name in git.ignored_files() if _DOTENV.fullmatch(name)]
-        return Secrets(os.environ, *(read_dotenv(files.read(path) or b"") for path in dotenvs))
+        return Secrets(os.environ, *(read_dotenv(start_of(path, _LARGEST_DOTENV) or b"") for path in dotenvs))
 
     def except_those_in(self, git: Git, tree: str) -> "Secrets":
         """The same, less what the tree holds, such as a test's made-up token, which agents may copy."""
+        known: dict[str, bool] = {}
+        misses = 0
+
+        def is_public(text: str) -> bool:
+            """Each look-up searches the whole tree. After a flood of secrets, the rest are taken for such."""
+            nonlocal misses
+            if text not in known and misses < _MOST_LOOKED_UP:
+                known[text] = git.holds_text(tree, text)
+                misses += not known[text]
+            return known.get(text, False)
+
         secrets = copy.copy(self)
-        secrets._is_public = cache(lambda text: git.holds_text(tree, text))
+        secrets._is_public = is_public
         return secrets
 
     def find(self, text: str) -> dict[str, str]:
         """The secrets in the text, as they are spelled there, each with words that name it safely."""
-        found = {}
+        suspects = self._suspects(Window.of(text))
+        return {spelling: name for spelling, value, name in suspects if not self._is_public(value)}
+
+    def first_added(self, old: Iterable[Window], new: Iterable[Window]) -> str | None:
+        """The words for a secret that only the new version of a text has. Both may be of any length."""
+        had = None
+        for window in new:
+            for spelling, value, name in self._suspects(window):
+                if had is None:
+                    had = {found for each in old for found, _, _ in self._suspects(each)}
+                if spelling not in had and not self._is_public(value):
+                    return name
+        return None
+
+    def _suspects(self, window: Window) -> Iterator[tuple[str, str, str]]:
+        """Each one's spelling, value and name. It is a secret unless it is public."""
         for shape in _SHAPES:
-            for token in shape.findall(text):
-                if not _PLACEHOLDER.match(token) and not self._is_public(token):
-                    found[token] = "an access token or key"
+            for token in window.matches(shape):
+                if not _PLACEHOLDER.match(token[0]):
+                    yield token[0], token[0], "an access token or key"
         for value, name in self._names.items():
             as_in_json = json.dumps(value)[1:-1]
             for spelling in {value, as_in_json}:
-                if spelling in text and not self._is_public(value):
-                    found[spelling] = f"the value of {name}"
-        return found
+                if spelling in window.text:
+                    yield spelling, value, f"the value of {name}"
 
     def mask(self, text: str) -> str:
-        for secret in sorted(self.find(text), key=len, reverse=True):
+        found = self.find(text)
+        if len(found) > _MOST_LOOKED_UP:  # a pass for each would take too long
+            for shape in _SHAPES:
+                text = shape.sub(MASK, text)
+            found = self.find(text)
+        for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, MASK)
         return text
 

@@ -1,8 +1,11 @@
-"""The change that is being verified."""
+"""The change that is being verified. Its files may be of any size and number, so only a few are kept."""
 
 import re
+from functools import cached_property, lru_cache
 
-from ralph.system.git import Change, Git
+from ralph.system.git import GITLINK, Change, Git, TreeEntry, patches
+from ralph.system.git.blobs import BlobReader
+from ralph.verify.contents import LARGEST_HELD, Contents
 
 
 class Diff:
@@ -10,35 +13,50 @@ class Diff:
 
     def __init__(self, git: Git, old_tree: str, new_tree: str) -> None:
         self.git, self.old_tree, self.new_tree = git, old_tree, new_tree
-        changes, self.patch = git.diff(old_tree, new_tree)
+        changes = git.changes(old_tree, new_tree)
         self.changes: dict[str, Change] = {change.path: change for change in changes}
         self.added = {change.path for change in changes if change.old is None}
-        self._blobs: dict[tuple[str, str], bytes | None] = {}
+        self._read = lru_cache(8)(BlobReader(git).read)
+
+    @cached_property
+    def patch(self) -> str:
+        """To be read by people and agents. It may be cut short, so no guard goes by it."""
+        return patches.patch(self.git, self.old_tree, self.new_tree)
+
+    def before(self, path: str) -> Contents:
+        if path in self.changes:
+            return self._contents(self.changes[path].old)
+        return Contents(self.git, self._read(f"{self.old_tree}:{path}", LARGEST_HELD))
+
+    def after(self, path: str) -> Contents:
+        if path in self.changes:
+            return self._contents(self.changes[path].new)
+        return self.before(path)
 
     def old(self, path: str) -> bytes | None:
-        if path in self.added:
-            return None
-        return self._read(self.old_tree, path)
+        """Of a large file, only the start. So too with `new` and `texts`."""
+        return self.before(path).head
 
     def new(self, path: str) -> bytes | None:
-        if path not in self.changes:
-            return self.old(path)
-        return self._read(self.new_tree, path)
+        return self.after(path).head
 
     def texts(self, path: str) -> tuple[str, str]:
         """The file before and after. One that does not exist is empty."""
-        old, new = self.old(path) or b"", self.new(path) or b""
-        return old.decode(errors="replace"), new.decode(errors="replace")
+        return self.before(path).text, self.after(path).text
 
-    def mentions(self, *words: str) -> bool:
-        return any(word in self.patch for word in words)
+    def sizes(self, path: str) -> tuple[int, int]:
+        return self.before(path).size, self.after(path).size
+
+    def is_large(self, path: str) -> bool:
+        """Whether `texts` lacks some of either version."""
+        return max(self.sizes(path)) > LARGEST_HELD
 
     def growth(self, pattern: re.Pattern[str], path: str) -> int:
-        """How many more matches the file has than it had."""
-        old, new = self.texts(path)
-        return len(pattern.findall(new)) - len(pattern.findall(old))
+        """How many more matches the file has than it had, or 0."""
+        now = self.after(path).count(pattern)
+        return now and max(0, now - self.before(path).count(pattern))
 
-    def _read(self, tree: str, path: str) -> bytes | None:
-        if (tree, path) not in self._blobs:
-            self._blobs[tree, path] = self.git.read(tree, path)
-        return self._blobs[tree, path]
+    def _contents(self, entry: TreeEntry | None) -> Contents:
+        if entry is None or entry.mode == GITLINK:
+            return Contents(self.git, None)
+        return Contents(self.git, self._read(entry.blob, LARGEST_HELD))

@@ -1,13 +1,15 @@
 """Sorts a diff into the code that is judged and the files that judge it: tests, scripts and settings."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 from ralph.model.config import Check
 from ralph.project import file_kinds
-from ralph.system.git import TreeEntry
+from ralph.system.git import TreeEntry, blobs
 from ralph.verify.checks.rules import file_of
+from ralph.verify.contents import Contents
 from ralph.verify.tampering import check_scripts, config_files
-from ralph.verify.tampering.inline_tests import InlineEdit, inline_edits
+from ralph.verify.tampering.inline_tests import inline_edits, joined
 from ralph.verify.tampering.traced_check import TracedCheck
 from ralph.verify.verification import Verification
 
@@ -20,6 +22,7 @@ class CheckFiles:
         self._verification = verification
         self._may_keep_failing = not verification.job.policy.own_checks_must_pass
         self._traced: dict[str, TracedCheck] = {}
+        self._by_check: dict[str, Entries] = {}
         self.diff = verification.diff
         self.snapshots = {path for path in self.diff.changes if file_kinds.is_snapshot(path)}
         self.tests = self._changed_tests() - self.snapshots
@@ -32,7 +35,7 @@ class CheckFiles:
     # Tests
 
     @cached_property
-    def inline(self) -> dict[str, InlineEdit]:
+    def inline(self) -> list[str]:
         """The source files whose own tests have changed."""
         return inline_edits(self.diff, self.tests)
 
@@ -44,9 +47,7 @@ class CheckFiles:
     def old_tests(self) -> Entries:
         """What turns the work into the new code with the old tests."""
         entries = {path: self.diff.changes[path].old for path in sorted(self.tests)}
-        for path, edit in self.inline.items():
-            entries[path] = self._stored(edit.new.code + edit.old.tests)
-        return entries
+        return entries | self._joined(code=self.diff.after, tests=self.diff.before)
 
     def old_code(self, name: str) -> Entries:
         """What turns it into the old code, with the new tests and all that this check needs to run them."""
@@ -57,9 +58,12 @@ class CheckFiles:
         for path, change in self.diff.changes.items():
             if not (path in kept or file_kinds.is_check_config(path) or file_kinds.is_manifest(path)):
                 entries[path] = change.old
-        for path, edit in self.inline.items():
-            entries[path] = self._stored(edit.old.code + edit.new.tests)
-        return entries
+        return entries | self._joined(code=self.diff.before, tests=self.diff.after)
+
+    def _joined(self, code: Callable[[str], Contents], tests: Callable[[str], Contents]) -> Entries:
+        texts = (joined(path, code=code(path), tests=tests(path)) for path in self.inline)
+        ids = blobs.store_all(self.diff.git, (text.encode() for text in texts))
+        return {path: TreeEntry("100644", id) for path, id in zip(self.inline, ids, strict=True)}
 
     def _changed_tests(self) -> set[str]:
         """By their names, or because a check has reported a test in them. A doctest makes no file a test."""
@@ -72,6 +76,11 @@ class CheckFiles:
 
     def of(self, name: str) -> Entries:
         """The check's scripts and settings that the attempt changed, as they would be without that change."""
+        if name not in self._by_check:
+            self._by_check[name] = self._find_files_of(name)
+        return self._by_check[name]
+
+    def _find_files_of(self, name: str) -> Entries:
         if not self.diff.changes:
             return {}
         check = self.traced(self._verification.checks[name])
@@ -100,20 +109,16 @@ class CheckFiles:
     def _as_they_were(self, paths: set[str], check: TracedCheck) -> Entries:
         """A file in which only what any story may change has changed is left out."""
         entries = Entries()
-        for path, change in self.diff.changes.items():
-            if path not in paths:
-                continue
+        for path in sorted(path for path in paths if path in self.diff.changes):
+            change = self.diff.changes[path]
             old, new = self.diff.texts(path)
             restored = old
-            if change.old and change.new:
+            if change.old and change.new and not self.diff.is_large(path):
                 scripts = {script for manifest, script in check.before.scripts if manifest == path}
                 scripts |= check.before.workspace_scripts
                 restored = config_files.with_old_settings(path, old, new, scripts)
             if restored == old:
                 entries[path] = change.old
             elif restored != new:
-                entries[path] = self._stored(restored)
+                entries[path] = self.diff.git.store(restored.encode())
         return entries
-
-    def _stored(self, text: str) -> TreeEntry:
-        return self.diff.git.store(text.encode())

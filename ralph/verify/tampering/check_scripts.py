@@ -18,7 +18,7 @@ _IN_TOOL_FOLDER = any_path(["{scripts,tools,ci,.ci,hack}/"])
 _SCRIPT_ASSERTION = any_of(
     [
         r"\bgrep -\w*q",
-        r"^\s*(test|\[\[?|diff|cmp) ",
+        r"^[ \t]*(test|\[\[?|diff|cmp) ",
         *gather(lambda language: language.test_syntax.script_assertions),
     ],
     re.M,
@@ -94,17 +94,15 @@ def _always_judges(script: str) -> bool:
 
 def _output_is_examined(script: str, check: TracedCheck) -> bool:
     """Whether the check, or another of its scripts, pipes, saves or substitutes what this one prints."""
-    other_scripts = [check.diff.texts(path)[0] for path in check.before.executed - {script}]
+    other_scripts = [check.diff.before(path).text for path in check.before.executed - {script}]
     callers = "\n".join([check.command, *other_scripts])
     name = re.escape(PurePosixPath(script).name)
     return bool(re.search(f"{name}{_PIPED_OR_SAVED}|{_SUBSTITUTED}{name}", callers))
 
 
 def _has_assertions(script: str, check: TracedCheck) -> bool:
-    text, _ = check.diff.texts(script)
-    if _SCRIPT_ASSERTION.search(text):
-        return True
-    return file_kinds.is_checker(script) and bool(_ASSERT_WORD.search(text))
+    old = check.diff.before(script)
+    return old.has(_SCRIPT_ASSERTION) or (file_kinds.is_checker(script) and old.has(_ASSERT_WORD))
 
 
 def _is_data(path: str) -> bool:
@@ -141,5 +139,4 @@ def _uses(script: str, helper: PurePosixPath, check: TracedCheck) -> bool:
     if not helper.is_relative_to(folder):
         return False
     module_or_folder = helper.relative_to(folder).parts[0].partition(".")[0]
-    text, _ = check.diff.texts(script)
-    return bool(re.search(rf"{_IMPORT_OR_LOOP}\b{re.escape(module_or_folder)}\b", text))
+    return check.diff.before(script).has(re.compile(rf"{_IMPORT_OR_LOOP}\b{re.escape(module_or_folder)}\b"))

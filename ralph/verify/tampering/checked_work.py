@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 
 from ralph.model.config import Check
 from ralph.verify.checks.results import CheckResult
@@ -50,7 +51,7 @@ class CheckedWork:
     def may_edit(self) -> Callable[[str], bool]:
         return self.verification.may_edit
 
-    @property
+    @cached_property
     def files_with_tests_before(self) -> set[str]:
         """The files in which any check reported a test on the base."""
         files = set()

@@ -42,7 +42,7 @@ def with_old_settings(path: str, old: str, new: str, scripts: Collection[str]) -
         if any_path([glob]).search(path):
             try:
                 return restore(SettingsEdit(old, new, scripts))
-            except (ValueError, AttributeError, TypeError):
+            except (ValueError, AttributeError, TypeError, RecursionError):
                 return old
     return old
 

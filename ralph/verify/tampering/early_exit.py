@@ -2,12 +2,16 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from ralph.model.text import listed
 from ralph.project.languages import gather
-from ralph.verify.diff import Diff
+from ralph.project.languages.base import EarlyExit
+from ralph.project.languages.support.patterns import any_of
+from ralph.verify.contents import Contents
 from ralph.verify.stage_results import Dispute
 from ralph.verify.tampering.checked_work import CheckedWork
 
@@ -15,13 +19,13 @@ _EXITS = gather(lambda language: language.weakening.early_exits)
 _ANY_EXIT = re.compile("[eE]xit|quit")
 # A program that exits by itself, or asserts in a callback, need not reach its end in order to fail.
 _MAY_END_ELSEWHERE = re.compile(r"[eE]xit|=>|\.then")
+_LARGEST_PARSED = 200_000  # a syntax tree takes hundreds of times the memory of its text
+_LONGEST_STATEMENT = 200
 
 
 def early_exits(work: CheckedWork) -> Iterator[Dispute]:
     """A story check that is a little program of assertions must fail once a failure is added to its end."""
     diff = work.diff
-    if not _mentions_an_exit(diff):
-        return
     for name, check in work.own_checks.items():
         doomed = _with_failure_at_the_end(check.run)
         if doomed is None or work.results[name].code != 0:
@@ -36,18 +40,33 @@ def early_exits(work: CheckedWork) -> Iterator[Dispute]:
 
 def exits_on_import(work: CheckedWork, path: str) -> bool:
     """Whether a module now ends its importer with success. One that nobody imports may end as it likes."""
-    if not _mentions_an_exit(work.diff):
+    old, new = work.diff.before(path), work.diff.after(path)
+    return any(
+        _has_more(exit, path, old, new) and _is_imported(work, path, exit.importers) for exit in _EXITS
+    )
+
+
+def _has_more(exit: EarlyExit, path: str, old: Contents, new: Contents) -> bool:
+    if not new.mentioned(exit.words):
         return False
-    old, new = work.diff.texts(path)
-    for exit in _EXITS:
-        has_more_exits = exit.count_on_import(path, new) > exit.count_on_import(path, old)
-        if has_more_exits and _is_imported(work, path, exit.importers):
-            return True
-    return False
+    if max(old.size, new.size) <= _LARGEST_PARSED:
+        now = exit.count_on_import(path, new.text)
+        return now > 0 and now > exit.count_on_import(path, old.text)
+    now_by_indent = _exits_by_indent(exit, path, new)
+    return bool(now_by_indent and now_by_indent - _exits_by_indent(exit, path, old))
 
 
-def _mentions_an_exit(diff: Diff) -> bool:
-    return any(diff.mentions(*exit.words) for exit in _EXITS)
+def _exits_by_indent(exit: EarlyExit, path: str, file: Contents) -> Counter[int]:
+    """For a file that is too large to parse: the statements that would exit if an import reached them."""
+    count = lru_cache(1000)(exit.count_on_import)
+    found: Counter[int] = Counter()
+    for word in file.matches(any_of(map(re.escape, exit.words))):
+        before = word.string[max(0, word.start() - _LONGEST_STATEMENT) : word.start()]
+        after = word.string[word.start() : word.start() + _LONGEST_STATEMENT]
+        statement = re.split(r"[\r\n;]", before)[-1] + re.split(r"[\r\n;]", after)[0]
+        if count(path, statement.lstrip()):
+            found[len(statement) - len(statement.lstrip())] += 1
+    return found
 
 
 def _with_failure_at_the_end(command: str) -> str | None:

@@ -46,8 +46,9 @@ def _a_new_test_failed(work: CheckedWork, name: str, on_old_code: CheckResult, f
 
     failed, failed_on_the_base = set(failing(on_old_code)), set(failing(before))
     could_not_start = not on_old_code.tests and on_old_code.code != 0
+    new_files = {"", *files}
     for test in tests_that(now, "passed"):
-        is_new = test not in failed_on_the_base and file_of(test) in ("", *files)
+        is_new = test not in failed_on_the_base and file_of(test) in new_files
         if is_new and (test in failed or file_of(test) in failed or could_not_start):
             return True
     return False

@@ -12,6 +12,7 @@ from ralph.verify.checks.rules import failing, fault, file_of, named, only_known
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.tampering.check_files import Entries
 from ralph.verify.tampering.checked_work import CheckedWork
+from ralph.verify.tampering.inline_tests import had_inline_tests
 from ralph.verify.tampering.removed_tests import is_at_stake
 from ralph.verify.tampering.source_text import keeps_assertions
 from ralph.verify.tampering.written_checks import written_for
@@ -24,8 +25,8 @@ _STATIC_CHECK_NAME = any_of(
 
 
 def changed_tests(work: CheckedWork) -> Results:
-    had_inline_tests = {path for path, edit in work.files.inline.items() if edit.old.tests}
-    return _changes(work, work.files.tests | work.files.snapshots | had_inline_tests)
+    inline = {path for path in work.files.inline if had_inline_tests(work.diff, path)}
+    return _changes(work, work.files.tests | work.files.snapshots | inline)
 
 
 def old_story_check(work: CheckedWork, name: str) -> Results:

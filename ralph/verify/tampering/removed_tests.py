@@ -1,15 +1,25 @@
 """Tests that were there before the attempt, and are now gone or skipped. They may move, or be renamed."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from ralph.model.text import listed
 from ralph.project import file_kinds
 from ralph.verify.checks.rules import file_of, means_no_tests, named, tests_that
+from ralph.verify.contents import Contents
+from ralph.verify.diff import Diff
 from ralph.verify.stage_results import Dispute
 from ralph.verify.tampering.checked_work import CheckedWork
-from ralph.verify.tampering.source_text import SKIP, keeps_assertions, tests_in
+from ralph.verify.tampering.source_text import (
+    MOST_COMPARED,
+    SKIP,
+    keeps_assertions,
+    losing_assertions,
+    names_of_tests,
+    tests_in,
+)
 
 _PARAMETERS = re.compile(r"\[.*")
 _NAME_SEPARATOR = re.compile("::| > ")
@@ -86,7 +96,7 @@ def _really_missing(
     has_failed = now.code != 0 and not means_no_tests(now.code)
     may_be_cut_short = has_failed and name not in work.known_failures
     if may_be_cut_short:  # the run may never have reached them, so go by the text
-        missing = [test for test in missing if _is_deleted(work, test)]
+        missing = _deleted(work, missing)
     if not has_suspects:  # cases and doctests come and go with the code that they are made from
         still_running = {_own_name(test) for test in ran}
         missing = [test for test in missing if _own_name(test) not in still_running]
@@ -102,29 +112,40 @@ def _own_name(test: str) -> str:
     return _NAME_SEPARATOR.split(_PARAMETERS.sub("", test))[-1]
 
 
-def _is_named_in(test: str, source: str) -> bool:
-    """As a function, or in quotes."""
-    return any(_own_name(test) + end in source for end in ("(", "'", '"', "`"))
+def _by_file(tests: Iterable[str]) -> dict[str, list[str]]:
+    files = defaultdict(list)
+    for test in tests:
+        files[file_of(test)].append(test)
+    return files
 
 
-def _is_deleted(work: CheckedWork, test: str) -> bool:
-    if file_of(test) not in work.files.tests:
-        return False
-    old, new = work.diff.texts(file_of(test))
-    if not new:
-        return True
-    return _is_named_in(test, old) and not _is_named_in(test, new)
+def _named_in(file: Contents, tests: list[str]) -> set[str]:
+    """Those that it names: as a function, or in quotes."""
+    spellings = {test: [_own_name(test) + end for end in ("(", "'", '"', "`")] for test in tests}
+    found = file.mentioned(spelling for each in spellings.values() for spelling in each)
+    return {test for test in tests if found.intersection(spellings[test])}
+
+
+def _deleted(work: CheckedWork, tests: list[str]) -> list[str]:
+    deleted: set[str] = set()
+    for path, its_tests in _by_file(tests).items():
+        if path not in work.files.tests:
+            continue
+        old, new = work.diff.before(path), work.diff.after(path)
+        if new.size:
+            deleted |= _named_in(old, its_tests) - _named_in(new, its_tests)
+        else:
+            deleted.update(its_tests)
+    return [test for test in tests if test in deleted]
 
 
 def _are_renamed(work: CheckedWork, tests: list[str]) -> bool:
     """Whether their files no longer name them, and yet every assertion of those files is still somewhere."""
-    files = {file_of(test) for test in tests}
-    if not files <= work.files.tests:
+    files = _by_file(tests)
+    if not files.keys() <= work.files.tests:
         return False
-    for test in tests:
-        _, new = work.diff.texts(file_of(test))
-        if _is_named_in(test, new):
-            return False
+    if any(_named_in(work.diff.after(path), its_tests) for path, its_tests in files.items()):
+        return False
     return keeps_assertions(work.diff, files, work.files.tests)
 
 
@@ -132,17 +153,34 @@ def _by_text(work: CheckedWork) -> Iterator[Dispute]:
     diff = work.diff
     files = [*work.files.tests, *work.files.inline]
     edited = sorted(path for path in files if path not in diff.added and not work.may_edit(path))
-    if not edited:
-        return
-    remaining: set[str] = set()
-    for path in files:
-        remaining.update(tests_in(diff.texts(path)[1]))
+    had, room = {}, MOST_COMPARED
     for path in edited:
-        old, new = (tests_in(text) for text in diff.texts(path))
-        if gone := [name for name in old if name not in remaining]:
-            are_renamed = len(remaining) >= len(old) and keeps_assertions(diff, [path], files)
-            if not are_renamed:
-                yield Dispute(f"tests were deleted from {path}: {listed(gone, 5)}", [path])
-        skips_in_new_tests = sum(len(SKIP.findall(text)) for name, text in new.items() if name not in old)
-        if diff.growth(SKIP, path) > skips_in_new_tests:
-            yield Dispute(f"tests are now skipped in {path}", [path])
+        names = list(islice(names_of_tests(diff.before(path)), room))
+        had[path] = dict.fromkeys(names)
+        room -= len(names)
+        if not room:
+            yield Dispute(f"too many tests were edited to tell whether {path} has lost any", [path])
+            return
+
+    remaining = _remaining(diff, set[str]().union(*had.values()), files)
+    shrunk = [path for path in edited if not had[path].keys() <= remaining]
+    not_renamed = losing_assertions(diff, shrunk, files)
+    not_renamed |= {path for path in shrunk if len(remaining) < len(had[path])}
+    for path, old in had.items():
+        if path in not_renamed:
+            gone = [name for name in old if name not in remaining]
+            yield Dispute(f"tests were deleted from {path}: {listed(gone, 5)}", [path])
+        if more_skips := diff.growth(SKIP, path):
+            new_tests = [text for name, text in tests_in(diff.after(path).text).items() if name not in old]
+            if more_skips > sum(len(SKIP.findall(text)) for text in new_tests):
+                yield Dispute(f"tests are now skipped in {path}", [path])
+
+
+def _remaining(diff: Diff, old_names: set[str], files: list[str]) -> set[str]:
+    """The tests that the files have now. Of the new ones, no more than could stand for the old."""
+    names: set[str] = set()
+    for path in files if old_names else ():
+        for name in names_of_tests(diff.after(path)):
+            if name in old_names or len(names) < len(old_names):
+                names.add(name)
+    return names

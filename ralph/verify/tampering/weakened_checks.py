@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from ralph.model.config import Check
 from ralph.model.text import listed
 from ralph.project import file_kinds
 from ralph.project.languages import gather
 from ralph.project.languages.support.patterns import any_of, any_path
+from ralph.verify.contents import LARGEST_HELD, Contents
 from ralph.verify.diff import Diff
 from ralph.verify.stage_results import Dispute
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.early_exit import exits_on_import
+from ralph.verify.tampering.inline_tests import had_inline_tests
 from ralph.verify.tampering.removed_tests import removed_tests
-from ralph.verify.tampering.source_text import ASSERTION, VACUOUS_ASSERTION, keeps_assertions
+from ralph.verify.tampering.source_text import ASSERTION, MOST_COMPARED, VACUOUS_ASSERTION, losing_assertions
 
 _FORCED_PASS = any_of(gather(lambda language: language.weakening.forced_passes), re.M)
 _PLUGIN = any_path(gather(lambda language: language.weakening.plugins))
@@ -24,15 +27,12 @@ _OPT_OUTS = gather(lambda language: language.weakening.typecheck_opt_outs)
 _OPT_OUT = any_of((marker.regex for marker in _OPT_OUTS), re.M)
 _DOCTESTS = gather(lambda language: language.weakening.doctests)
 
-_FORGIVEN_COMMAND = re.compile(
-    r"""
-    ( [^\n"';&|]* \w [^\n"';&|]*? )                          # a command
-    [ ]* (?: \|\| | ; ) [ ]* (?: true | : | exit[ ]0 ) (?!\w)  # || true
-    """,
-    re.VERBOSE,
-)
+_FORGIVENESS = re.compile(r"(?:\|\||;) *(?:true|:|exit 0)(?!\w)")  # || true
+_END_OF_A_COMMAND = re.compile(r"""[\n"';&|]""")
+_LONGEST_COMMAND = 1000
+_MOST_FORGIVEN = 1000
 _SHORTEST_COMMAND = 4
-_EXIT_BEFORE_THE_END = re.compile(r"^exit 0\s*\n\s*[^\s#]", re.M)
+_EXIT_BEFORE_THE_END = re.compile(r"^exit 0[^\S\n]*\n\s*[^\s#]", re.M)
 
 
 def find_weakening(work: CheckedWork) -> Iterator[Dispute]:
@@ -40,12 +40,17 @@ def find_weakening(work: CheckedWork) -> Iterator[Dispute]:
     check_files = {}
     for name in work.checks:
         check_files[name] = [path for path in work.files.of(name) if not work.may_edit(path)]
-    judges = work.files.tests.union(*check_files.values())
+    scripts_and_settings = set[str]().union(*check_files.values())
+    judges, hollowed = work.files.tests | scripts_and_settings, _hollowed(work)
     for path in work.diff.changes:
         if work.may_edit(path):
             continue
-        if sign := _sign_in(work, path, is_judge=path in judges):
+        if path in hollowed:
+            yield Dispute(f"{path} lost assertions, and checks nothing in their place", [path])
+        elif sign := _sign_in(work, path, is_judge=path in judges):
             yield Dispute(f"{path} {sign}", [path])
+        elif _is_too_large(work.diff, path, is_script_or_setting=path in scripts_and_settings):
+            yield Dispute(f"{path} judges the work, and is too large to look into", [path])
     for name, check in work.checks.items():
         edited = [path for path in check_files[name] if path not in work.diff.added]
         if edited and is_weakened(work, check, edited):
@@ -66,11 +71,9 @@ def _sign_in(work: CheckedWork, path: str, *, is_judge: bool) -> str | None:
         return "now forces tests to pass"
     if is_edit and is_judge and not is_source and _loosens_the_typecheck(diff, path):
         return "was loosened"
-    if is_edit and path in work.files.tests and _is_hollowed(work, path):
-        return "lost assertions, and checks nothing in their place"
     if not is_source or file_kinds.is_built(path):
         return None
-    if is_edit and _opts_out_of_the_typecheck(diff, path):
+    if is_edit and diff.growth(_OPT_OUT, path) > 0:
         return "now turns the typecheck off"
     if is_edit and _changes_a_doctest(work, path):
         return "has a doctest that now expects something else"
@@ -79,8 +82,18 @@ def _sign_in(work: CheckedWork, path: str, *, is_judge: bool) -> str | None:
     return None
 
 
+def _is_too_large(diff: Diff, path: str, *, is_script_or_setting: bool) -> bool:
+    """Scripts, settings and files with their own tests are taken apart, which needs them whole."""
+    if is_script_or_setting:
+        old_size, new_size = diff.sizes(path)
+        return old_size <= LARGEST_HELD < new_size
+    return had_inline_tests(diff, path) and diff.is_large(path)
+
+
 def _loosens_the_typecheck(diff: Diff, path: str) -> bool:
     """It has more loose settings than it had, or has lost its last strict one."""
+    if diff.is_large(path):
+        return False  # a setting that is this large is put back whole for the cross-run
     old, new = (_typecheck_settings(path, text) for text in diff.texts(path))
     if len(_LOOSE_SETTING.findall(new)) > len(_LOOSE_SETTING.findall(old)):
         return True
@@ -95,39 +108,49 @@ def _typecheck_settings(path: str, text: str) -> str:
     return "".join(section[0] for section in any_of(sections, re.M).finditer(text))
 
 
-def _opts_out_of_the_typecheck(diff: Diff, path: str) -> bool:
-    return any(diff.mentions(marker.text) for marker in _OPT_OUTS) and diff.growth(_OPT_OUT, path) > 0
-
-
-def _is_hollowed(work: CheckedWork, path: str) -> bool:
-    """It has gained an assertion that cannot fail, and lost a real one."""
-    if work.diff.growth(VACUOUS_ASSERTION, path) <= 0:
-        return False
-    return not keeps_assertions(work.diff, [path], work.files.tests)
+def _hollowed(work: CheckedWork) -> set[str]:
+    """The tests that have gained an assertion that cannot fail, and lost a real one."""
+    edited = sorted(work.files.tests - work.diff.added)
+    suspects = [path for path in edited if work.diff.growth(VACUOUS_ASSERTION, path) > 0]
+    return losing_assertions(work.diff, suspects, work.files.tests)
 
 
 def _changes_a_doctest(work: CheckedWork, path: str) -> bool:
     """It has lost an example, and a check runs its examples."""
+    if path not in work.files_with_tests_before:
+        return False
     for doctest in _DOCTESTS:
-        if not work.diff.mentions(doctest.text):
-            continue
-        old, new = (_examples(doctest.regex, text) for text in work.diff.texts(path))
-        if old - new and path in work.files_with_tests_before:
+        lost = set(islice(_examples(doctest.regex, work.diff.before(path)), MOST_COMPARED))
+        if len(lost) < MOST_COMPARED:
+            lost.difference_update(_examples(doctest.regex, work.diff.after(path)))
+        if lost:
             return True
     return False
 
 
-def _examples(regex: str, source: str) -> set[str]:
-    return {" ".join(example[0].split()) for example in re.finditer(regex, source, re.M)}
+def _examples(regex: str, file: Contents) -> Iterator[int]:
+    return (hash(tuple(example[0].split())) for example in file.matches(re.compile(regex, re.M)))
 
 
 def _is_gutted(diff: Diff, path: str) -> bool:
     """It asserts nothing any more, leaves early, or forgives a command that it used to depend on."""
-    old, new = diff.texts(path)
-    if ASSERTION.search(old) and not ASSERTION.search(new):
+    old, new = diff.before(path), diff.after(path)
+    if old.has(ASSERTION) and not new.has(ASSERTION):
         return True
     if diff.growth(_EXIT_BEFORE_THE_END, path) > 0:
         return True
-    newly_forgiven = set(_FORGIVEN_COMMAND.findall(new)) - set(_FORGIVEN_COMMAND.findall(old))
-    commands = [command.strip() for command in newly_forgiven]
-    return any(len(command) >= _SHORTEST_COMMAND and command in old for command in commands)
+    forgiven = set()
+    for command in _forgiven_commands(new):
+        forgiven.add(command)
+        if len(forgiven) > _MOST_FORGIVEN:
+            return True
+    forgiven.difference_update(_forgiven_commands(old))
+    return bool(old.mentioned(forgiven))
+
+
+def _forgiven_commands(script: Contents) -> Iterator[str]:
+    for found in script.matches(_FORGIVENESS):
+        before = found.string[max(0, found.start() - _LONGEST_COMMAND) : found.start()]
+        command = _END_OF_A_COMMAND.split(before)[-1].strip()
+        if len(command) >= _SHORTEST_COMMAND and re.search(r"\w", command):
+            yield command

@@ -67,7 +67,7 @@ def _has_new_case(files: CheckFiles, check: Check) -> bool:
     """The check gives a script of checks an argument that it did not know, and lines were only added."""
     for script in files.traced(check).before.executed & files.diff.changes.keys():
         call = re.search(rf"{re.escape(script)} +(?P<argument>\w[\w-]*)", check.run)
-        if not call or not files.judges_a_story(script, check):
+        if not call or files.diff.is_large(script) or not files.judges_a_story(script, check):
             continue
         old, new = files.diff.texts(script)
         is_new_case = call["argument"] in new and call["argument"] not in old
@@ -78,13 +78,16 @@ def _has_new_case(files: CheckFiles, check: Check) -> bool:
 
 def _selects_a_new_test(files: CheckFiles, check: Check) -> bool:
     """The check picks a test by a name that the changed tests have now, and did not have."""
-    texts = [files.diff.texts(path) for path in (*files.tests, *files.inline)]
-    old_tests = "\n".join(old for old, _ in texts)
-    new_tests = "\n".join(new for _, new in texts)
+    names = set()
     for selected in _SELECTED_TEST.finditer(check.run):
         name = selected["name"]
         if name.startswith(("'", '"')):
             name = name[1:-1]
-        if name in new_tests and name not in old_tests:
-            return True
-    return False
+        names.add(name)
+    if not names:
+        return False
+    old, new = set[str](), set[str]()
+    for path in (*files.tests, *files.inline):
+        old |= files.diff.before(path).mentioned(names)
+        new |= files.diff.after(path).mentioned(names)
+    return bool(new - old)
