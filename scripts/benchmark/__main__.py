@@ -12,7 +12,8 @@ import psutil
 
 from . import peers
 from .project import Failed
-from .rows import NAMES, QUICK, Benchmark, Row, Sizes
+from .results import Row
+from .rows import NAMES, QUICK, Benchmark, Sizes
 
 
 def machine(benchmark: Benchmark) -> str:
@@ -38,13 +39,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="ROW", help=f"{', '.join(NAMES)} (default: all)")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to try the benchmark itself")
+    parser.add_argument("--only", default="", metavar="TEXT", help="of size and growth, the cases so named")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in NAMES]:
         parser.error(f"there is no row {unknown[0]!r}. Choose from {', '.join(NAMES)}")
 
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="ralph-bench-") as folder:
-        benchmark = Benchmark(Path(folder), QUICK if args.quick else Sizes())
+        benchmark = Benchmark(Path(folder), QUICK if args.quick else Sizes(), args.only)
         heading = machine(benchmark)
         for name in dict.fromkeys(args.names or NAMES):
             print(f"bench: {name}", file=sys.stderr)

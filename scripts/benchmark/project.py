@@ -36,7 +36,9 @@ class Failed(Exception):
 @dataclass
 class Run:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
+    """Of the command or of one of the processes that it started, whichever was largest."""
     output: str
     story_seconds: list[float]
     """From each start of the agent to the next."""
@@ -90,7 +92,7 @@ class Project:
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", "Plan")
 
-    def run(self, *argv: str) -> Run:
+    def run(self, *argv: str, expect: int = 0) -> Run:
         log, starts = self.folder / "output", self.home / "starts"
         starts.write_text("")
         with log.open("w") as out:
@@ -109,10 +111,11 @@ class Project:
             process.terminate()
             process.wait()
         output = log.read_text(errors="replace")
-        if process.returncode:
+        if process.returncode != expect:
             raise Failed(f"{shlex.join(argv)} exited {process.returncode}:\n{output[-1500:]}")
         gaps = [later - earlier for earlier, later in pairwise(map(float, starts.read_text().split()))]
-        return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output, gaps)
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Run(seconds, usage.ru_utime + usage.ru_stime, peak, output, gaps)
 
     def confirm(self, run: Run, stories: int, *, commits: int, flag: str = "passes") -> None:
         """Fail unless each story took one start of the agent, left its file, and is marked as done."""

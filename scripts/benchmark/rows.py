@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
-from . import peers
+from . import peers, size
 from .project import RALPH, Project, Run, git_floor, run_ralph
+from .results import Row
 
-NAMES = ("floor", "peers", "suite", "scale", "parallel", "startup", "memory")
+NAMES = ("floor", "peers", "suite", "scale", "parallel", "startup", "memory", "size", "growth")
 
 # Each run of pytest adds a line, with the test files that it collected.
 CONFTEST = """import pathlib
@@ -25,13 +25,6 @@ echo "$name = True" >> app.py
 printf 'def test_%s():\n    assert app.%s\n' "$name" "$name" >> test_app.py"""
 
 
-class Row(NamedTuple):
-    measure: str
-    result: str
-    target: str = ""
-    held: bool | None = None
-
-
 @dataclass
 class Sizes:
     rounds: int = 3
@@ -39,9 +32,11 @@ class Sizes:
     many_files: int = 50_000
     long_prd: int = 1000
     agent_seconds: float = 3
+    shrink: int = 1
+    """Divides the sizes in the rows `size` and `growth`."""
 
 
-QUICK = Sizes(rounds=1, stories=5, many_files=1000, long_prd=30, agent_seconds=0.5)
+QUICK = Sizes(rounds=1, stories=5, many_files=1000, long_prd=30, agent_seconds=0.5, shrink=50)
 
 
 def interleaved(rounds: int, *sides: Callable[[], list[float]]) -> list[float]:
@@ -64,8 +59,9 @@ def at_most(limit: float, measure: str, ours: float, theirs: float) -> Row:
 
 
 class Benchmark:
-    def __init__(self, folder: Path, sizes: Sizes) -> None:
+    def __init__(self, folder: Path, sizes: Sizes, only: str = "") -> None:
         self.folder, self.sizes, self.project = folder, sizes, Project(folder)
+        self.only = only
 
     def floor(self) -> Iterator[Row]:
         yield self._floor(100, self.sizes.stories)
@@ -154,6 +150,12 @@ class Benchmark:
         yield Row(
             f"Peak memory over {self.sizes.long_prd:,} stories", f"{peak:.0f} MB", "under 150 MB", peak < 150
         )
+
+    def size(self) -> Iterator[Row]:
+        return size.memory(self.folder, self.sizes.shrink, self.only)
+
+    def growth(self) -> Iterator[Row]:
+        return size.growth(self.folder, self.sizes.shrink, self.only)
 
     def _floor(self, files: int, stories: int) -> Row:
         project = Project(self.folder, files)
