@@ -1,6 +1,7 @@
 """A PRD file: its stories, and changes to it that leave every other byte as it was."""
 
 import json
+import os
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,8 @@ def load_prd(path: str | Path = "prd.json") -> "Prd":
     """Read a PRD in any spelling that ralph knows. A RalphError names the line at fault and the fix."""
     path = Path(path)
     try:
-        with path.open("rb") as file:
+        with open(path, "rb", opener=_without_waiting) as file:
+            os.set_blocking(file.fileno(), True)
             data = file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         hint = 'Plan one with `ralph prd init "IDEA"`, or name yours with --prd.'
@@ -32,6 +34,11 @@ def load_prd(path: str | Path = "prd.json") -> "Prd":
     except OSError as error:
         raise RalphError(f"Cannot read {path}: {error.strerror}. Name a readable file with --prd.") from None
     return parse_prd(data, path)
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    """A named pipe that nobody writes to then reads as empty."""
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def parse_prd(data: bytes, path: Path) -> "Prd":
