@@ -16,7 +16,7 @@ def patch(git: GitCommand, old: str, new: str) -> str:
     """Small files are whole, and large ones share the room that is left. Huge ones count as binary."""
     if old == new:
         return ""
-    options = ("-r", "-p", "--no-renames", "--no-ext-diff", "--no-textconv")
+    options = ("-r", "-p", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
     output = blobs.output(git, "diff-tree", *options, old, new, config=["core.bigFileThreshold=4m"])
     parts: list[bytes] = []
     share, held = MOST_BYTES, 0
