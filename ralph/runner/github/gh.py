@@ -5,13 +5,13 @@ import re
 import shutil
 import tempfile
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from ralph.model.errors import RalphError
 from ralph.model.text import one_line
 from ralph.project.locations import Project
 from ralph.system.git import branches
-from ralph.system.process import Finished, Shell
+from ralph.system.process import Cancel, Finished, Shell
 
 REPOSITORY = "repos/{owner}/{repo}"
 _TIMEOUT = 60
@@ -40,38 +40,52 @@ class NoReply(GitHubError):
 
 def api(project: Project, path: str, pick: str, *, method: str = "GET", body: object = None) -> list[Any]:
     """The values that the jq expression `pick` takes from the reply, over all its pages."""
-    if not shutil.which("gh"):
-        raise RalphError(
-            "`gh` is not on PATH. Install it from https://cli.github.com, then run `gh auth login`."
-        )
-    if not branches.remotes(project.git):
-        raise RalphError("This repository has no remote. Add one with `git remote add origin URL`.")
-    lines: list[str] = []  # taken as they come, since a long output is kept only in part
+    # Left to itself, `gh api` takes the owner and the name from a remote, but asks its default host.
+    host, name = _repository(project)
     with tempfile.NamedTemporaryFile("w", prefix="ralph-") as request:
         print(json.dumps(body), file=request, flush=True)
-        argv = ["gh", "api", path]
-        if method == "GET":
-            argv += ["--paginate"]
-        else:
-            argv += ["--method", method, "--input", request.name]
-        argv += ["--jq", f"{pick} | tojson"]
-        done = Shell(project.root).with_env(_ENV).run(argv, idle_timeout=_TIMEOUT, on_line=lines.append)
-    if not done.ok:
-        raise _error_of(done)
+        options = ["--paginate"] if method == "GET" else ["--method", method, "--input", request.name]
+        arguments = ["api", path, "--hostname", host, *options, "--jq", f"{pick} | tojson"]
+        lines = _gh(project, arguments, {"GH_REPO": f"{host}/{name}"})
     try:
         return [json.loads(line) for line in lines if line]
     except ValueError:
         raise NoReply("GitHub's reply could not be read. Try again.") from None
 
 
+def _repository(project: Project) -> tuple[str, str]:
+    """The host and the "OWNER/NAME" of the repository that the other commands of `gh` would work on."""
+    if not shutil.which("gh"):
+        raise RalphError(
+            "`gh` is not on PATH. Install it from https://cli.github.com, then run `gh auth login`."
+        )
+    if not branches.remotes(project.git):
+        raise RalphError("This repository has no remote. Add one with `git remote add origin URL`.")
+    address = urlsplit("".join(_gh(project, ["browse", "--no-browser"], {})).strip())
+    return address.netloc, "/".join(address.path.split("/")[1:3])
+
+
+def _gh(project: Project, args: list[str], env: dict[str, str]) -> list[str]:
+    """The lines of its output. They are taken as they come, since a long output is kept only in part."""
+    lines: list[str] = []
+    shell = Shell(project.root, cancel=Cancel.current()).with_env(_ENV | env)
+    done = shell.run(["gh", *args], timeout=10 * _TIMEOUT, idle_timeout=_TIMEOUT, on_line=lines.append)
+    if not done.ok:
+        raise _error_of(done)
+    return lines
+
+
 def _error_of(done: Finished) -> RalphError:
     """What a failed `gh` means for the user. Its messages name the HTTP status, as in "(HTTP 404)"."""
     why = one_line(done.stderr, 400).rstrip(".") or f"nothing came for {_TIMEOUT} seconds"
     if done.code == _NOT_LOGGED_IN or "HTTP 401" in why:
-        return RalphError("`gh` is not logged in. Run `gh auth login`, or set GH_TOKEN.")
+        return RalphError(
+            "`gh` is not logged in. Run `gh auth login`, or set GH_TOKEN. For GitHub Enterprise, run "
+            "`gh auth login --hostname HOST`, or set GH_HOST and GH_ENTERPRISE_TOKEN."
+        )
     if "HTTP 422" in why:  # the reply says which field is wrong
         return GitHubError(f"GitHub refused: {why}. {one_line(done.stdout, 400)}", done.output)
-    if _CLIENT_ERROR.search(why) or "git remotes" in why:
+    if _CLIENT_ERROR.search(why) or "git remotes" in why or "doesn't exist" in why:
         return GitHubError(f"GitHub refused: {why}. Check `git remote -v` and `gh auth status`.", done.output)
     return NoReply(f"GitHub did not answer: {why}. Try again later.", done.output)
 

@@ -1,7 +1,6 @@
 """`ralph run --pr`: push the branch, and keep one pull request up to date."""
 
 import re
-import time
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,6 +11,7 @@ from ralph.project.status import Overview
 from ralph.runner.github.body import PullText
 from ralph.runner.github.gh import REPOSITORY, GitHubError, NoReply, api
 from ralph.system.git import Git, branches, settings
+from ralph.system.process import Cancel
 
 _PULL = "{number, html_url, node_id, draft, body}"
 """The fields of a pull request that are needed, as a jq expression."""
@@ -49,7 +49,7 @@ def publish(project: Project, overview: Overview, branch: str) -> str:
         try:
             return _open_or_update(project, overview, head, base)
         except NoReply:
-            time.sleep(pause)
+            Cancel.current().sleep(pause)
     return _open_or_update(project, overview, head, base)
 
 

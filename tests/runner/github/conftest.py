@@ -21,7 +21,9 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         hub.requests.append((self.command, url.path))
         query = dict(parse_qsl(url.query))
-        status, reply = hub.route(self.command, url.path.removeprefix("/repos/acme/app"), query, body)
+        hub.hosts.add(self.headers["Host"])
+        path = url.path.removeprefix("/api").removeprefix("/v3")  # as on an Enterprise server
+        status, reply = hub.route(self.command, path.removeprefix("/repos/acme/app"), query, body)
         if TOKEN not in self.headers.get("Authorization", ""):
             status, reply = 401, {"message": "Requires authentication"}
         if self.command == "POST" and hub.replies_to_lose:
@@ -32,13 +34,14 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(reply, list):
             page = int(query.get("page", 1))
             if len(reply) > page * PAGE:
-                next_page = f"http://api.github.localhost{url.path}?{urlencode(query | {'page': page + 1})}"
+                next_page = f"http://{self.headers['Host']}{url.path}?{urlencode(query | {'page': page + 1})}"
                 self.send_header("Link", f'<{next_page}>; rel="next"')
             reply = reply[(page - 1) * PAGE : page * PAGE]
         self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
+        if self.command != "HEAD":
+            self.wfile.write(json.dumps(reply).encode())
 
-    do_GET = do_POST = do_PATCH = respond
+    do_HEAD = do_GET = do_POST = do_PATCH = respond
 
     def log_message(self, *args):
         pass
@@ -48,6 +51,7 @@ class Hub(socketserver.UnixStreamServer):
     def __init__(self, path):
         super().__init__(path, Handler)
         self.issues, self.pulls, self.requests = [], [], []
+        self.hosts = set()
         self.replies_to_lose, self.has_drafts = 0, True
 
     def issue(self, number, title, body=None, labels=(), **more):
@@ -57,7 +61,7 @@ class Hub(socketserver.UnixStreamServer):
 
     def route(self, method, path, query, body):
         match method, path:
-            case "GET", "":
+            case "GET" | "HEAD", "":
                 return 200, {"owner": {"login": "acme"}, "default_branch": "main"}
             case "GET", "/issues":
                 wanted = [{"name": name} for name in query.get("labels", "").split(",") if name]
@@ -91,6 +95,7 @@ def hub(repo, needs):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, Hub(f"{folder}/api") as hub:
         Path(folder, "config.yml").write_text(f"http_unix_socket: {folder}/api\n")
         repo.env |= {"GH_CONFIG_DIR": folder, "GH_HOST": "github.localhost", "GH_TOKEN": TOKEN}
+        hub.bare = bare
         hub.branches = lambda: repo.git("--git-dir", str(bare), "branch", "--format=%(refname:short)").split()
         hub.tip = lambda: repo.git("--git-dir", str(bare), "rev-parse", "ralph/feature")
         threading.Thread(target=hub.serve_forever, args=[0.02]).start()
