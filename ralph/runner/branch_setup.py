@@ -3,21 +3,16 @@
 from ralph.model.errors import RalphError
 from ralph.model.events import Emit, Notice
 from ralph.model.text import count, listed
-from ralph.project import feature_branch, file_kinds
+from ralph.project import feature_branch
 from ralph.project.locations import Project
 from ralph.project.prd import merge
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace import worktrees
+from ralph.project.workspace.uncommitted import uncommitted as uncommitted
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import files
 from ralph.system.git import Git, branches, history
-
-
-def uncommitted(git: Git) -> list[str]:
-    status = git.status()
-    untracked = [path for path in status.untracked if not file_kinds.is_never_committed(path)]
-    return sorted({*status.staged, *status.changed, *status.submodules, *untracked})
 
 
 def refuse_dirty(git: Git, own: RunnerFiles) -> None:
@@ -29,9 +24,6 @@ def refuse_dirty(git: Git, own: RunnerFiles) -> None:
             f"The working tree has uncommitted changes: {listed(names, 20)}. Commit or stash them "
             "(`git stash -u`), or leave them alone with --worktree."
         )
-
-
-branch_for = feature_branch.branch_for
 
 
 def take_from_remote(project: Project, branch: str, emit: Emit) -> None:
@@ -85,6 +77,7 @@ def switch_if_it_exists(project: Project, branch: str, own: RunnerFiles, emit: E
     except RalphError:
         workspace.files.switch(found)
         raise
+    Workspace(git, emit).files.submodules.follow(git.changes(committed, "HEAD"))
     for name, data in carried.items():
         files.write(project.root / name, data)
     emit(Notice(message=message, ref=saved))

@@ -32,11 +32,7 @@ class Accepted(NamedTuple):
 class Messages:
     """No text from outside can start a line, and so pose as a trailer."""
 
-    def __init__(self, settings: CommitSettings | str, home: Environment) -> None:
-        if isinstance(settings, str):
-            settings = (
-                CommitSettings() if settings == CommitSettings().message else CommitSettings(message=settings)
-            )
+    def __init__(self, settings: CommitSettings, home: Environment) -> None:
         self._home, self._subjects = home, Subjects(settings)
         self._shell = replace(home.hook_shell, cancel=Delayed(home.hook_shell.cancel, _GRACE))
         self._install: Callable[[], None] = lambda: None

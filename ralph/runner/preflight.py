@@ -7,6 +7,7 @@ from ralph.model.story import Task
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project.locations import Project
+from ralph.project.workspace import worktrees
 from ralph.runner import github
 from ralph.runner.context import Run
 from ralph.runner.goals import Goal
@@ -49,6 +50,8 @@ def check_run(run: Run, goal: Goal) -> list[str]:
             "`git config --global user.email you@example.com`."
         )
     run.branch.try_signing()
+    if first and run.options.jobs not in (None, 1) and not run.options.scheduler:
+        warnings += worktrees.try_submodules(run.project.git)
     if first:
         next(Subjects(run.config.commit).for_task(first))
         goal.prompt(
@@ -70,6 +73,13 @@ def check_base(run: Run, goal: Goal) -> Ending | None:
         return None
     names = listed([f"{verdict.name} ({verdict.summary})" for verdict in red])
     run.emit(Notice(level="warning", message=f"The base is red: these checks fail before any work: {names}"))
+    hiding = " ".join(warning for verdict in red for warning in verdict.warnings)
+    if hiding and (run.tolerance == "always" or (run.tolerance == "if-proven" and not first.has_proof)):
+        fix = "Or run with --fix-base, and the agent must make the checks pass."
+        return Ending("refused", f"{hiding} {fix}\n\n{feedback(red)}")
+    if hiding and run.tolerance == "if-proven":
+        until_then = "Until then, work lands only if it makes that check pass."
+        run.emit(Notice(level="warning", message=f"{hiding} {until_then}"))
     if advice := goal.advice_on_a_red_base():
         run.emit(Notice(message=advice))
     if run.tolerance != "if-proven" or first.has_proof:
@@ -99,5 +109,9 @@ def _failing_on_the_base(run: Run, first: Task) -> list[Verdict]:
     for name, result in base.results.items():
         problem = rules.fault(result)
         if problem and not rules.found_no_tests(result):
-            verdicts.append(rules.check_verdict(name, run.toolchain.checks[name], result, problem))
+            verdict = rules.check_verdict(name, run.toolchain.checks[name], result, problem)
+            if why := result.unfinished:
+                warning = f"The check {name} cannot keep its failure, which may hide new ones: {why}."
+                verdict = verdict.model_copy(update={"warnings": [warning]})
+            verdicts.append(verdict)
     return verdicts
