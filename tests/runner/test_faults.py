@@ -41,7 +41,7 @@ def faulty_run(repo, fault, moment, args):
 
 
 def set_up(repo):
-    """Each story's first attempt fails, and its second passes. Each leaves a file that nothing would remake."""
+    """Each story's first attempt fails, and its second passes. Each leaves a file of its own."""
     repo.commit({"app.py": "value = 1\n"})
     repo.commit({"other.py": "value = 2\n"})
     repo.configure(checks={"test": "test -f app.py"})
@@ -95,8 +95,9 @@ def test_the_promises_hold_after_a_fault_at_a_random_moment(repo, tmp_path, env,
     if result.code == 0:
         assert_verified_is_true(repo, result)
 
-    if repo.git("stash", "list") and not (repo.root / "prd.json").exists():
-        repo.git("stash", "pop")  # the person had taken the plan away before the run began
+    if not (repo.root / "prd.json").exists():  # the person took the plan away before or after the run
+        assert fault.startswith("person")
+        repo.git(*["stash", "pop"] if repo.git("stash", "list") else ["switch", "ralph/feature"])
     result = repo.ralph("run", *args, expect=0)
     assert_nothing_is_lost(repo)
     assert_verified_is_true(repo, result)
