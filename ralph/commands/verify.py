@@ -15,7 +15,8 @@ from ralph.project.prd import merge
 from ralph.project.prd.file import load_prd
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace import worktrees
-from ralph.runner import branch_setup, final_checks
+from ralph.project.workspace.uncommitted import uncommitted
+from ralph.runner import final_checks
 from ralph.runner.options import Options
 from ralph.system import files
 from ralph.system.git import Git
@@ -72,7 +73,7 @@ def verify(
 def _why_not_here(project: Project, own: runner_files.RunnerFiles) -> str | None:
     if who := CheckoutLock(project.state_dir).owner():
         return f"this checkout is in use by {who}"
-    names = [name for name in branch_setup.uncommitted(project.git) if not own.is_committed_at_start(name)]
+    names = [name for name in uncommitted(project.git) if not own.is_committed_at_start(name)]
     return f"there are uncommitted changes to {listed(names)}" if names else None
 
 

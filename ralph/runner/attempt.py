@@ -83,6 +83,7 @@ def _implement(
         session=job.session,
     )
     environment.workspace.claim.set(Claim(story=job.task.id, base=job.base))
+    environment.workspace.files.before_agent()
     watched = WatchedFiles(environment.workspace.root, environment.watched_names)
     try:
         response = agents.ask(job.config.agent, request)

@@ -121,7 +121,7 @@ class Environments:
 
         `own_port` is for attempts that run side by side. `folder` is where the workspace keeps its index.
         """
-        workspace = Workspace(git, self._emit, folder)
+        workspace = Workspace(git, self._emit, folder, size_limit=self._config.limits.file_size)
         self.workspaces.append(workspace)
         workspace.files.ignored.count_as_the_users(copies)
         variables = own_variables(environment(), git, fresh=fresh)

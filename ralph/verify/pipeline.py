@@ -11,7 +11,8 @@ from ralph.project.workspace import disturbance
 from ralph.project.workspace.head import Disturbed
 from ralph.verify import explain
 from ralph.verify.decide import Decision, decide
-from ralph.verify.guards.files import guards, rejection
+from ralph.verify.guards.files import guards
+from ralph.verify.guards.rejection import rejection
 from ralph.verify.review import Reviewer
 from ralph.verify.stage_results import Results, Review
 from ralph.verify.stages.browser import browser_steps

@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from ralph.model.config import DEFAULT_FILE_SIZE
 from ralph.model.errors import RalphError
-from ralph.model.events import Emit
+from ralph.model.events import Emit, Notice
 from ralph.model.text import listed
 from ralph.project.workspace.backups import Backups
 from ralph.project.workspace.claim import ClaimFile
@@ -20,14 +21,26 @@ _MOST_SWITCHES = 10
 class Workspace:
     """`git` uses ralph's own index, and `user_git` the usual one. ralph's files are kept in `folder`."""
 
-    def __init__(self, git: Git, emit: Emit, folder: Path | None = None, *, crashed: bool = False) -> None:
+    def __init__(
+        self,
+        git: Git,
+        emit: Emit,
+        folder: Path | None = None,
+        *,
+        crashed: bool = False,
+        size_limit: int = DEFAULT_FILE_SIZE,
+    ) -> None:
         folder = folder or git.git_dir / "ralph"
         folder.mkdir(parents=True, exist_ok=True)
-        self.files = WorkingTree(git, folder, crashed=crashed)
+        self.claim = ClaimFile(folder)
+
+        def warn(message: str) -> None:
+            emit(Notice(story=self.claim.story, level="warning", message=message, in_summary=True))
+
+        self.files = WorkingTree(git, folder, crashed=crashed, warn=warn, size_limit=size_limit)
         self.root, self.git, self.user_git, self.emit = git.root, self.files.git, git, emit
         self.head = HeadGuard(self.files)
         self.user_index = UserIndex(git, self.files.index)
-        self.claim = ClaimFile(folder)
         self.backups = Backups(self.git, self.head, self.claim, emit)
         self.check_output: frozenset[str] = frozenset()
         """Paths that the checks have been seen to write by themselves."""

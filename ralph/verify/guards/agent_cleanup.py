@@ -17,7 +17,8 @@ from ralph.project.workspace.watched import WatchedFiles
 from ralph.project.workspace.workspace import Workspace
 from ralph.system.git import history
 from ralph.verify.environment import Environment
-from ralph.verify.guards.files import hidden_work, rejection
+from ralph.verify.guards import unstorable
+from ralph.verify.guards.rejection import hidden_work, rejection
 from ralph.verify.job import Job
 
 
@@ -49,6 +50,7 @@ def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Clean
     index_was_touched = workspace.user_index.was_touched
     if index_was_touched:
         offences += _follow_index(workspace)
+    offences += unstorable.take_out(workspace)
     head_has_moved = workspace.head.has_moved
     if head_has_moved:
         offences += _restore_head(workspace, job, person_has_switched)
