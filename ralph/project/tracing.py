@@ -292,3 +292,6 @@ def _possible_configs(option: str, value: str) -> list[str]:
     if option in _PROJECT_OPTIONS:
         names += [f"{value}/{name}" for name in _PROJECT_FILES]
     return names
+
+
+_ShellTracer = ShellTracer
