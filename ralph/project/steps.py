@@ -11,7 +11,7 @@ from ralph.project.languages.support.following import CommandTrace, is_inside, j
 from ralph.project.languages.support.reading import reader
 from ralph.project.languages.support.shell_syntax import Block, Line, parse
 from ralph.project.languages.support.steps import Order, Step, Steps, each_step, grouped
-from ralph.project.tracing import _ShellTracer as ShellTracer
+from ralph.project.tracing import ShellTracer
 
 _JUDGE_NOTHING = {
     *("true", "false", ":", "exit", "return", "break", "continue", "shift", "read", "wait", "trap", "kill"),
