@@ -142,7 +142,7 @@ class Tool:
     command: str
     """A regular expression for the start of its command line, with no folder before the program."""
     runs_tests: bool = False
-    """A test runner must be seen to end: by a probe, or by `ended`."""
+    """A test runner must be seen to end: by a probe, or by `ended`. Of others, a list of faults will do."""
     ended: Regexes = ()
     """What it prints once when it has come to its end."""
     gave_up: Regexes = ()

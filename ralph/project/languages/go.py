@@ -68,7 +68,7 @@ class Go(Language):
             shim=without_option("test", "-failfast*|--failfast*|-test.failfast*", add="-failfast=false"),
             stop_options=("failfast(?!=false)",),
         ),
-        Tool("go vet", "go (vet|build)|gofmt|golangci-lint|staticcheck"),
+        Tool("go vet", "go (vet|build)|golangci-lint|staticcheck"),
     )
     test_syntax = TestSyntax(
         definitions=(r"\bfunc (Test\w*)",),

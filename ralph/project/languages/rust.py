@@ -117,7 +117,8 @@ class Rust(Language):
             advice="Give it --no-fail-fast, and mend any test that does not compile or that crashes",
             shim=without_option("test", "--no-fail-fast", add="--no-fail-fast"),
         ),
-        Tool("cargo check", r"cargo (\+\S+ )?(check|build|clippy|fmt)"),
+        Tool("cargo check", r"cargo (\+\S+ )?(check|build|clippy)"),
+        Tool("cargo fmt", r"cargo (\+\S+ )?fmt", ended=("(?s:^Diff in .*)",)),
     )
     test_syntax = TestSyntax(
         definitions=(r"test\]\s+[\w ]*?(\w+)\(",),  # after #[test] or #[tokio::test]

@@ -161,7 +161,8 @@ class _Reading:
         if tool and self._has_ended(step):
             return True
         if tool and not tool.runs_tests:
-            return run.has_failed_tests or not diagnostics.says_not_installed(run.output)
+            may_have_run = run.has_failed_tests or diagnostics.is_a_linters_report(run.output)
+            return may_have_run and not diagnostics.says_not_installed(run.output)
         if not tool and _STOP_OPTION.search(step.text):
             return False
         if run.has_own_reports and self._tests:

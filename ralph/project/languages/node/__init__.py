@@ -58,7 +58,13 @@ class Node(Language):
             *("CLAUDECODE", "AGENT", "REPL_ID"),  # with these, Bun names only the tests that fail
         ),
         program_folders=_installed_programs,
-        package_caches=(".npm", ".bun/install", ".local/share/pnpm", ".yarn/berry"),
+        package_caches=(
+            ".npm",
+            ".bun/install",
+            ".local/share/pnpm",
+            ".yarn/berry",
+            ".local/share/yarn/berry",
+        ),
         fresh_caches=_task_caches_off,
     )
     output = ToolOutput(
@@ -66,6 +72,7 @@ class Node(Language):
         summaries=("npm (error|ERR!|warn|notice)", "ELIFECYCLE", "error Command failed"),
         noise=(r"at .*(node_modules|node:internal|\(node:)",),
         volatile=(r"(?<=node):\d+",),  # the process id in "(node:4711) Warning"
+        not_installed=("Couldn't find a script named",),
         failed_tasks=(
             r"\S+#\S+: +ERROR ",  # Turbo
             r"ERROR +\S+@\S* \S+: `",  # pnpm

@@ -9,10 +9,12 @@ from ralph.project.languages.support.detecting import Folder
 from ralph.project.languages.support.reading import parsed, table
 
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_PACKAGE_BY_PROGRAM = {"tsc": "typescript"}
 _MANAGER_BY_LOCKFILE = {
     "pnpm-lock.yaml": "pnpm",
     "pnpm-workspace.yaml": "pnpm",
     "yarn.lock": "yarn",
+    ".yarnrc.yml": "yarn",
     "bun.lock": "bun",
     "bun.lockb": "bun",
 }
@@ -28,6 +30,7 @@ class Package:
         root_manifest = parsed(json.loads, root.text("package.json"))
         self.dependencies = _dependencies(root_manifest) | _dependencies(self.manifest)
         self.manager = _manager(root, root_manifest)
+        self._is_berry = self.manager == "yarn" and _is_berry(root, root_manifest)
 
     def from_root(self, command: str) -> str:
         """The command for a shell that starts at the root."""
@@ -53,11 +56,16 @@ class Package:
             return name
         if self.manager == "pnpm":
             return f"pnpm exec {name}"
+        if self._is_berry and self.folder.path != self.root.path and not self._declares(name):
+            return f"yarn run -T {name}"  # there a workspace sees only the programs that it declares itself
         if self.manager != "npm":
             return f"{self.manager} run {name}"
         if self.folder.path == self.root.path:
             return f"node_modules/.bin/{name}"
         return f"npm exec --no --offline -- {name}"
+
+    def _declares(self, program: str) -> bool:
+        return _PACKAGE_BY_PROGRAM.get(program, program) in _dependencies(self.manifest)
 
 
 def _scripts(manifest: dict[str, Any]) -> dict[str, str]:
@@ -80,3 +88,11 @@ def _manager(root: Folder, manifest: dict[str, Any]) -> str:
         if os.path.lexists(root.path / lockfile):
             return manager
     return "npm"
+
+
+def _is_berry(root: Folder, manifest: dict[str, Any]) -> bool:
+    """Whether its Yarn is version 2 or later."""
+    named = str(manifest.get("packageManager"))
+    if named.startswith("yarn@"):
+        return not named.startswith("yarn@1.")
+    return os.path.lexists(root.path / ".yarnrc.yml") or "\n__metadata:" in root.text("yarn.lock")

@@ -30,6 +30,13 @@ TOOLS = (
         shim=without_option("test", "--bail|--bail=*"),
     ),
     Tool("tsc", "(vue-)?tsc|tsgo", ended=(r"(?s:error TS\d+:.*)",), gave_up=(_TSC_GAVE_UP,), advice=_MEND),
-    Tool("eslint", "eslint", gave_up=("^Oops! Something went wrong",), advice=_MEND),
-    *(Tool(name, name) for name in ("prettier", "biome", "oxlint", "stylelint", "svelte-check")),
+    Tool(
+        "eslint",
+        "eslint",
+        ended=(r"^✖ \d+ problems? ",),
+        gave_up=("^Oops! Something went wrong",),
+        advice=_MEND,
+    ),
+    Tool("prettier", "prettier", ended=("Code style issues found", "^All matched files use")),
+    *(Tool(name, name) for name in ("biome", "oxlint", "stylelint", "svelte-check")),
 )

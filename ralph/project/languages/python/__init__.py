@@ -68,7 +68,9 @@ _TOOLS = (
         advice="Mend the error that stops it",
     ),
     Tool("pyright", "(based)?pyright", ended=(r"^\d+ errors?, \d+ warnings?",)),
-    Tool("black", r"(python[\d.]* -m )?(black|isort|flake8|pylint)"),
+    Tool("black", r"(python[\d.]* -m )?black", ended=(r"^\d+ files? would be ",)),
+    Tool("isort", r"(python[\d.]* -m )?isort", ended=("(?s:Imports are incorrectly sorted.*)",)),
+    Tool("flake8", r"(python[\d.]* -m )?(flake8|pylint)"),
 )
 
 

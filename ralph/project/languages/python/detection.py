@@ -6,10 +6,12 @@ import shlex
 import shutil
 from collections import deque
 from pathlib import Path
+from typing import Any
 
 from ralph.project.languages.python.dev_server import dev_server
+from ralph.project.languages.python.groups import DEVELOPMENT_GROUPS, dependency_groups
 from ralph.project.languages.python.launcher import Launcher
-from ralph.project.languages.python.manifests import DEVELOPMENT_GROUPS, TOOL_FILES, Manifests, entries
+from ralph.project.languages.python.manifests import TOOL_FILES, Manifests, entries
 from ralph.project.languages.support.detecting import Folder, Part
 from ralph.project.languages.support.reading import strings, table, text_of
 
@@ -115,9 +117,9 @@ def _is_test_file(entry: os.DirEntry[str]) -> bool:
 
 def _setup(manifests: Manifests, launcher: Launcher, checks: dict[str, str]) -> str | None:
     if launcher.manager == "uv":
-        return "uv sync --inexact" + launcher.uv_extras
+        return "uv sync --inexact" + launcher.uv_options
     if launcher.manager == "poetry":
-        return "poetry install --no-interaction"
+        return "poetry install --no-interaction" + launcher.poetry_options
     if not launcher.venv:
         return None  # ralph never installs into a global Python
     # A fresh worktree needs the tools too, even those that the user installed without declaring them.
@@ -133,12 +135,13 @@ def _setup(manifests: Manifests, launcher: Launcher, checks: dict[str, str]) -> 
 
 
 def _pip_arguments(manifests: Manifests) -> list[str]:
-    pyproject, extras = manifests.pyproject, manifests.development_extras
+    pyproject, extras = manifests.pyproject, manifests.for_checks.extras
     arguments = []
     for name in manifests.requirements_files:
         if _USUAL_REQUIREMENTS.fullmatch(name):
             arguments += ["-r", name]
-    lists = [table(pyproject, "dependency-groups").get(name) for name in DEVELOPMENT_GROUPS]
+    groups = dependency_groups(pyproject)
+    lists: list[Any] = [groups.get(name) for name in manifests.for_checks.groups]
     is_installable = "build-system" in pyproject or "setup.py" in manifests.file_names
     if is_installable and extras:
         arguments += ["-e", f".[{','.join(extras)}]"]

@@ -1,6 +1,7 @@
 """How a project starts Python and its tools: through uv or Poetry, from a venv, or from PATH."""
 
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -26,15 +27,33 @@ class Launcher:
         self.manager = self._find_manager()
 
     @property
-    def uv_extras(self) -> str:
-        """Options for uv, each with a space before it."""
-        return "".join(f" --extra {name}" for name in self._manifests.development_extras)
+    def uv_options(self) -> str:
+        """For the extras and groups that the checks need, each with a space before it."""
+        needed = self._manifests.for_checks
+        options = [f" --extra {shlex.quote(name)}" for name in needed.extras]
+        options += [
+            f" --group {shlex.quote(name)}" for name in needed.groups if name not in needed.uv_defaults
+        ]
+        return "".join(options)
+
+    @property
+    def poetry_options(self) -> str:
+        """The same for `poetry install`, which leaves out only the groups that are marked as optional."""
+        needed, groups = (
+            self._manifests.for_checks,
+            table(self._manifests.pyproject, "tool", "poetry", "group"),
+        )
+        options = [f" --extras {shlex.quote(name)}" for name in needed.extras]
+        options += [
+            f" --with {shlex.quote(name)}" for name in needed.groups if table(groups, name).get("optional")
+        ]
+        return "".join(options)
 
     @property
     def activate(self) -> str:
         """Put before a command, it makes the project's own tools the ones that are found."""
         if self.manager == "uv":
-            return f"uv run{self.uv_extras} "
+            return f"uv run{self.uv_options} "
         if self.manager == "poetry":
             return "poetry run "
         if self.venv:

@@ -6,11 +6,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from ralph.project.languages.python.groups import Choice, package_names
 from ralph.project.languages.support.detecting import Folder
-from ralph.project.languages.support.reading import parsed, strings, table
+from ralph.project.languages.support.reading import parsed, table
 
-DEVELOPMENT_GROUPS = ("dev", "test", "tests", "testing", "lint", "typing")
-"""The usual names of the extras and dependency groups that the checks need."""
 TOOL_FILES = {
     "pytest": ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py"),
     "mypy": ("mypy.ini", ".mypy.ini"),
@@ -21,7 +20,6 @@ TOOL_FILES = {
 
 _MANIFESTS = {"pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "manage.py", "pytest.ini"}
 _REQUIREMENTS_FILE = re.compile(r"(\w+-)?requirements([-_.]\w+)?\.txt")
-_END_OF_NAME = re.compile(r"[^\w-]")
 
 
 class Manifests:
@@ -30,7 +28,7 @@ class Manifests:
         self.file_names = {entry.name for entry in entries(folder.path)}
         self.pyproject = parsed(tomllib.loads, folder.text("pyproject.toml"))
         self.extras = table(self.pyproject, "project", "optional-dependencies")
-        self.development_extras = [name for name in DEVELOPMENT_GROUPS if name in self.extras]
+        self.for_checks = Choice(self.pyproject, TOOL_FILES)
         self.requirements_files = self._requirements_files()
         self.exist = bool(self.requirements_files or self.file_names & _MANIFESTS)
         self.dependencies = self._dependencies()
@@ -53,13 +51,7 @@ class Manifests:
 
     def _dependencies(self) -> set[str]:
         """The names of all packages that the project depends on."""
-        names = set()
-        for requirements in self._lists_of_requirements():
-            for requirement in strings(requirements):
-                names.add(_END_OF_NAME.split(requirement.strip().lower())[0])
-        if any(name.startswith("pytest-") for name in names):
-            names.add("pytest")
-        return names
+        return set().union(*map(package_names, self._lists_of_requirements()))
 
     def _lists_of_requirements(self) -> list[Any]:
         poetry = table(self.pyproject, "tool", "poetry")
