@@ -130,6 +130,10 @@ def _dispute(work: CheckedWork, name: str, unedited: CheckResult, old_files: Ent
     if failing(unedited):
         tests = _answerable(work, name, unedited)
         all_edits_are_allowed = bool(edited) and not culprits
+        if not tests and culprits and unedited.unfinished and name not in work.own_checks:
+            changes = f"the changes to {listed(culprits)}"
+            summary = f"without {changes}, the check may hide a failure: {unedited.unfinished}"
+            return Results(disputes=(Dispute(summary, culprits, unedited.excerpt),))
         if not tests or all_edits_are_allowed:
             return Results()
         summary = f"with the tests and settings as they were, these fail on the new code: {named(tests)}"
