@@ -5,7 +5,6 @@ from pathlib import Path
 from ralph.agents import Agents, Request, Response
 from ralph.model.ending import Halt
 from ralph.model.events import Judged, Notice
-from ralph.model.text import clip
 from ralph.model.verdict import Kind, Verdict
 from ralph.project.templates import Templates
 from ralph.project.workspace import disturbance
@@ -20,8 +19,6 @@ from ralph.verify.job import Job, Lesson, Outcome, Reply
 from ralph.verify.pipeline import Judgement, judge, judge_failed
 from ralph.verify.review import Reviewer
 from ralph.verify.verification import Verification
-
-_MOST_DIFF_BYTES = 2_000_000
 
 
 def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
@@ -142,8 +139,7 @@ def _cut_off(name: str, kind: Kind, summary: str) -> Verdict:
 
 def _outcome(judgement: Judgement, reply: Reply) -> Outcome:
     verification, results, decision = judgement.verification, judgement.results, judgement.decision
-    patch = clip(verification.diff.patch, _MOST_DIFF_BYTES)
-    _write_log(verification.environment, verification.logs / journal.DIFF, patch)
+    _write_log(verification.environment, verification.logs / journal.DIFF, verification.diff.patch)
     if decision.passes:  # only the steps that showed something are kept with the story
         reply = reply.model_copy(update={"browser": list(results.agents_steps)})
     return Outcome(
