@@ -87,7 +87,8 @@ def requests_seen(repo):
 
 
 def plan(repo, name):
-    repo.prd(story(checks=["grep -qx hello hello.txt", "grep -qx 42 answer.txt"]))
+    checks = ["grep -qx hello hello.txt", "grep -qx 42 answer.txt"]
+    repo.prd(story(description="Greet admin@example.com, as @prd.json says", checks=checks))
     repo.configure(agent=settings(name), checks={"test": "true"}, limits={"attempts": 1})
     repo.commit()
     return [
@@ -110,6 +111,7 @@ def test_the_real_cli_lands_a_story(repo, offline, name, flags):
     assert repo.git("show", "HEAD:answer.txt") == "42"
     assert "Wrote the greeting" in repo.read("progress.txt")
     assert "It works" in requests_seen(repo)[-1]
+    assert "Greet admin@example.com, as @prd.json says" in requests_seen(repo)[-1]
     [finished] = result.events("agent_finished")
     assert (finished["usage"]["inputTokens"], finished["usage"]["outputTokens"]) == (6000, 60)
     assert bool(finished["usage"]["costUsd"]) == (name in ("claude", "opencode"))
