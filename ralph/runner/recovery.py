@@ -39,7 +39,7 @@ class _Recovery:
         self.died = checkpoint.time_of_death(project.state_dir, crashed)
         reaper.sweep(reaper.marks_of(crashed.runner), grace=0.5)
         self.ref = f"refs/heads/{crashed.branch}" if crashed.branch else "HEAD"
-        self.tip = self.git.resolve(self.ref)
+        self.found_tip = self.tip = self.git.resolve(self.ref)
         self.at = crashed.at
         """The last position that the run vouched for."""
         if crashed.next and self._was_reached(crashed.next):
@@ -84,7 +84,7 @@ class _Recovery:
         return is_elsewhere and all(map(self._is_a_persons, reflog.moves(self.git, "HEAD")[:1]))
 
     def _warn(self, message: str) -> None:
-        self.emit(Notice(level="warning", message=message))
+        self.emit(Notice(level="warning", message=message, in_summary=True))
 
     def _remove_stale_locks(self) -> None:
         git = self.git
@@ -182,9 +182,8 @@ class _Recovery:
             is_a_persons = not workspace.claim.work and self._by_a_person(workspace.root / path)
             return path not in self.crashed.own and not is_a_persons
 
-        base = (
-            self.tip if workspace.head.branch else None
-        )  # what the agent committed is on the branch already
+        # What the agent committed is on the branch already, or has been undone there.
+        base = self.found_tip if workspace.head.branch else None
         parked = parking.park_claimed(workspace, self.crashed.feature, base, is_work)
         if claim and parked:
             story = f"step {claim.story}" if self.crashed.prompt_file else claim.story
