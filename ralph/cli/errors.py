@@ -10,13 +10,14 @@ import time
 import traceback
 from pathlib import Path
 
-from ralph.model.ending import EXIT_CODES, Halt
+from ralph.model.ending import EXIT_CODES, Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.text import one_line, plain
 from ralph.model.version import VERSION
 from ralph.project.locations import Project
 from ralph.runner import full_disk
 from ralph.system import files
+from ralph.system.cancel import Cancel
 from ralph.system.git import Git, settings
 from ralph.system.secrets import Secrets
 from ralph.views.console import Output, spooled
@@ -24,6 +25,13 @@ from ralph.views.console import Output, spooled
 
 def handle(error: Exception) -> int:
     """Tell the user of the error, with secrets masked. Returns the exit code."""
+    leaving = Cancel()
+    leaving.set(Ending("error", "The command has failed."))
+    with leaving.as_current():  # git may be stuck, and is not waited for a second time
+        return _tell(error)
+
+
+def _tell(error: Exception) -> int:
     secrets = _find_secrets()
     match error:
         case RalphError():
@@ -38,7 +46,7 @@ def handle(error: Exception) -> int:
             message, exit_code = _report_bug(error, secrets), EXIT_CODES["error"]
     if full := full_disk.explain(error):
         message = full
-    with spooled(in_a_hurry=lambda: True):
+    with spooled():
         Output(sys.stderr).write(f"error: {_masked(message, secrets)}\n")
     return exit_code
 

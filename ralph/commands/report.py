@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ralph.model.ending import Halt
 from ralph.model.errors import RalphError
 from ralph.project import status
 from ralph.project.locations import Project
@@ -17,5 +18,5 @@ def leave_report(project: Project) -> Path | None:
     """Write the report at the end of a run. If that fails, as on a full disk, the run's result stands."""
     try:
         return make_report(project)
-    except (RalphError, OSError):
+    except (RalphError, OSError, Halt):
         return None

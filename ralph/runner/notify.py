@@ -13,10 +13,8 @@ from ralph.system.cancel import Cancel, Delayed
 from ralph.system.process import Shell
 
 _TIMEOUT = 30
-_LEAST_TIMEOUT = 10
-"""Even when the run's time is up."""
 _GRACE = 5
-"""Seconds that it still gets when the run is cancelled, as that is news too."""
+"""Seconds that it still gets once the run is cancelled or its time is up, as that is news too."""
 
 
 def send(run: Run, why: Literal["finished", "blocked", "step"]) -> None:
@@ -37,7 +35,7 @@ def _run_command(run: Run, command: str, why: str) -> str | None:
     summary |= {"event": why, "exitCode": finished.exit_code if finished else None}
     text = json.dumps(run.secrets.mask_all(summary)) + "\n"
     shell = Shell(run.project.root, cancel=Delayed(Cancel.current(), _GRACE), secrets=run.secrets)
-    timeout = min(_TIMEOUT, max(_LEAST_TIMEOUT, run.budget.seconds_left()))
+    timeout = min(_TIMEOUT, max(_GRACE, run.budget.seconds_left()))
     done = shell.sh(command, stdin=text, timeout=timeout)
     if done.ok:
         return None

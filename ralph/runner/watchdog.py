@@ -43,8 +43,13 @@ class Watchdog:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator["Watchdog"]:
-        with self.cancel.as_current(), repeating(self._look):
-            yield self
+        """What is left to do afterwards, such as the report, hears of a stop through the parent."""
+        with self.cancel.as_current() as before_overtime, repeating(self._look):
+            try:
+                yield self
+            finally:
+                if ending := before_overtime.ending or self.cancel.ending:
+                    self._parent.set(ending)
 
     def follow(self, run: Run) -> None:
         """The run is open, and its own limit and attempts count from here."""
@@ -126,6 +131,19 @@ def repeating(look: Callable[[], None]) -> Iterator[None]:
         thread.join()
 
 
+@contextlib.contextmanager
+def stoppable(project: Project, cancel: Cancel) -> Iterator[None]:
+    """For a command that holds the checkout's lock and makes no attempts: any `ralph stop` cancels it."""
+    inbox = Inbox(project.state_dir)
+
+    def look() -> None:
+        if inbox.pending("stop") or inbox.pending("stop-now"):
+            cancel.set(Ending("stopped", STOPPED.message))
+
+    with repeating(look):
+        yield
+
+
 def _time_limit(project: Project, options: Options) -> float:
     """Until the run opens. After a crash, ralph.toml may be unreadable until recovery has put it back."""
     try:
@@ -140,12 +158,3 @@ def ending_for(error: Exception, project: Project | None = None) -> Ending:
     places = [project.git.common_dir, project.root] if project else []
     message = full_disk.explain(error, places) or full_disk.suspect(error, places)
     return Ending("error", message or f"{str(error).rstrip('.')}. Mend that, then run again to go on.")
-
-
-@contextlib.contextmanager
-def watching(run: Run) -> Iterator[None]:
-    dog = Watchdog(run.project, run.options, run.emit, Cancel())
-    dog.cancel = run.cancel
-    dog.follow(run)
-    with repeating(dog._look):
-        yield

@@ -33,7 +33,7 @@ class Journal:
 
     def _read(self, feature: str | None, of_type: str | None) -> Iterator[Event]:
         """A line that a crash tore is passed over."""
-        if not self.path.exists():
+        if not self.path.is_file():
             return
         runs = set()
         with self.path.open("rb") as lines:

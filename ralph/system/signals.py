@@ -15,6 +15,7 @@ from typing import NoReturn
 
 from ralph.model.ending import EXIT_CODES, RUN_AGAIN, Ending, StopReason
 from ralph.system.cancel import Cancel
+from ralph.system.git import waiting
 
 _TIME_TO_OBEY = 60.0
 """Seconds from a cancel until the process exits, whatever it is stuck in: a dead network disk, say."""
@@ -31,6 +32,7 @@ _SHOW_CURSOR = b"\x1b[?25h\n"
 class _ProcessCancel(Cancel):
     def insist(self, ending: Ending) -> None:
         problem = "ralph could not tidy up in time. The files stay as they are, and the next run tidies up."
+        waiting.end_all()
         _exit(ending.exit_code, f"error: {ending.message} {problem}\n")
 
 

@@ -37,6 +37,8 @@ _LOOK_EVERY = 0.5
 _TIME_TO_END = 1.0
 _CHUNK = 1 << 16
 
+_under_way: set[subprocess.Popen[bytes]] = set()
+
 
 class Stuck(Exception):
     """The command was ended at its deadline."""
@@ -47,6 +49,7 @@ def see_through(process: subprocess.Popen[bytes], command: str, stdin: bytes = b
     deadline = _Deadline(process.pid, command)
     pause = 0.00005  # git closes its pipes just before it exits. `Popen.wait` would sleep a millisecond
     with process, contextlib.closing(_Pipes(process, stdin)) as pipes:
+        _under_way.add(process)
         try:
             # Its exit counts, and not the end of its output: a daemon that it starts may hold the pipes.
             while process.poll() is None:
@@ -59,7 +62,15 @@ def see_through(process: subprocess.Popen[bytes], command: str, stdin: bytes = b
         except BaseException:
             _end(process)
             raise
+        finally:
+            _under_way.discard(process)
         return pipes.drained()
+
+
+def end_all() -> None:
+    """For a process that is about to exit in the middle of its commands."""
+    for process in _under_way.copy():
+        _end(process)
 
 
 def guard(process: subprocess.Popen[bytes], command: str) -> None:
@@ -185,8 +196,9 @@ class _Deadline:
 
 
 def _is_gits(process: psutil.Process) -> bool:
-    """Such as git-remote-https and git-lfs."""
-    return process.name().partition("-")[0] == "git"
+    """git-lfs counts. git-remote-https polls, and what it does receive keeps another git at work."""
+    name = process.name()
+    return name.partition("-")[0] == "git" and not name.startswith("git-remote-")
 
 
 def _family(pid: int) -> list[psutil.Process]:

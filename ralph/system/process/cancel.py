@@ -1,3 +1,0 @@
-from ralph.system.cancel import TICK, Cancel
-
-__all__ = ["TICK", "Cancel"]
