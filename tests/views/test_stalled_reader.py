@@ -33,7 +33,7 @@ def full_pipe():
         while True:
             os.write(writer, b"\n" * 4096)
     os.set_blocking(writer, True)
-    with open(reader, "rb") as source, open(writer, "wb") as sink:
+    with os.fdopen(reader, "rb") as source, os.fdopen(writer, "wb") as sink:
         yield source, sink
 
 
