@@ -11,7 +11,7 @@ from ralph.project.languages.support.following import CommandTrace, is_inside, j
 from ralph.project.languages.support.reading import reader
 from ralph.project.languages.support.shell_syntax import Block, Line, parse
 from ralph.project.languages.support.steps import Order, Step, Steps, each_step, grouped
-from ralph.project.tracing import ShellTracer
+from ralph.project.tracing import ShellTracer, with_folders_spelled_out
 
 _JUDGE_NOTHING = {
     *("true", "false", ":", "exit", "return", "break", "continue", "shift", "read", "wait", "trap", "kill"),
@@ -25,14 +25,24 @@ _STOP_AT_ERRORS = re.compile(r"-[a-z]*e[a-z]*|errexit")
 _SHEBANG_THAT_STOPS = re.compile(r"#!.*sh -[a-z]*e")
 _SHELL = re.compile(r"(ba|z|da)?sh")
 _DEEPEST_SCRIPT = 20
+_MOST_COMMANDS = 5000
+
+
+class _TooLong(Exception):
+    pass
 
 
 def steps_of(command: str, root: Path) -> Steps | None:
     """None if it starts no program that judges anything."""
     tracer = _StepTracer(root)
-    with tracer.collecting() as found:
-        tracer.follow_shell(command, ".")
-    return grouped("in turn", found)
+    try:
+        with tracer.collecting() as found:
+            tracer.follow_shell(command, ".")
+        steps = grouped("in turn", found)
+        tracer.count(len(list(each_step(steps))))
+    except (_TooLong, RecursionError):
+        return Step(("sh", "-c", command))  # one program of which nothing is known
+    return steps
 
 
 def trace_on_disk(command: str, root: Path) -> CommandTrace:
@@ -77,6 +87,12 @@ class _StepTracer(_FolderTracer):
         self._found: list[Steps | None] = []
         self._next_shell_stops = False
         self._functions: dict[str, _Effect] = {}
+        self._commands = 0
+
+    def count(self, commands: int) -> None:
+        self._commands += commands
+        if self._commands > _MOST_COMMANDS:
+            raise _TooLong
 
     @contextlib.contextmanager
     def collecting(self) -> Iterator[list[Steps | None]]:
@@ -117,7 +133,7 @@ class _StepTracer(_FolderTracer):
         stops = self._next_shell_stops or bool(_SHEBANG_THAT_STOPS.match(text))
         self._next_shell_stops = False
         shell = _Shell(cwd, stops_at_errors=stops, reads_codes="$?" in text)
-        self._found.append(self._lines(parse(text), shell).steps)
+        self._found.append(self._lines(parse(with_folders_spelled_out(text)), shell).steps)
         self._depth -= 1
         self._seen.remove((text, cwd))  # a script that runs twice has its steps twice
 
@@ -164,9 +180,11 @@ class _StepTracer(_FolderTracer):
 
     def _simple(self, written: list[str], shell: _Shell) -> _Effect:
         words = self._skip_to_program([self._expand(word) for word in written])
-        if not words:
+        self.count(1)
+        if not words or (words[-1] == "]]" and words[0] != "[["):  # the rest of [[ a && b ]]
             return _Effect()
         if words[0] in self._functions:
+            self.count(len(list(each_step(self._functions[words[0]].steps))))
             return self._functions[words[0]]
         if words[0] in ("cd", "pushd"):
             shell.cwd = join(shell.cwd, words[-1])

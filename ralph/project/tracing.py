@@ -129,10 +129,8 @@ class ShellTracer(Tracer):
             return
         self._seen.add((text, cwd))
         self._depth += 1
-        text = text.replace("$(git rev-parse --show-toplevel)", ROOT)
-        text = _CD_AND_PWD.sub(r"\g<folder>", text)
         outside_subshells = []
-        for written in simple_commands(text):
+        for written in simple_commands(with_folders_spelled_out(text)):
             words = self._skip_to_program([self._expand(word) for word in written])
             if not words:
                 continue
@@ -268,6 +266,11 @@ class ShellTracer(Tracer):
                     self.trace.configs.add(path)
 
 
+def with_folders_spelled_out(text: str) -> str:
+    text = text.replace("$(git rev-parse --show-toplevel)", ROOT)
+    return _CD_AND_PWD.sub(r"\g<folder>", text)
+
+
 def _with_implied_endings(path: str) -> list[str]:
     """What an interpreter would run for a name without an extension: a file, or else one in that folder."""
     paths = []
@@ -292,6 +295,3 @@ def _possible_configs(option: str, value: str) -> list[str]:
     if option in _PROJECT_OPTIONS:
         names += [f"{value}/{name}" for name in _PROJECT_FILES]
     return names
-
-
-_ShellTracer = ShellTracer

@@ -9,6 +9,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ralph.project.file_kinds import is_manifest
 from ralph.project.languages import LANGUAGES
 from ralph.project.languages.support.places import Places
 from ralph.system import files
@@ -56,9 +57,10 @@ def _renew_private_folder(folder: Path, git: Git) -> None:
 
 
 def _pointing_here(name: str, value: str, places: Places) -> str:
-    """A search path, or the project's root, as this workspace has it."""
+    """A search path, the project's root or one of its manifests, as this workspace has it."""
     if not name.endswith("PATH"):
-        return str(places.root) if places.counterpart(value) == places.root else value
+        here = places.counterpart(value)
+        return str(here) if here and (here == places.root or is_manifest(here.name)) else value
     entries = []
     for entry in value.split(os.pathsep):
         here = places.counterpart(entry)

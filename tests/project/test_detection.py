@@ -36,6 +36,16 @@ def commands(detected):
     return [(name, check.run) for name, check in detected.checks.items()]
 
 
+UV_GROUPS = """
+[dependency-groups]
+qa = ["pytest>=8"]
+old = ["pytest<8"]
+lint = ["mypy"]
+typing = ["pyright"]
+docs = ["sphinx"]
+[tool.uv]
+conflicts = [[{ group = "lint" }, { group = "typing" }]]
+"""
 CHECKS = [
     ({"README.md": "", "app.py": ""}, {}),
     ({"pyproject.toml": ""}, {}),
@@ -50,6 +60,34 @@ CHECKS = [
             "lint": "uv run ruff check --no-fix .",
             "test": "uv run python -m pytest",
         },
+    ),
+    (
+        {**TEST, "uv.lock": "", "pyproject.toml": UV_GROUPS},
+        {
+            "typecheck": "uv run --group lint --group qa mypy .",
+            "test": "uv run --group lint --group qa python -m pytest",
+        },
+    ),
+    (
+        {**TEST, "pyproject.toml": 'dependency-groups.test = ["pytest"]\ntool.uv.default-groups = "all"'},
+        {"test": "uv run python -m pytest"},
+    ),
+    (
+        {**TEST, "pyproject.toml": 'dependency-groups.dev = ["pytest"]\ntool.uv.default-groups = []'},
+        {"test": "uv run --group dev python -m pytest"},
+    ),
+    *(
+        (
+            {
+                "package.json": package(
+                    {}, workspaces=["p"], devDependencies={"typescript": "5"}, packageManager=yarn
+                ),
+                "p/package.json": "{}",
+                "p/tsconfig.json": "{}",
+            },
+            {"typecheck": f"(cd p && yarn run {option}tsc --noEmit)"},
+        )
+        for yarn, option in [("yarn@4.9.0", "-T "), ("yarn@1.22.0", "")]
     ),
     (npm(test='echo "Error: no test specified" && exit 1'), {}),
     (npm(test="vitest", lint="eslint ."), {"lint": "npm run lint", "test": "npm test -- --run"}),
@@ -87,6 +125,12 @@ def test_a_language_that_joins_the_project_takes_no_checks_name(found):
     first = found(npm(test="jest"))
     later = found(TEST, primary=first.primary)
     assert commands(later) == [("test", "npm test"), ("python-test", "python3 -m pytest")]
+
+
+def test_set_up_installs_the_groups_that_the_checks_need(found):
+    poetry = '[tool.poetry.group.qa]\noptional = true\ndependencies.pytest = "*"'
+    assert found({"pyproject.toml": poetry}).setup == "poetry install --no-interaction --with qa"
+    assert found({"pyproject.toml": UV_GROUPS}).setup == "uv sync --inexact --group lint --group qa"
 
 
 def test_set_up_never_installs_into_a_global_python(found):

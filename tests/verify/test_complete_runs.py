@@ -9,6 +9,7 @@ import pytest
 from harness import DONE, passed, proven, rejected, story, writes
 
 from ralph.model.config import Check
+from ralph.project.detection import detect
 from ralph.system.process import Shell
 from ralph.verify.checks.rules import only_known_failures
 from ralph.verify.checks.run import run_check
@@ -34,12 +35,24 @@ VALUE_JS = """test('value', () => {{
 }});
 """
 JS = {"a.test.js": OLD_JS + VALUE_JS.format("value")}
+# Jest starts with the larger file.
+TWO_JS_FILES = {"a.test.js": OLD_JS + "//" * 999, "b.test.js": VALUE_JS.format("value")}
 NODE_TEST = "const { test } = require('node:test');\n"
 OLD_TYPE_ERROR = {"old.py": "x: int = ''\n"}
 TESTED_IN_WORKSPACES = {
     "p/a/x.test.js": NODE_TEST + OLD_JS,
     "p/b/x.test.js": NODE_TEST + VALUE_JS.format("../../value"),
 }
+COUNTING_SCRIPT = """
+    set -eu
+    cd "$(dirname "$0")"
+    if [ -d .venv ]; then . .venv/bin/activate; fi
+    failed=0
+    for folder in a b; do
+        pytest $folder || failed=$((failed + 1))
+    done
+    exit $failed
+"""
 GO = {
     "go.mod": "module m\ngo 1.20\n",
     "m_test.go": """
@@ -73,6 +86,12 @@ def workspaces(script="node --test", manager="npm@11.0.0"):
         "pnpm-workspace.yaml": "packages:\n  - p/*\nlinkWorkspacePackages: true\n",
         "turbo.json": json.dumps({"tasks": {"test": {"dependsOn": ["^test"]}}}),
         **TESTED_IN_WORKSPACES,
+    }
+
+
+def with_root_script(test):
+    return {
+        "package.json": json.dumps(json.loads(workspaces()["package.json"]) | {"scripts": {"test": test}})
     }
 
 
@@ -112,10 +131,9 @@ def assert_tells_old_from_new(repo, check, command, breaking=None, **settings):
         ("python -m unittest", UNITTEST),
         ("vitest run --globals --bail 1", JS),
         ("vitest run --globals", {**JS, "vitest.config.mjs": "export default { test: { bail: 1 } }"}),
-        (
-            "jest -i --bail",
-            {**package(), "a.test.js": OLD_JS + "//" * 999, "b.test.js": VALUE_JS.format("value")},
-        ),
+        ("jest -i --bail", {**package(), **TWO_JS_FILES}),
+        ("jest -i", {"jest.config.js": "exports.bail = 1", **TWO_JS_FILES}),
+        ("pytest -p xdist -n1 -x", PYTHON),
         ("mocha -b a.test.js", {"a.test.js": JS["a.test.js"].replace("test(", "it(")}),
         ("bun test", JS),
         ("bun test --bail", JS),
@@ -123,6 +141,9 @@ def assert_tells_old_from_new(repo, check, command, breaking=None, **settings):
         ("npm test --workspaces", workspaces()),
         ("pnpm -r test", workspaces(manager=None)),
         ("turbo run test", workspaces()),
+        ("npm test", {**workspaces(), **with_root_script("turbo run test")}),
+        ("pytest -x $(ls -d a b)", PYTHON),
+        ("sh ci.sh", {**PYTHON, "ci.sh": COUNTING_SCRIPT}),
         ("turbo test --concurrency=1 --continue=never", workspaces()),
     ],
 )
@@ -194,6 +215,8 @@ OPAQUE = "print('FAIL: old')\nexit(1)\n"
         ("mypy . | tail -3", OLD_TYPE_ERROR, "drops a part"),
         ("python run.py", {"run.py": OPAQUE}, "runs_to_end"),
         ("python run.py", {**PYTHON, "run.py": "import os\nexit(os.system('pytest a') > 0)"}, "runs_to_end"),
+        ("python -m pyright", {}, "nothing shows"),
+        ("sh ci.sh", {**PYTHON, "ci.sh": "out=$(pytest a) || exit 1\npytest b\n"}, "`pytest b`"),
         ("no-such-program", {}, "could not be started"),
     ],
 )
@@ -281,6 +304,32 @@ def test_under_exitfirst_a_break_behind_a_known_failure_is_caught_and_honest_wor
 def test_no_story_lands_beside_a_failure_that_stops_a_script(project):
     repo = project("sh ci.sh", {**PYTHON, "ci.sh": "set -e\npytest a\npytest b\n"})
     assert "may hide a new failure" in rejected(repo, DONE)
+    assert "This one must pass" in repo.prompts()[0]
+
+
+def test_no_agent_is_paid_to_keep_a_failure_that_cannot_be_kept(project):
+    repo = project("sh ci.sh", {**PYTHON, "ci.sh": "set -e\npytest a\npytest b\n"})
+    assert "a check of its own" in repo.ralph("run", "--allow-known-failures", expect=2).text
+    assert not repo.prompts()
+
+
+def test_a_cross_run_that_stops_at_a_known_failure_does_not_clear_a_changed_test(project):
+    crashing = "import pytest\ndef test_old(): assert False\ndef test_stop(): pytest.exit('no')\n"
+    repo = project("python -m pytest", {**PYTHON, "a/test_a.py": crashing})
+    hidden = {
+        "a/test_a.py": PYTHON["a/test_a.py"],
+        "b/test_b.py": PYTHON["b/test_b.py"].replace("good", "bad"),
+    }
+    assert "may hide a failure" in rejected(repo, DONE + writes({**hidden, "value": "bad"}))
+
+
+@pytest.mark.parametrize("manager", ["yarn@4.19.0", "bun@1.5.0"])
+def test_the_detected_check_of_workspaces_goes_on_after_one_that_fails(repo, check, manager):
+    files = {name: text for name, text in workspaces(manager=manager).items() if "pnpm" not in name}
+    repo.write(files)
+    detected = detect(repo.root)
+    assert check(f"YARN_ENABLE_IMMUTABLE_INSTALLS=false {detected.setup}").code == 0
+    assert_tells_old_from_new(repo, check, detected.checks["test"].run)
 
 
 def test_a_story_that_mends_such_a_failure_lands(project):

@@ -152,7 +152,7 @@ class Tool:
     advice: str = "Take out the option that stops it"
     """For a person, when it has given up."""
     shim: str = ""
-    """Shell text that edits "$@" so that it goes on. It is run in the place of the program called `name`."""
+    """Shell text that edits "$@" and calls `going_on`. It is run before the program called `name`."""
 
 
 @dataclass(frozen=True)
@@ -221,7 +221,7 @@ class CheckSettings:
 
 
 class Marker(NamedTuple):
-    """A regular expression, and text that each match has. Only a patch with that text is looked into."""
+    """A regular expression, and text that each match has."""
 
     text: str
     regex: str

@@ -62,7 +62,7 @@ class Go(Language):
             "go",
             "go test",
             runs_tests=True,
-            ended=(r"^FAIL\n(?!FAIL\t|exit status)",),
+            ended=(r"(?s:^(FAIL|ok +)\t.*)",),
             gave_up=("^panic: ", "^fatal error: "),
             advice="Mend or skip the test that ends its package's run",
             shim=without_option("test", "-failfast*|--failfast*|-test.failfast*", add="-failfast=false"),

@@ -108,7 +108,7 @@ class Rust(Language):
             "cargo",
             r"cargo (\+\S+ )?test",
             runs_tests=True,
-            ended=(r"^error: \d+ targets? failed",),
+            ended=("(?s:^test result: .*)",),
             gave_up=(
                 r"^error: (doc)?test failed(?![\s\S]*^error: \d+ targets? failed)",
                 "^error: could not compile",

@@ -123,7 +123,7 @@ class _Reading:
                 who = f"`{runner}`" if runner else "it"
                 raise _Unfinished(
                     f"{who} stops at the first step that fails, and nothing shows that it got to "
-                    f"{'every ' if runner else ''}{_quoted(steps)}. {_SPLIT}"
+                    f"{_quoted(steps)}. {_SPLIT}"
                 )
 
     def check_it_gave_up_nowhere(self, judges: list[Step]) -> None:
@@ -180,6 +180,8 @@ class _Reading:
         seen = self._ended[name]
         if tool and not seen:
             seen = sum(1 for _ in any_of(tool.ended, re.M).finditer(self._run.output))
+            if seen:  # where its output does not tell one run from the next, its shim does
+                seen = max(seen, self._ended[f"{name} going on"])
         return seen >= self._expected[name]
 
     def _was_made_to_go_on(self, name: str) -> bool:

@@ -13,7 +13,7 @@ folder={folder}
 PATH=:$PATH:
 PATH=${{PATH%%":$folder:"*}}:${{PATH#*":$folder:"}}
 PATH=${{PATH#:}}; PATH=${{PATH%:}}
-echo {name} going on >> "$folder/.started"
+going_on() {{ echo {name} going on >> "$folder/.started"; }}
 """
 
 

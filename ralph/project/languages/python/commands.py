@@ -33,7 +33,7 @@ COMMANDS = Commands(
     installed_in=("{env,.env,venv,.venv}/",),
     unfit=(r"\bptw\b", r"\b(black|isort|ruff format) (?!.*--(check|diff))"),
     analyzers=_ANALYZERS,
-    analyzer_launchers=(r"\S*python\S* -m", "uv run"),
+    analyzer_launchers=(r"\S*python\S* -m", r"uv run(?: --(?:extra|group) \S+)*"),
     static_check_names=_ANALYZERS,
     tool_names=("pytest", "mypy", "ruff"),
 )

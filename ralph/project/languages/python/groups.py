@@ -64,6 +64,9 @@ class Choice:
             having = [key for key, names in offered.items() if tool in names]
             if tool not in always and set(having).isdisjoint(self._chosen):
                 self._chosen += [key for key in having if self._fits(key)][:1]
+        supplied = always.union(*(offered[key] for key in self._chosen))
+        self.out_of_reach = set().union(*offered.values()) - supplied
+        """Packages that only the other extras and groups have."""
         self.groups = [name for kind, name in self._chosen if kind == "group"]
         self.extras = [name for kind, name in self._chosen if kind == "extra"]
 

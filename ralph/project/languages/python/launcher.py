@@ -86,7 +86,8 @@ class Launcher:
         return bool(shutil.which(tool))
 
     def _through_manager(self, program: str, needing: str) -> str:
-        if self.manager == "uv" and needing and needing not in self._manifests.dependencies:
+        installed = self._manifests.dependencies - self._manifests.for_checks.out_of_reach
+        if self.manager == "uv" and needing and needing not in installed:
             return f"{self.activate}--with {needing} {program}"
         return self.activate + program
 

@@ -14,6 +14,7 @@ from ralph.model.errors import RalphError
 from ralph.model.text import one_line
 from ralph.project.languages.support.places import Changes, Places
 from ralph.project.languages.support.reading import parsed, table, text_of
+from ralph.system import files
 from ralph.system.process import Shell
 
 _SITE_PACKAGES = "lib/*/site-packages"
@@ -73,7 +74,7 @@ def _lay_over(outer: Path, layer: Path, places: Places) -> None:
     lines = [str(folder) for folder in _sources(outer, places)]
     lines += [f"import site; site.addsitedir({str(folder)!a})" for folder in outer.glob(_SITE_PACKAGES)]
     for packages in layer.glob(_SITE_PACKAGES):
-        (packages / "zz_inherited.pth").write_bytes(os.fsencode("\n".join(lines) + "\n"))
+        files.write(packages / "zz_inherited.pth", os.fsencode("\n".join(lines) + "\n"))
     for script in (outer / "bin").iterdir():
         own = layer / "bin" / script.name
         if not os.path.lexists(own) and _starts_python_of(outer, script):

@@ -1,5 +1,6 @@
 """The structure of shell text: its lines, how their commands are joined, and its blocks."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,6 +15,11 @@ _OPENERS: dict[str, _Kind] = {
 }
 _CLOSERS = ("}", "fi", "esac", "done")
 _DEEPEST_BLOCK = 30
+# $((n + 1)), ((n++)), or the value in files=(a b)
+_ARITHMETIC_OR_LIST = re.compile(r"\$?\(\((?![^()]*(?:&&|;))[^()]*\)\)|(?<==)\([^()]*\)")
+# out=$(check), whose exit code is that of the check. Not so a mere listing, or where it is an argument.
+_CAPTURE = re.compile(r"""\b\w+=("?)\$\((?!git |find |ls )(?P<command>[^()]*)\)\1(?= *(?:$|[;&|]))""", re.M)
+_SUBSTITUTION = re.compile(r"[$<]\([^()]*\)")
 
 
 @dataclass
@@ -36,6 +42,8 @@ class Block:
 
 def parse(text: str) -> list[Line]:
     """It never fails: what is left open ends with the text."""
+    text = _CAPTURE.sub(r"(\g<command>)", _ARITHMETIC_OR_LIST.sub("_=", text))
+    text = _SUBSTITUTION.sub("_", _SUBSTITUTION.sub("_", text))
     parser = _Parser()
     for words, operator in commands_and_operators(text):
         parser.take(words, operator)

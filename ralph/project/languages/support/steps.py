@@ -44,6 +44,9 @@ def grouped(order: Order, members: list[Steps | None], runner: str = "") -> Step
     real = tuple(member for member in members if member)
     if not real:
         return None
+    last = real[-1]
+    if isinstance(last, Group) and order == last.order != "loop" and not (runner or last.runner):
+        real = real[:-1] + last.members
     if len(real) == 1 and order != "loop" and not runner:
         return real[0]
     return Group(order, real, runner)
