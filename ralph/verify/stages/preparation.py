@@ -3,6 +3,7 @@
 from ralph.model.text import listed
 from ralph.model.verdict import Stage, Verdict
 from ralph.project.tracing import trace_command
+from ralph.project.workspace.disturbance import watched
 from ralph.project.workspace.hooks import Hooks
 from ralph.system.process import Finished
 from ralph.verify.check_runner import log_path
@@ -59,7 +60,8 @@ def _hook_with_its_old_scripts(verification: Verification, hooks: Hooks) -> Resu
 
 def _run_hook(verification: Verification, hooks: Hooks, name: str) -> Finished:
     shell, git = verification.environment.hook_shell, verification.workspace.git
-    return hooks.pre_commit(shell, git, log_path(verification.logs, name))
+    log = log_path(verification.logs, name)
+    return watched(verification.workspace, "pre-commit hook", lambda: hooks.pre_commit(shell, git, log))
 
 
 def _verdict(
