@@ -29,7 +29,6 @@ def test_a_huge_text_file_stays_out_of_a_patch(repo):
     git = Git.find(repo.root)
     empty, entry = git.tree_of(None), git.store(b"line\n" * 1_000_000)
     assert "Binary files" in git.patch(empty, git.edited(empty, {"data.csv": entry}))
-    assert git.size(entry.blob) == 5_000_000
 
 
 def test_a_git_that_was_killed_before_it_began_is_run_again(repo):

@@ -28,18 +28,19 @@ class LargeFiles:
         """Since the last agent began."""
         self._last_place: dict[str, Path] = {}
 
-    def among(self, git: Git, names: Iterable[str]) -> list[str]:
-        """Those that git must not store. It stores a file in LFS as a pointer, and a known one not again."""
+    def among(self, git: Git, names: Iterable[str], trees: Iterable[str]) -> list[str]:
+        """Those that git must not store. One in LFS is a pointer, and one in `trees` is there already."""
         sizes = {name: found for name in names if (found := _size(git.root / name)) > self.limit}
         if not sizes:
             return []
-        in_lfs, known = conversions.in_lfs(git, sizes), git.blobs_by_size("HEAD", over=self.limit)
-        return [
-            name
-            for name in sizes
-            if name not in in_lfs
-            and not any(conversions.is_verbatim(git.root / name, blob) for blob in known.get(sizes[name], ()))
-        ]
+        known = {found for tree in set(trees) for found in git.blobs_over(tree, self.limit)}
+
+        def is_known(name: str) -> bool:
+            alike = [blob for blob, its_size in known if its_size == sizes[name]]
+            return any(conversions.is_verbatim(git.root / name, blob) for blob in alike)
+
+        in_lfs = conversions.in_lfs(git, sizes)
+        return [name for name in sizes if name not in in_lfs and not is_known(name)]
 
     def move_aside(self, attic_of: Git, file: Path) -> None:
         """A check may write the same file on every run. One copy of that is enough."""

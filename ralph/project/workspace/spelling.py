@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from ralph.system.git import Change, Git, Status
+from ralph.system import files
+from ralph.system.git import Git, Status
 
 
 class Spelling:
@@ -40,18 +41,23 @@ class Spelling:
         status.changed = [name for name in status.changed if name not in left_out]
         return sorted(gone)
 
-    def rename_folders(self, changes: list[Change]) -> None:
-        """After a switch. A folder that still held ignored files has kept its name through it."""
-        if not self._matters:
-            return
-        left = {_folded(name) for name in _folders(path for path, _, new in changes if new is None)}
-        for name in sorted(_folders(path for path, old, _ in changes if old is None)):
-            folder = self._git.root / name
-            if _folded(name) in left and folder.is_dir() and not _Disk(self._git.root).has(name):
-                for other in folder.parent.iterdir():
-                    if _folded(other.name) == _folded(folder.name):
-                        # In two steps, as some disks do nothing if both names mean the same folder.
-                        other.rename(other.with_name(f".ralph-{os.urandom(4).hex()}")).rename(folder)
+    def remove(self, gone: list[str], coming: list[str]) -> None:
+        """Remove files, so that others can be written with their own spelling, and that of their folders."""
+        root = self._git.root
+        successors = {_folded(name): name for name in coming} if self._matters else {}
+        renamed = []
+        for name in gone:
+            successor = successors.get(_folded(name))
+            if successor and os.path.lexists(root / successor):
+                renamed.append(successor)
+            else:
+                files.remove_with_empty_folders(root, name)
+        left = {_folded(name) for name in _folders(gone)} if self._matters else set()
+        for name in _folders(coming):
+            if _folded(name) in left and (root / name).is_dir():
+                _respell(root / name)
+        for name in renamed:  # by its new name, which a disk that caches names would otherwise still find
+            files.remove(root / name)
 
     def _twins(self, status: Status) -> dict[str, str]:
         """Files on the disk that the index has under another spelling, with that spelling."""
@@ -99,6 +105,12 @@ class _Disk:
                 return False
             folder /= part
         return True
+
+
+def _respell(folder: Path) -> None:
+    """In two steps, as some disks do nothing if both names mean the same folder."""
+    if _composed(folder.name) not in _listing(folder.parent):
+        folder.rename(folder.with_name(f".ralph-{os.urandom(4).hex()}")).rename(folder)
 
 
 def _listing(folder: Path) -> set[str]:

@@ -102,7 +102,7 @@ class Submodules:
             return None
         new = [name for name in new_files(submodule, status) if not file_kinds.is_built(name)]
         names = {*edited_files(submodule, status), *new}.difference(submodules.declared(submodule))
-        large = self._large.among(submodule, names)
+        large = self._large.among(submodule, names, [status.head])
         if names.issubset(large):
             return State(commit=status.head, tree=submodule.tree_of(status.head), large=large)
         with submodule.scratch_index(status.head) as scratch:

@@ -53,10 +53,12 @@ class WorkingTree:
                 shutil.copy2(user_git.git_dir / "index", self.index)
         bring_back(folder / "aside", self.root)
         self.status = self.git.status()
-        self.tree = self._before_agent = self.git.write_tree()
+        self.tree = self._first_tree = self._before_agent = self.git.write_tree()
         self.ignored = IgnoredFiles(self.git, folder / "aside", self.status)
         self.overlooked = frozenset(self.git.indexed()[1])
         """Files that the user told git to overlook, with skip-worktree or assume-unchanged."""
+        self.unedited: set[str] = set()
+        """Files of the last snapshot that git calls modified, though they are as a checkout writes them."""
         self._user_editable: set[str] = set()
         self._index_holds_tree = True
         """False while the index is being changed, and so after a full disk has cut that short."""
@@ -71,7 +73,7 @@ class WorkingTree:
                 self.after_agent()
         else:
             self._spelling.accept(self.status)
-            self._user_editable.update(self.large.among(self.git, self.status.changed + self._new_files()))
+            self._user_editable.update(self._too_large(self.status.changed + self._new_files()))
             self._note(submodules=None)
 
     def snapshot(self) -> str:
@@ -79,7 +81,7 @@ class WorkingTree:
         status = self.status = self.git.status()
         self.ignored.update(status)
         entries: dict[str, TreeEntry | None] = dict.fromkeys(self._spelling.correct(status))
-        unedited = conversions.unedited(self.git, status.modified)
+        unedited = self.unedited = conversions.unedited(self.git, status.modified)
         entries |= self._back_at_head(status.modified.keys() - unedited - entries.keys())
         status.changed = [path for path in status.changed if path not in unedited and path not in entries]
         if entries:
@@ -100,22 +102,20 @@ class WorkingTree:
             return
         self._index_holds_tree = False
         self.submodules.take_out(changes)
-        for path, old, new in changes:
-            if new is None and old and old.mode != GITLINK:
-                files.remove_with_empty_folders(self.root, path)
+        gone = [path for path, old, new in changes if new is None and old and old.mode != GITLINK]
         written = [path for path, _, new in changes if new and new.mode != GITLINK]
+        self._spelling.remove(gone, [path for path, old, _ in changes if old is None])
         self._clear_the_way(written)
         self.git.set_entries({path: new for path, _, new in changes}, len(tree))
         self.git.check_out(written)
         self.tree, self._index_holds_tree = tree, True
-        self._spelling.rename_folders(changes)
         self._spelling.accept()
         self.submodules.follow(changes)
 
     def take_in(self, names: Iterable[str]) -> None:
         """Count these files as part of the tree, even if they are ignored, unless they are too large."""
         names = list(names)
-        large = set(self.large.among(self.git, names))
+        large = self._too_large(names)
         self._index_holds_tree = False
         self.tree = self.git.stage(name for name in names if name not in large)
         self._index_holds_tree = True
@@ -171,12 +171,16 @@ class WorkingTree:
             path for path in self.status.untracked if not path.endswith("/") and self.ignored.is_work(path)
         ]
 
+    def _too_large(self, names: Iterable[str]) -> set[str]:
+        """What HEAD has is no measure, as the agent may have made that commit."""
+        return set(self.large.among(self.git, names, [self._first_tree, self.tree]))
+
     def _back_at_head(self, modified: Iterable[str]) -> dict[str, TreeEntry | None]:
         """Files whose edit was undone. Taken in again, they would be converted, and differ in every line."""
         at_head = {path: self.status.at_head[path] for path in modified if path in self.status.at_head}
         return {
             path: TreeEntry(*at_head[path])
-            for path in conversions.attributes(self.git, at_head)
+            for path in conversions.attributes(self.git, at_head).keys() - self._too_large(at_head)
             if conversions.is_verbatim(self.root / path, at_head[path][1])
         }
 

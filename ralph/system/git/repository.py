@@ -119,23 +119,18 @@ class Git(GitCommand):
         code, out, _ = self.call("cat-file", "blob", f"{tree}:{path}")
         return None if code else out
 
-    def size(self, blob: str) -> int:
-        return int(self.run("cat-file", "-s", blob))
-
     def store(self, data: bytes) -> TreeEntry:
         return TreeEntry("100644", self.run("hash-object", "-w", "--stdin", stdin=data))
 
     def files(self, tree: str) -> list[str]:
         return split_fields(self.run("ls-tree", "-r", "-z", "--name-only", tree))
 
-    def blobs_by_size(self, tree: str, over: int) -> dict[int, list[str]]:
-        """The tree's blobs of more than so many bytes. Empty if there is no such tree."""
-        found: dict[int, list[str]] = {}
-        for record in split_fields(self.try_run("ls-tree", "-r", "-z", "--long", tree)):
+    def blobs_over(self, tree: str, limit: int) -> Iterator[tuple[str, int]]:
+        """The tree's blobs of more than so many bytes, with their sizes."""
+        for record in split_fields(self.run("ls-tree", "-r", "-z", "--long", tree)):
             _, kind, blob, size = record.partition("\t")[0].split()
-            if kind == "blob" and int(size) > over:
-                found.setdefault(int(size), []).append(blob)
-        return found
+            if kind == "blob" and int(size) > limit:
+                yield blob, int(size)
 
     def changes(self, old: str, new: str) -> list[Change]:
         if old == new:
@@ -145,19 +140,6 @@ class Git(GitCommand):
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return [change.path for change in self.changes(old, new)]
-
-    def diff(self, old: str, new: str) -> tuple[list[Change], str]:
-        """The changes and their patch. Huge files count as binary."""
-        if old == new:
-            return [], ""
-        options = ("-r", "-z", "--raw", "-p", "--no-renames", "--no-ext-diff", "--no-textconv")
-        output = self.raw(
-            "diff-tree", *options, _ALL_SUBMODULES, old, new, config=["core.bigFileThreshold=4m"]
-        )
-        if not output:
-            return [], ""
-        records, _, patch = output.partition(b"\0\0")
-        return _parse_changes(os.fsdecode(records).split("\0")), patch.decode(errors="replace")
 
     def patch(self, old: str, new: str) -> str:
         return patches.patch(self, old, new)
