@@ -16,7 +16,7 @@ from ralph.project.prd.file import load_prd
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.uncommitted import uncommitted
-from ralph.runner import final_checks
+from ralph.runner import final_checks, watchdog
 from ralph.runner.options import Options
 from ralph.system import files
 from ralph.system.git import Git
@@ -24,12 +24,13 @@ from ralph.system.process import Cancel
 from ralph.system.signals import Signals
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.environment import Environments
+from ralph.views.console import spooled
 from ralph.views.verify import print_conclusion, print_event
 
 
 def verify_in_terminal(project: Project, ids: list[str], *, clean: bool, sandbox: bool) -> int:
     """Returns the exit code."""
-    with Signals().handled() as cancel:
+    with Signals().handled() as cancel, spooled():
         passed = verify(project, ids, print_event, cancel, clean=clean, sandbox=sandbox)
     print_conclusion(passed)
     return 0 if passed else 1
@@ -58,6 +59,7 @@ def verify(
             worktrees.copy_files(project.git, git.root, config.workspace.copies)
         else:
             stack.enter_context(CheckoutLock(project.state_dir).held("verify"))
+            stack.enter_context(watchdog.stoppable(project, cancel))
         environments = Environments(git, config, own, project.secrets, emit, cancel)
         environment = environments.open(git, fresh=clean, folder=logs / "index")
         environment.workspace.files.snapshot()
