@@ -92,7 +92,7 @@ class Source:
         except ValueError:
             digits = _LONG_NUMBER.search(self.plain)
             raise self.error(digits.start() if digits else 0, "this number is too long. Quote it.") from None
-        if _depth(document) > MAX_DEPTH:
+        if depth_of(document) > MAX_DEPTH:
             raise self._too_deep()
         return document
 
@@ -130,9 +130,17 @@ class Source:
         space = self._space(model)
         return self._after(model, space, f"{name}:{space}{written}")
 
+    def object_at(self, start: int) -> tuple[dict[str, Any], int]:
+        """The object that opens at `start`, and where it ends."""
+        return _DECODER.raw_decode(self.plain, start)
+
+    def item_after(self, start: int) -> int:
+        """Where the item begins that follows the object which opens at `start`."""
+        return self._skip(self.object_at(start)[1])
+
     def with_item(self, start: int, value: Any) -> "Source":
-        """Append to the array of objects that opens at `start`, laid out like its last one."""
-        *_, last = self.children(start)
+        """Append to an array of objects, whose last one opens at `start` and gives the layout."""
+        last = Span(0, start, start, self.object_at(start)[1])
         unit = self._indent_unit(last.start)
         margin = self._indent(last.lead) or ""
         if unit is not None:
@@ -259,7 +267,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _depth(document: Any) -> int:
+def depth_of(document: Any) -> int:
     """How deeply objects and arrays are nested."""
     depth, level = 0, [document]
     while True:

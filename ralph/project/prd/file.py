@@ -11,7 +11,7 @@ from typing import Any
 
 from ralph.model.errors import PrdError, RalphError, did_you_mean
 from ralph.model.story import Story
-from ralph.project.jsonc import Key, Source
+from ralph.project.jsonc import MAX_DEPTH, Key, Source, depth_of
 from ralph.project.prd import aliases, reading
 from ralph.project.prd.aliases import Raw, state_of
 from ralph.project.prd.reading import InvalidPrd, UnknownShape
@@ -54,10 +54,9 @@ def parse_prd(data: bytes, path: Path) -> "Prd":
     except InvalidPrd as error:
         position = source.find(error.where).lead
         raise source.error(position, str(error), convertible=isinstance(error, UnknownShape)) from None
-    opening = source.find(where).start
-    starts = [span.start for span in source.children(opening)]
+    starts = [span.start for span in source.children(source.find(where).start)]
     indexes = {story.id: index for index, story in enumerate(stories)}
-    layout = _Layout(source, opening, starts, raws, indexes, _flags_used(raws))
+    layout = _Layout(source, starts, raws, indexes, _flags_used(raws))
     return Prd(path, data, project, description, branch_name, _made_from(document), stories, layout)
 
 
@@ -73,8 +72,6 @@ class _Layout:
     """Where the stories lie in the text, and how the file spells them."""
 
     source: Source
-    opening: int
-    """Where the list of stories opens in the text."""
     starts: list[int]
     """Where each story opens."""
     raws: list[Raw]
@@ -93,6 +90,12 @@ class _Layout:
         raws = self.raws.copy()
         raws[index] = raws[index] | members
         return replace(self, source=source, starts=starts, raws=raws)
+
+    def with_item(self, raw: Raw) -> "_Layout":
+        """The layout after a story has been appended, but for its id."""
+        source = self.source.with_item(self.starts[-1], raw)
+        starts = [*self.starts, source.item_after(self.starts[-1])]
+        return replace(self, source=source, starts=starts, raws=[*self.raws, raw])
 
 
 @dataclass(frozen=True)
@@ -151,7 +154,7 @@ class Prd:
             raw |= self._last_priority()
         raw.setdefault("passes", False)
         members = self._respelled(raw, {})
-        return self._reread(self._layout.source.with_item(self._layout.opening, members))
+        return self._reread(self._layout.with_item(members), len(self.stories))
 
     def with_fields(self, id: str, raw: Raw) -> "Prd":
         """Replace or add fields of one story, given in the upstream spelling."""
@@ -161,7 +164,7 @@ class Prd:
         changed = {key: value for key, value in members.items() if key not in old or old[key] != value}
         if not changed:
             return self
-        return self._reread(self._layout.with_members(index, changed).source)
+        return self._reread(self._layout.with_members(index, changed), index)
 
     def _index(self, id: str) -> int:
         if id not in self._layout.indexes:
@@ -169,8 +172,33 @@ class Prd:
             raise RalphError(f'There is no story "{id}" in {self.path.name}.{hint}')
         return self._layout.indexes[id]
 
-    def _reread(self, source: Source) -> "Prd":
-        return parse_prd(source.text.encode(source.encoding), self.path)
+    def _reread(self, layout: _Layout, index: int) -> "Prd":
+        """Only the story that changed is read again, unless it may be at odds with the rest of the file."""
+        data = layout.source.text.encode(layout.source.encoding)
+        raw, _ = layout.source.object_at(layout.starts[index])
+        fits = len(data) <= MAX_BYTES and index < reading.MAX_STORIES and depth_of(raw) < MAX_DEPTH // 2
+        story = reading.read_story(raw, layout.indexes) if fits else None
+        if story is None or not self._has_its_place(story, index):
+            return parse_prd(data, self.path)
+        stories = [*self.stories[:index], story, *self.stories[index + 1 :]]
+        raws = [*layout.raws[:index], raw, *layout.raws[index + 1 :]]
+        layout = replace(layout, raws=raws, indexes=layout.indexes | {story.id: index})
+        return replace(self, data=data, stories=stories, _layout=layout)
+
+    def _has_its_place(self, story: Story, index: int) -> bool:
+        """Whether a new story has a new id, or an old one has kept its id and closes no circle."""
+        if index == len(self.stories):
+            return bool(story.id) and story.id not in self._layout.indexes
+        if story.id != self.stories[index].id:
+            return False
+        waiting = list(set(story.depends_on or ()).difference(self.stories[index].depends_on or ()))
+        needed = set(waiting)
+        while waiting:
+            for id in self.story(waiting.pop()).depends_on or ():
+                if id not in needed:
+                    needed.add(id)
+                    waiting.append(id)
+        return story.id not in needed
 
     def _flag_members(self, raw: Raw, passes: bool) -> Raw:
         """The members to set for a story to pass, or to be open."""

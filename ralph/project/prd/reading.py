@@ -95,6 +95,14 @@ def read_stories(raws: list[Raw], where: tuple[Key, ...]) -> list[Story]:
     return stories
 
 
+def read_story(raw: Raw, ids: Collection[str]) -> Story | None:
+    """One story among others with these ids. None if it is invalid, for `read_stories` to say why."""
+    try:
+        return _StoryReader(raw, ()).story(ids)
+    except InvalidPrd:
+        return None
+
+
 def _assign_ids(readers: list["_StoryReader"]) -> dict[str, "_StoryReader"]:
     """Refuse an id that is used twice, and give one to each story that has none."""
     by_id = {}
