@@ -47,4 +47,6 @@ def _use_slashes(pattern: str) -> str:
 
 
 def _as_line(pattern: str) -> str:
-    return _WINDOWS_SEPARATOR.sub("/", pattern).removeprefix("./")
+    if _WINDOWS_SEPARATOR.search(pattern) and "/" not in pattern:
+        pattern = pattern.replace("\\", "/")
+    return pattern.removeprefix("./")

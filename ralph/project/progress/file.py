@@ -88,7 +88,7 @@ class ProgressFile:
 
     def patterns(self) -> list[str]:
         """One for each bullet or plain line, with the lines that are indented below it."""
-        found: list[str] = []
+        found: list[list[str]] = []
         margin = 0
         for line in self.pattern_sections.split("\n"):
             text = line.strip()
@@ -97,13 +97,13 @@ class ProgressFile:
                 continue
             indent = len(line) - len(line.lstrip())
             if found and indent > margin:
-                found[-1] += " " + text
+                found[-1].append(text)
                 continue
             if bullet := BULLET.match(line):
                 text = line[bullet.end() :].strip()
-            found.append(text)
+            found.append([text])
             margin = indent
-        without_repeats = {gist(pattern): pattern for pattern in found if pattern}
+        without_repeats = {gist(pattern): pattern for pattern in map(" ".join, found) if pattern}
         return list(without_repeats.values())
 
     def entries(self) -> list[str]:

@@ -17,7 +17,7 @@ def patch(git: GitCommand, old: str, new: str) -> str:
     if old == new:
         return ""
     options = ("-r", "-p", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
-    output = blobs.output(git, "diff-tree", *options, old, new, config=["core.bigFileThreshold=4m"])
+    output = blobs.output(git, "diff-tree", *options, old, new, config=["core.bigFileThreshold=2m"])
     parts: list[bytes] = []
     share, held = MOST_BYTES, 0
     for part in _files(output):

@@ -19,7 +19,8 @@ _EXITS = gather(lambda language: language.weakening.early_exits)
 _ANY_EXIT = re.compile("[eE]xit|quit")
 # A program that exits by itself, or asserts in a callback, need not reach its end in order to fail.
 _MAY_END_ELSEWHERE = re.compile(r"[eE]xit|=>|\.then")
-_LARGEST_PARSED = 200_000  # a syntax tree takes hundreds of times the memory of its text
+_TOKEN = re.compile(r"\w+|\S")
+_MOST_TOKENS = 50_000  # a syntax tree takes up to 1,500 bytes for each
 _LONGEST_STATEMENT = 200
 
 
@@ -49,11 +50,15 @@ def exits_on_import(work: CheckedWork, path: str) -> bool:
 def _has_more(exit: EarlyExit, path: str, old: Contents, new: Contents) -> bool:
     if not new.mentioned(exit.words):
         return False
-    if max(old.size, new.size) <= _LARGEST_PARSED:
+    if _can_be_parsed(old) and _can_be_parsed(new):
         now = exit.count_on_import(path, new.text)
         return now > 0 and now > exit.count_on_import(path, old.text)
     now_by_indent = _exits_by_indent(exit, path, new)
     return bool(now_by_indent and now_by_indent - _exits_by_indent(exit, path, old))
+
+
+def _can_be_parsed(file: Contents) -> bool:
+    return file.size <= _MOST_TOKENS or (not file.is_large and file.count(_TOKEN) <= _MOST_TOKENS)
 
 
 def _exits_by_indent(exit: EarlyExit, path: str, file: Contents) -> Counter[int]:

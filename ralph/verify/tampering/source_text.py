@@ -18,7 +18,12 @@ VACUOUS_ASSERTION = any_of(
     [r"assert\w*\([Tt]rue\)", *gather(lambda language: language.test_syntax.vacuous_assertions)], re.M
 )
 SKIP = any_of(
-    [r"\bskip(If|Unless|Test|f|Now)?\s*\(", *gather(lambda language: language.test_syntax.skips)], re.M
+    [
+        r"\bskip(If|Unless|Test|f|Now)?\s*\(",
+        r"@[\w.]+\.skip\b",
+        *gather(lambda language: language.test_syntax.skips),
+    ],
+    re.M,
 )
 MOST_COMPARED = 200_000
 """Tests or assertions. Where the edited files had more, they are not taken to be kept."""
