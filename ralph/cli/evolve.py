@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Context, Exit, Option
 
 from ralph.cli import options as shared
-from ralph.cli.parsed import find_project, run_options
+from ralph.cli.parsed import find_prd_project, run_options
 
 
 def evolve(
@@ -48,4 +48,4 @@ def evolve(
     from ralph.commands.evolve import command
 
     options = command.EvolveOptions(generations, trials, most_stories, run_options(context))
-    raise Exit(command.evolve(find_project(prd), options, yes=yes, adopt=adopt))
+    raise Exit(command.evolve(find_prd_project(prd), options, yes=yes, adopt=adopt))

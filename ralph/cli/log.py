@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ralph.cli.options import PrdOption
-from ralph.cli.parsed import find_project
+from ralph.cli.parsed import find_prd_project
 
 
 def log(
@@ -22,4 +22,4 @@ def log(
     """Show each attempt, with its verdicts and why it failed."""
     from ralph.commands.log import show_log
 
-    show_log(find_project(prd), id, attempt, prompt=prompt, output=output, diff=diff)
+    show_log(find_prd_project(prd), id, attempt, prompt=prompt, output=output, diff=diff)

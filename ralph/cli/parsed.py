@@ -1,10 +1,13 @@
 """Turns parsed arguments into the values that the commands take."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
+
+from ralph.model.errors import RalphError
 
 if TYPE_CHECKING:
     from ralph.project.locations import Project
@@ -16,6 +19,17 @@ def find_project(prd: Path | None = None) -> "Project":
     from ralph.project.locations import Project
 
     return Project.find(Path.cwd(), prd)
+
+
+def find_prd_project(prd: Path | None) -> "Project":
+    """For a command that reads the PRD. It says so if that is not the nearest one."""
+    from ralph.views.console import warn
+
+    project = find_project(prd)
+    with contextlib.suppress(RalphError):  # no PRD can be chosen, which the command says if it needs one
+        if warning := project.prd_warning():
+            warn(warning)
+    return project
 
 
 def run_options(context: typer.Context, **others: Any) -> "Options":

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ralph.cli.help import Command
 from ralph.cli.options import AgentOption, ModelOption, PrdOption, YesOption
-from ralph.cli.parsed import find_project
+from ralph.cli.parsed import find_prd_project
 
 app = typer.Typer(help="Plan, import, check and change the PRD.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -31,7 +31,7 @@ def init(
     from ralph.commands.plan.planner import AgentFlags
 
     planner = None if no_agent else AgentFlags(agent, model)
-    plan_feature(find_project(prd), idea, source, planner, yes)
+    plan_feature(find_prd_project(prd), idea, source, planner, yes)
 
 
 @app.command("import", cls=Command)
@@ -57,7 +57,7 @@ def import_(
     is_github_alone = source is None and github
     if not is_file_alone and not is_github_alone:
         raise typer.BadParameter("give either a file, or --github with or without --label.")
-    project = find_project(prd)
+    project = find_prd_project(prd)
     if source:
         import_file(project, source, output, AgentFlags(agent, model), yes)
     else:
@@ -72,7 +72,7 @@ def lint(
     """Check the PRD, and warn of weak stories."""
     from ralph.commands.plan.edit import lint_prd
 
-    warnings = lint_prd(find_project(prd))
+    warnings = lint_prd(find_prd_project(prd))
     if warnings and strict:
         raise typer.Exit(1)
 
@@ -107,7 +107,7 @@ def add(
         "dependsOn": depends_on,
         "checks": check,
     }
-    add_story(find_project(prd), story)
+    add_story(find_prd_project(prd), story)
 
 
 @app.command(cls=Command)
@@ -117,7 +117,7 @@ def reset(
     """Reopen stories that passed or were skipped."""
     from ralph.commands.plan.edit import reset_stories
 
-    reset_stories(find_project(prd), ids)
+    reset_stories(find_prd_project(prd), ids)
 
 
 @app.command(cls=Command)

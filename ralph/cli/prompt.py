@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ralph.cli.options import PrdOption
-from ralph.cli.parsed import find_project
+from ralph.cli.parsed import find_prd_project
 from ralph.model.text import plain
 
 
@@ -19,7 +19,7 @@ def prompt(
     """Print the prompt that the agent would get."""
     from ralph.commands import prompt as command
 
-    project = find_project(prd)
+    project = find_prd_project(prd)
     if eject:
         print("\n".join(command.eject(project)))
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ralph.cli.options import PrdOption
-from ralph.cli.parsed import find_project
+from ralph.cli.parsed import find_prd_project
 
 
 def report(
@@ -19,4 +19,4 @@ def report(
     """Write the report to read before merging: one HTML file. Prints its path."""
     from ralph.commands.report import make_report
 
-    print(make_report(find_project(prd), output))
+    print(make_report(find_prd_project(prd), output))

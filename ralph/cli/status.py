@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ralph.cli.options import PrdOption
-from ralph.cli.parsed import find_project
+from ralph.cli.parsed import find_prd_project
 
 
 def status(
@@ -16,4 +16,4 @@ def status(
     """Show each story's state and evidence, and what needs a person."""
     from ralph.commands.status import show_status
 
-    show_status(find_project(prd), as_json=json, watch=watch)
+    show_status(find_prd_project(prd), as_json=json, watch=watch)

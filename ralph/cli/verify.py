@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ralph.cli.options import PrdOption
-from ralph.cli.parsed import find_project
+from ralph.cli.parsed import find_prd_project
 
 
 def verify(
@@ -19,4 +19,4 @@ def verify(
     """Run the checks on the current commit. It needs no agent, and changes nothing."""
     from ralph.commands.verify import verify_in_terminal
 
-    raise Exit(verify_in_terminal(find_project(prd), ids or [], clean=clean, sandbox=sandbox))
+    raise Exit(verify_in_terminal(find_prd_project(prd), ids or [], clean=clean, sandbox=sandbox))
