@@ -138,6 +138,8 @@ def _check(project: Project, name: str, check: Check, setup: str | None) -> Diag
         fix = f"Install what it needs with `{setup}`, or mend [checks] in ralph.toml."
     elif lacks_a_tool:
         fix = "Install what it needs, or mend [checks] in ralph.toml."
+    elif result.unfinished:
+        fix = f"Mend it, or use `ralph run --fix-base`. Its failure may hide others: {result.unfinished}."
     else:
         fix = "Mend it, or use `ralph run --fix-base` or `--allow-known-failures`."
     output = [f"| {line}" for line in result.excerpt.strip().splitlines()[-_OUTPUT_LINES:]]

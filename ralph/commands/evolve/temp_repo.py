@@ -18,7 +18,7 @@ from ralph.project.prd.aliases import in_written_order
 from ralph.project.templates import OVERRIDES, SUFFIX
 from ralph.project.workspace import worktrees
 from ralph.system import files
-from ralph.system.git import Git, checkouts, settings
+from ralph.system.git import Git, checkouts, hook_config, relatives, settings
 from ralph.verify.checks.runtime import drop_caches
 
 _GIT_SETTINGS = {
@@ -26,6 +26,7 @@ _GIT_SETTINGS = {
     "user.email": "ralph@localhost",
     "commit.gpgsign": "false",
     "core.hooksPath": os.devnull,
+    **dict.fromkeys(hook_config.SWITCHES, "false"),
 }
 _PREFIX = "ralph-evolve-"
 # "ralph-evolve-4242-k2j4h1x_"
@@ -58,6 +59,7 @@ def repository(source: Git, case: Case, config: Config, overrides: Mapping[str, 
     """A repository for one replay. It is made from files, not cloned, so it holds no later commit."""
     with scratch() as folder:
         git = Git.init(folder / source.root.name)
+        relatives.mark_as_copy(git, source)
         _export(source, case.base, git.root)
         _replace_templates(git.root, overrides)
         files.write(git.root / "ralph.toml", _settings(case, config, source).encode())

@@ -3,11 +3,12 @@
 Any command raises GitStuck at its deadline, and Halt if it goes on waiting once the run is cancelled.
 """
 
+import contextlib
 import errno
 import os
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from typing import Any
 from ralph.model.errors import RalphError
 from ralph.system import disk
 from ralph.system.cancel import Cancel
-from ralph.system.git import variables, waiting
+from ralph.system.git import hook_config, variables, waiting
 from ralph.system.git.version import require_git
 
 _SETTINGS = (
@@ -142,7 +143,9 @@ class GitCommand:
     def _argv(self, as_user: bool, config: Iterable[str]) -> list[str]:
         argv = ["git", "-C", str(self.root)]  # if the root is gone, GitPython starts git in our own folder
         if not as_user:
-            for setting in (*_SETTINGS, *config):
+            with _stuck_as_error("config"):
+                without_hooks = hook_config.switched_off(self.git_dir)
+            for setting in (*_SETTINGS, *without_hooks, *config):
                 argv += ["-c", setting]
         return argv
 
@@ -183,11 +186,17 @@ def ask_in(folder: Path, *args: str) -> tuple[int, bytes, str]:
 
 def _outcome(process: subprocess.Popen[bytes], args: Sequence[str], stdin: bytes) -> tuple[int, bytes, str]:
     name = _name(args)
-    try:
+    with _stuck_as_error(name):
         out, err = waiting.see_through(process, name, stdin)
+    return process.returncode, out, err.decode(errors="replace").strip()
+
+
+@contextlib.contextmanager
+def _stuck_as_error(name: str) -> Iterator[None]:
+    try:
+        yield
     except waiting.Stuck as stuck:
         raise GitStuck(f"{stuck}. {_ADVICE.get(name, _GENERAL_ADVICE)}.") from None
-    return process.returncode, out, err.decode(errors="replace").strip()
 
 
 def _name(args: Sequence[str]) -> str:
