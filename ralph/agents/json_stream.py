@@ -54,7 +54,8 @@ class JsonStream(Stream):
         self.text = without_echo(self.text, prompt)
         if done.ending != "exit":
             # We ended it. What it was retrying says more than its remark on being ended.
-            if self._finished_at is None and (not self.fault or self.fault.kind == "other"):
+            had_finished = done.ending == "lingered" and self._finished_at is not None
+            if not had_finished and (not self.fault or self.fault.kind == "other"):
                 self.fault = self.retrying
         elif done.code > 0 and not self.fault and not self.worked:
             self.fault = self.retrying or _fault_in_plain_text(done)

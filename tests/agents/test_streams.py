@@ -125,6 +125,12 @@ def test_a_hang_is_an_outage_only_while_the_cli_is_retrying():
     assert parse("gemini", gemini, None).fault is None
 
 
+def test_claudes_result_on_being_interrupted_does_not_hide_what_it_was_retrying():
+    retry = {"type": "system", "subtype": "api_retry", "error": "server_error", "error_status": 500}
+    interrupted = {"type": "result", "subtype": "error_during_execution", "is_error": True}
+    assert parse("claude", lines(retry, interrupted), None).fault.kind == "outage"
+
+
 def test_a_subagents_context_and_words_are_not_the_agents():
     def message(id, text, size, **more):
         content = [{"type": "text", "text": text}]
