@@ -170,7 +170,9 @@ class _Recovery:
             worktree = Git.find(path)
             # One with no claim holds no work, and may be half made or half removed.
             if worktree and worktree.root == path and ClaimFile(worktree.git_dir / "ralph").read_leftover():
-                self._park_work(Workspace(worktree, self.emit, crashed=True))
+                workspace = Workspace(worktree, self.emit, crashed=True)
+                self._park_work(workspace)
+                workspace.save_hidden_files()
 
     def _park_work(self, workspace: Workspace) -> None:
         """Park the work of the story that had claimed the workspace, for this run to take up."""

@@ -119,6 +119,9 @@ def _clean_up(run: Run, ending: Ending) -> Ending:
     try:
         run.home.git_config.repair(run.emit)
         _park_what_is_left(run)
+        for workspace in run.environments.workspaces:
+            if workspace is not run.home.workspace:
+                workspace.save_hidden_files()
         run.branch.leave()
         run.home.other_branches.look(run.emit, last=True)
         checkpoint.remove(run.project.state_dir)

@@ -120,6 +120,10 @@ class Workspace:
             "Stop the program that writes them, or have git ignore them."
         )
 
+    def save_hidden_files(self) -> None:
+        """Before a worktree is removed: the ignored files that an agent made are in no parked work."""
+        self.check_out(self.tree, "ignored files that an attempt left in its worktree", safe=self.tree)
+
     def _snapshot_thoroughly(self, hidden: bool) -> str:
         files = self.files
         files.snapshot()
