@@ -11,7 +11,7 @@ from ralph.project.languages.support.following import CommandTrace, is_inside, j
 from ralph.project.languages.support.reading import reader
 from ralph.project.languages.support.shell_syntax import Block, Line, parse
 from ralph.project.languages.support.steps import Order, Step, Steps, each_step, grouped
-from ralph.project.tracing import ShellTracer, with_folders_spelled_out
+from ralph.project.tracing import LONGEST_SCRIPT, ShellTracer, with_folders_spelled_out
 
 _JUDGE_NOTHING = {
     *("true", "false", ":", "exit", "return", "break", "continue", "shift", "read", "wait", "trap", "kill"),
@@ -128,6 +128,8 @@ class _StepTracer(_FolderTracer):
     def follow_shell(self, text: str, cwd: str) -> None:
         if (text, cwd) in self._seen or self._depth > _DEEPEST_SCRIPT:
             return
+        if len(text) > LONGEST_SCRIPT:
+            raise _TooLong
         self._seen.add((text, cwd))
         self._depth += 1
         stops = self._next_shell_stops or bool(_SHEBANG_THAT_STOPS.match(text))

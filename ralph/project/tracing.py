@@ -42,6 +42,7 @@ _OWN_FOLDER = re.compile(
 # $(cd "FOLDER" && pwd)
 _CD_AND_PWD = re.compile(r"""\$\(cd (?:-- )?"?(?P<folder>[^"&;]+?)"? *&& *pwd(?: -P)?\)""")
 _DEEPEST_SCRIPT = 20
+LONGEST_SCRIPT = 200_000
 _LONGEST_WORD = 4096
 
 # Wrappers
@@ -130,7 +131,7 @@ class ShellTracer(Tracer):
         self._seen.add((text, cwd))
         self._depth += 1
         outside_subshells = []
-        for written in simple_commands(with_folders_spelled_out(text)):
+        for written in simple_commands(with_folders_spelled_out(text[:LONGEST_SCRIPT])):
             words = self._skip_to_program([self._expand(word) for word in written])
             if not words:
                 continue

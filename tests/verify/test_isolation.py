@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 from harness import DONE, passed, proven, rejected, writes
 
+from ralph.system.git import Git, relatives
+from ralph.verify.isolation import own_variables
+
 pytestmark = pytest.mark.slow
 
 IMPORTS_APP = "python -c 'import app; assert app.works'"
@@ -103,3 +106,15 @@ def test_yarn_can_fill_its_cache_in_the_sandbox(project, needs):
     project.configure(checks={"test": "mkdir -p ~/.yarn/berry/cache && ! mkdir ~/.yarn/bin"})
     project.commit()
     project.ralph("verify", "--sandbox", expect=0)
+
+
+def test_a_copy_that_is_no_worktree_is_kept_apart_too(project, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", project.env["XDG_CACHE_HOME"])
+    project.commit()
+    copy = Git.init(project.outside / "copy")
+    (copy.root / "src").mkdir()
+    relatives.mark_as_copy(copy, Git.find(project.root))
+    inherited = {"PYTHONPATH": f"{project.root}/src:/elsewhere", "VIRTUAL_ENV": "/venv"}
+    variables = own_variables(inherited, copy, fresh=False)
+    assert variables["PYTHONPATH"] == f"{copy.root}/src:/elsewhere"
+    assert "VIRTUAL_ENV" not in variables
