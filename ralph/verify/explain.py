@@ -10,7 +10,7 @@ from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.verify.checks import rules
 from ralph.verify.decide import Decision
-from ralph.verify.guards.files import rejection
+from ralph.verify.guards.rejection import rejection
 from ralph.verify.review import no_review, review_verdict
 from ralph.verify.stage_results import Dispute, Results
 
