@@ -9,7 +9,7 @@ from ralph.project.prd import merge
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace import worktrees
-from ralph.project.workspace.uncommitted import uncommitted as uncommitted
+from ralph.project.workspace.uncommitted import uncommitted
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import files
 from ralph.system.git import Git, branches, history
@@ -70,14 +70,19 @@ def switch_if_it_exists(project: Project, branch: str, own: RunnerFiles, emit: E
     if found != committed:
         saved = workspace.backups.save(found, f"Before switching to {branch}")
         message += f" The runner's files as they were before are under {saved}"
-    workspace.files.switch(committed)
+    # git would not overwrite a file that it calls modified, so such a file goes ahead.
+    changes = git.changes(committed, f"refs/heads/{branch}")
+    ahead = {path: new for path, _, new in changes if path in workspace.files.unedited}
+    workspace.files.switch(git.edited(committed, ahead))
     workspace.user_index.sync()
     try:
         branches.switch(git, branch)
     except RalphError:
+        workspace.files.switch(committed)
+        workspace.user_index.sync()
         workspace.files.switch(found)
         raise
-    Workspace(git, emit).files.submodules.follow(git.changes(committed, "HEAD"))
+    Workspace(git, emit).files.submodules.follow(changes)
     for name, data in carried.items():
         files.write(project.root / name, data)
     emit(Notice(message=message, ref=saved))

@@ -9,7 +9,8 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph.system.git import variables
+from ralph.model.errors import RalphError
+from ralph.system.git import variables, waiting
 
 _EVENTS = (
     "reference-transaction",
@@ -34,11 +35,13 @@ class ConfiguredHook(NamedTuple):
 
 def enabled(git_dir: Path) -> list[ConfiguredHook]:
     """In the order in which git runs them, each with those of its events that are not turned off."""
-    switches = _read(git_dir, "enabled", "--type=bool")
-    is_on = {name: value == "true" for name, value in switches}
-    commands = dict(_read(git_dir, "command"))
+    try:
+        is_on = {name: value == "true" for name, value in _read(git_dir, "enabled", "--type=bool")}
+        commands, settings = dict(_read(git_dir, "command")), _read(git_dir, "event")
+    except waiting.Stuck as stuck:
+        raise RalphError(f"{stuck}. See that `git config --list` ends by itself.") from None
     events: dict[str, list[str]] = {}
-    for name, event in _read(git_dir, "event"):
+    for name, event in settings:
         earlier = events.pop(name, [])
         if event:  # an empty one clears the list
             events[name] = [*earlier, event]
@@ -59,10 +62,17 @@ def switched_off(git_dir: Path) -> tuple[str, ...]:
 def _read(git_dir: Path, field: str, *options: str) -> list[tuple[str, str]]:
     """The name and the value of each `hook.NAME.FIELD`. `GitCommand` would add switches of its own."""
     argv = ["git", f"--git-dir={git_dir}", "config", "-z", *options, "--get-regexp", rf"^hook\..*\.{field}$"]
-    env = variables.own_environment()
-    done = subprocess.run(argv, env=env, capture_output=True, check=False, start_new_session=True, timeout=60)
+    process = subprocess.Popen(
+        argv,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=variables.own_environment(),
+        start_new_session=True,
+    )
+    out, _ = waiting.see_through(process, "config")
     found = []
-    for setting in os.fsdecode(done.stdout).split("\0")[:-1]:
+    for setting in os.fsdecode(out).split("\0")[:-1]:
         key, _, value = setting.partition("\n")
         found.append((key.removeprefix("hook.").removesuffix(f".{field}"), value))
     return found
