@@ -5,6 +5,9 @@ import shutil
 import pytest
 from harness import DONE, passed, proven, rejected
 
+from ralph.project.workspace import attic
+from ralph.system.git import Git
+
 pytestmark = pytest.mark.slow
 SIZE = 2_000_000
 LIMITS = {"file_size": "1MB", "attempts": 2}
@@ -68,6 +71,7 @@ def test_a_large_ignored_file_costs_no_attempt(repo):
 
 @pytest.mark.parametrize("options", [[], ["--jobs", "2"], ["--worktree"]])
 def test_a_large_ignored_file_of_a_story_that_is_given_up_is_moved_aside(repo, options):
+    repo.configure(checks={"test": "true"}, limits=LIMITS | {"attempts": 1})
     repo.script(large("db.dump"))
     assert is_only_moved_aside(repo, repo.ralph("run", "--json", *options, expect=3))
 
@@ -123,3 +127,11 @@ def test_a_persons_large_file_is_not_moved(repo):
 def test_a_limit_that_is_no_size_is_refused_by_name(repo, value):
     repo.configure(limits={"file_size": value})
     assert "limits.file_size" in repo.ralph("run", expect=2).text
+
+
+def test_what_is_moved_aside_can_outlast_the_repository(repo):
+    git = Git.find(repo.root)
+    attic.keep_in(git, repo.outside / "kept")
+    place = attic.move_in(git, repo.root / "small.txt", "small.txt")
+    shutil.rmtree(repo.root)
+    assert place.read_text() == "small\n"

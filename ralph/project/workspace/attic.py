@@ -8,10 +8,20 @@ from pathlib import Path
 from ralph.system import files
 from ralph.system.git import Git
 
+_NAME = "ralph/moved-aside"
+
 
 def folder_of(git: Git) -> Path:
     """All worktrees share it, so it outlasts them. ralph never deletes anything in it."""
-    return git.common_dir / "ralph" / "moved-aside"
+    return (git.common_dir / _NAME).resolve()
+
+
+def keep_in(git: Git, folder: Path) -> None:
+    """For a repository that is itself thrown away, such as a cluster worker's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    link = git.common_dir / _NAME
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(folder)
 
 
 def new_place(git: Git, name: str) -> Path:
