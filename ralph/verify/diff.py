@@ -21,7 +21,12 @@ class Diff:
     @cached_property
     def patch(self) -> str:
         """To be read by people and agents. It may be cut short, so no guard goes by it."""
-        return patches.patch(self.git, self.old_tree, self.new_tree)
+        huge = {
+            path: (old.mode if old else None, new.mode if new else None)
+            for path, old, new in self.changes.values()
+            if max(self.sizes(path)) > patches.LARGEST_SHOWN
+        }
+        return patches.patch(self.git, self.old_tree, self.new_tree, huge)
 
     def before(self, path: str) -> Contents:
         if path in self.changes:

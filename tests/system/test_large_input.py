@@ -64,6 +64,15 @@ def test_a_patch_that_is_cut_shows_no_part_of_a_secret(git):
     assert set(re.findall(r"ghp\w*", patch)) == {TOKEN}
 
 
+def test_a_huge_file_is_named_in_the_patch_and_the_rest_is_as_git_gives_it(git):
+    old = tree_of(git, {"gone*": b"x" * 3_000_000, "gone.txt": b"old\n"})
+    new = tree_of(git, {"a\nb": b"y" * 3_000_000})
+    patch = patches.patch(git, old, new)
+    assert "deleted file mode 100644\nBinary files a/gone* and /dev/null differ\n" in patch
+    assert 'new file mode 100644\nBinary files /dev/null and "b/a\\nb" differ\n' in patch
+    assert patch.endswith(git.run("diff-tree", "-p", old, new, "--", "gone.txt") + "\n")
+
+
 def test_large_reports_that_follow_each_other_keep_their_tests():
     printed = "<![CDATA[" + "<?xml <testcase name='printed'/>\n" * 50_000 + "]]>"
     report = f"""<?xml version="1.0"?><testsuite><testcase name="é &amp; a"><failure message="no">{printed}

@@ -60,6 +60,12 @@ def test_memory_stays_under_200_megabytes_whatever_the_agent_writes(repo, step, 
     assert peak_megabytes(repo, "report", expect=0) < 200
 
 
+def test_a_refused_file_above_200_megabytes_is_never_loaded(repo):
+    start(repo, limits={"file_size": "1GB"})
+    repo.script(f"({padding(220)}; echo {TOKEN}) > data.txt")
+    assert peak_megabytes(repo, "run", "1", expect=1) < 200
+
+
 def test_a_huge_junit_report_is_read_within_the_same_memory(repo):
     cases = f"""echo '<testsuite><testcase name="loud"><system-out>'; {padding(99)}
         echo '</system-out></testcase><testcase name="quiet"/></testsuite>'"""

@@ -98,9 +98,9 @@ def store_all(git: GitCommand, contents: Iterable[bytes]) -> list[str]:
         return store_files(git, paths)
 
 
-def output(git: GitCommand, *args: str, config: Sequence[str] = ()) -> Iterator[bytes]:
+def output(git: GitCommand, *args: str) -> Iterator[bytes]:
     """What a command prints, in chunks. Raises GitError if it fails."""
-    process, has_begun = git.start(*args, config=config), False
+    process, has_begun = git.start(*args), False
     assert process.stdout
     try:
         while chunk := process.stdout.read(CHUNK):
@@ -110,7 +110,7 @@ def output(git: GitCommand, *args: str, config: Sequence[str] = ()) -> Iterator[
     finally:
         _end(process)
     if process.returncode in KILLED_WITH_GROUP and not has_begun:
-        yield from output(git, *args, config=config)
+        yield from output(git, *args)
     elif process.returncode:
         raise failure
 
