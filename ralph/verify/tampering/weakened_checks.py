@@ -9,6 +9,7 @@ from ralph.model.text import listed
 from ralph.project import file_kinds
 from ralph.project.languages import gather
 from ralph.project.languages.support.patterns import any_of, any_path
+from ralph.project.tracing import LONGEST_SCRIPT
 from ralph.verify.contents import Contents
 from ralph.verify.diff import Diff
 from ralph.verify.stage_results import Dispute
@@ -31,7 +32,6 @@ _FORGIVENESS = re.compile(r"(?:\|\||;) *(?:true|:|exit 0)(?!\w)")  # || true
 _END_OF_A_COMMAND = re.compile(r"""[\n"';&|]""")
 _LONGEST_COMMAND = 1000
 _MOST_FORGIVEN = 1000
-_LARGEST_SCRIPT = 200_000  # no more of one is followed
 _SHORTEST_COMMAND = 4
 _EXIT_BEFORE_THE_END = re.compile(r"^exit 0[^\S\n]*\n\s*[^\s#]", re.M)
 
@@ -87,7 +87,7 @@ def _is_too_large(diff: Diff, path: str, *, is_script_or_setting: bool) -> bool:
     """Scripts, settings and files with their own tests are taken apart, which needs them whole."""
     if is_script_or_setting:
         old_size, new_size = diff.sizes(path)
-        return old_size <= _LARGEST_SCRIPT < new_size
+        return old_size <= LONGEST_SCRIPT < new_size
     return had_inline_tests(diff, path) and diff.is_large(path)
 
 
