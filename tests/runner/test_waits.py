@@ -84,3 +84,13 @@ def test_a_process_that_does_not_obey_a_signal_exits_all_the_same():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 143 and time.monotonic() - began < 30
     assert "Stopped by SIGTERM. ralph could not tidy up in time" in done.stderr
+
+
+def test_verify_hears_a_stop(project):
+    project.configure(checks={"test": project.pause().strip()})
+    project.commit()
+    verify = project.start("verify")
+    project.until_paused()
+    project.ralph("stop", expect=0)
+    verify.wait(20)
+    assert "Stopped by `ralph stop`" in project.finish(verify, 1).text
