@@ -189,6 +189,19 @@ def test_an_interrupt_ends_the_remote_agent_and_parks_its_work(project, cluster)
     assert project.git("show", f"{run.events('story_parked')[0]['ref']}:half.txt") == "half"
 
 
+def test_a_plain_stop_ends_the_wait_for_a_free_worker_and_spares_the_attempts_at_work(project, cluster):
+    project.prd(*(proven(f"US-00{number}") for number in (1, 2, 3)))
+    project.script(project.pause() + DONE)
+    run = project.start("run", "--scheduler", cluster.address, "--jobs", "3")
+    journal = project.root / ".git/ralph/journal.jsonl"
+    wait_for(lambda: journal.exists() and "Waiting for a free worker" in journal.read_text())
+    project.ralph("stop", expect=0)
+    wait_for(lambda: '"attempt_finished"' in journal.read_text())
+    project.resume()
+    project.finish(run, 1)
+    assert sorted(project.passes()) == [False, True, True]
+
+
 def test_a_killed_coordinator_ends_its_agent_before_the_next_run_starts_one(project, cluster):
     run, _, agent = start_hanging(project, cluster)
 

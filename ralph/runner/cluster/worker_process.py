@@ -25,6 +25,7 @@ from ralph import agents
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import Emit, Event
+from ralph.project.workspace import attic
 from ralph.project.workspace.backups import SAVED
 from ralph.runner.cluster import transfer, worker
 from ralph.runner.cluster.transfer import JobRequest, JobResult
@@ -139,6 +140,7 @@ def _prepare(git: Git, store: Git, job: Job, given: Path) -> str | None:
         files.remove(git.root)
     files.remove(git.git_dir / "ralph")
     _init(git, job.base, given, bare=False)
+    attic.keep_in(git, git.root.with_suffix(".moved-aside"))  # the checkout may be made anew
     if is_new:
         files.write(git.git_dir / "objects/info/alternates", bytes(store.root / "objects") + b"\n")
         checkouts.check_out_detached(git, job.base)
