@@ -72,6 +72,7 @@ def test_a_large_ignored_file_costs_no_attempt(repo):
 @pytest.mark.parametrize("options", [[], ["--jobs", "2"], ["--worktree"]])
 def test_a_large_ignored_file_of_a_story_that_is_given_up_is_moved_aside(repo, options):
     repo.configure(checks={"test": "true"}, limits=LIMITS | {"attempts": 1})
+    repo.commit()
     repo.script(large("db.dump"))
     assert is_only_moved_aside(repo, repo.ralph("run", "--json", *options, expect=3))
 

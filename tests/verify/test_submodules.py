@@ -197,3 +197,36 @@ def test_a_submodule_that_the_checkout_does_without_need_not_be_fetched(repo, up
     shutil.rmtree(upstream)
     repo.script(DONE)
     assert "lib cannot be fetched, so it stays empty" in repo.ralph("run", "--jobs", "2", expect=0).text
+
+
+def test_a_submodule_that_becomes_plain_files_can_be_given_up_and_then_land(repo):
+    repo.script("git rm -q --cached lib; rm lib/.git .gitmodules", "true", DONE)
+    repo.ralph("run", expect=3)
+    assert repo.git("-C", "lib", "describe", "--tags") == "v1" and repo.is_clean()
+    repo.ralph("run", expect=0)
+    assert repo.git("ls-files", "lib").split() == ["lib/lib.py", "lib/notes.txt"]
+
+
+def test_files_in_a_submodule_that_is_not_checked_out_do_not_pass_the_story(repo):
+    repo.git("submodule", "deinit", "-q", "lib")
+    wants_v2(repo)
+    assert "changed the submodule lib" in rejected(repo, "echo 'V = 2' > lib/lib.py")
+    assert not any((repo.root / "lib").iterdir())
+
+
+def test_a_submodules_own_submodule_follows_a_move_and_is_guarded_too(repo, upstream):
+    repo.git("clone", "-q", str(upstream), str(repo.outside / "inner"))
+    repo.git("-C", str(upstream), "submodule", "add", "-q", str(repo.outside / "inner"))
+    repo.git("-C", str(upstream), "commit", "-qm", "Add one")
+    repo.prd(proven(), proven("US-002"))
+    repo.script(f"{DONE}git -C lib pull -q origin main", story="US-001")
+    repo.script(f"{DONE}echo agent > lib/inner/lib.py", "true", story="US-002")
+    assert "changed the submodule lib/inner" in repo.ralph("run", expect=0).text
+    assert repo.read("lib/inner/lib.py") == "V = 1\n"
+
+
+def test_a_move_outlasts_a_crash(repo, upstream):
+    repo.script(TO_V2 + repo.pause(), DONE)
+    repo.crash()
+    repo.ralph("run", expect=0)
+    assert tag_in(repo, upstream) == "v2"

@@ -67,6 +67,26 @@ class Submodules:
                 found.append(path)
         return found
 
+    def intact(self) -> dict[str, bool]:
+        """The declared ones whose folder holds no plain files, and whether each is checked out."""
+        folders = {path: self._git.root / path for path in submodules.declared(self._git)}
+        return {path: (folder / ".git").exists() for path, folder in folders.items() if not _is_plain(folder)}
+
+    def turned_plain(self, intact: Iterable[str]) -> tuple[list[str], list[str]]:
+        """Those that now hold plain files, of which git says nothing: no longer declared, and still so."""
+        root = self._git.root
+        paths = [path for path in intact if _is_plain(root / path) and submodules.pinned(self._git, path)]
+        declared = submodules.declared(self._git) if paths else []
+        return [path for path in paths if path not in declared], [path for path in paths if path in declared]
+
+    def clear(self, path: str, *, check_out: bool) -> None:
+        """Take plain files out of a submodule's folder."""
+        place = attic.move_in(self._git, self._git.root / path, path)
+        self._warn(f"Put back the submodule {path}. The files that were in its folder were moved to {place}")
+        self._git.check_out([path])
+        if check_out:
+            self._bring_in(path)
+
     def review(self, dirty: Iterable[str], before: dict[str, State]) -> Review:
         """Put back all but the moves that a commit can hold. `before` has those that were dirty already."""
         review = Review()
@@ -183,6 +203,11 @@ class Submodules:
                 f"The submodule {name} lacks the commit {commit[:12]}, and cannot fetch it. "
                 f"Fetch it in {submodule.root}, and run again."
             )
+
+
+def _is_plain(folder: Path) -> bool:
+    """Whether it holds files, and is no repository."""
+    return folder.is_dir() and not (folder / ".git").exists() and any(folder.iterdir())
 
 
 def _is_one(change: Change) -> bool:

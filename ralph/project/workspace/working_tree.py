@@ -27,6 +27,8 @@ class _Notes(Model):
     spellings: dict[str, str] = {}
     submodules: dict[str, State] | None = None
     """While an agent is at work: those that were dirty before it began."""
+    intact: dict[str, bool] = {}
+    """See `Submodules.intact`."""
 
 
 class WorkingTree:
@@ -74,7 +76,7 @@ class WorkingTree:
         else:
             self._spelling.accept(self.status)
             self._user_editable.update(self._too_large(self.status.changed + self._new_files()))
-            self._note(submodules=None)
+            self._note(None, {})
 
     def snapshot(self) -> str:
         """The tree of the files as they are now. One that is too large for git is moved aside."""
@@ -148,18 +150,26 @@ class WorkingTree:
         self.large.moved.clear()
         has_submodules = self.status.submodules or submodules.declared(self.git)
         dirty = self.git.status().submodules if has_submodules else []
-        self._note(submodules=self.submodules.states(self.git, dirty))
+        self._note(self.submodules.states(self.git, dirty), self.submodules.intact())
 
     def after_agent(self) -> Review:
         """Complete the last snapshot with what only an agent may change, and put submodules back."""
         self._take_in_conversions()
+        vendored, filled = self.submodules.turned_plain(self._notes.intact)
+        for path in filled:
+            self.submodules.clear(path, check_out=self._notes.intact[path])
+        if vendored:
+            self._index_holds_tree = False
+            self.git.set_entries(dict.fromkeys(vendored), len(self.tree))
+            self.snapshot()
         added = self.submodules.added(name for name in self.status.untracked if name.endswith("/"))
         if added:
             self.take_in(added)
         review = self.submodules.review([*self.status.submodules, *added], self._notes.submodules or {})
+        review.edited += filled
         if review.moved:
             self.take_in(review.moved)
-        self._note(submodules=None)
+        self._note(None, {})
         if added:
             review.moved += added
             self.ignored.update(self.git.status())
@@ -206,9 +216,12 @@ class WorkingTree:
                     place = attic.move_in(self.git, folder, name)
                     self._warn(f"The folder {name} stood where a file belongs, and was moved to {place}")
 
-    def _note(self, submodules: dict[str, State] | None) -> None:
+    def _note(self, submodules: dict[str, State] | None, intact: dict[str, bool]) -> None:
         self._notes = _Notes(
-            size_limit=self.large.limit, spellings=self._spelling.accepted, submodules=submodules
+            size_limit=self.large.limit,
+            spellings=self._spelling.accepted,
+            submodules=submodules,
+            intact=intact,
         )
         files.write(self._notes_file, json.dumps(self._notes.model_dump()).encode())
 

@@ -8,8 +8,7 @@ from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
 from ralph.system.git import SYMLINK
 from ralph.verify.guards import contents, repositories
-from ralph.verify.guards.rejection import hidden_work
-from ralph.verify.guards.rejection import rejection as rejection
+from ralph.verify.guards.rejection import hidden_work, rejection
 from ralph.verify.stage_results import Results
 from ralph.verify.verification import Verification
 
