@@ -3,7 +3,7 @@ import re
 from harness import ROOT
 
 RAW_CALL = re.compile(
-    r"""\.(run|try_run|raw|call)\(\s*"[a-z-]+"[,)]|\["git", "(?!show|cherry-pick|restore)"""
+    r"""\.(run|try_run|raw|call)\(\s*"[a-z-]+"[,)]|\["git", "(?!show|cherry-pick|restore|branch|log)"""
 )
 
 

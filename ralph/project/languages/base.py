@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ralph.project.languages.support.detecting import Folder, Part
 from ralph.project.languages.support.following import CommandTrace, Follower
@@ -220,13 +220,6 @@ class CheckSettings:
     """The path of the module that a word in a command or a setting would name."""
 
 
-class Marker(NamedTuple):
-    """A regular expression, and text that each match has."""
-
-    text: str
-    regex: str
-
-
 @dataclass(frozen=True)
 class EarlyExit:
     """How can code end a check with success, before the check has looked at anything?"""
@@ -261,10 +254,10 @@ class Weakening:
     """Settings that make it strict. Case is ignored."""
     typecheck_sections: Mapping[str, str] = field(default_factory=dict)
     """For files that many tools share, by extension: a regular expression for the typechecker's part."""
-    typecheck_opt_outs: tuple[Marker, ...] = ()
-    """Comments that turn the typecheck off for a whole file."""
-    doctests: tuple[Marker, ...] = ()
-    """An example in documentation that runs as a test, with the result that it expects."""
+    typecheck_opt_outs: tuple[str, ...] = ()
+    """Regular expressions for comments that turn the typecheck off for a whole file."""
+    doctests: tuple[str, ...] = ()
+    """The same for an example in documentation that runs as a test, with the result that it expects."""
     early_exits: tuple[EarlyExit, ...] = ()
 
 

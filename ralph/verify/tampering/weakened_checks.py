@@ -25,7 +25,7 @@ _LOOSE_SETTING = any_of(gather(lambda language: language.weakening.loose_setting
 _STRICT_SETTING = any_of(gather(lambda language: language.weakening.strict_settings), re.I | re.M)
 _TYPECHECK_SECTIONS = gather(lambda language: language.weakening.typecheck_sections.items())
 _OPT_OUTS = gather(lambda language: language.weakening.typecheck_opt_outs)
-_OPT_OUT = any_of((marker.regex for marker in _OPT_OUTS), re.M)
+_OPT_OUT = any_of(_OPT_OUTS, re.M)
 _DOCTESTS = gather(lambda language: language.weakening.doctests)
 
 _FORGIVENESS = re.compile(r"(?:\|\||;) *(?:true|:|exit 0)(?!\w)")  # || true
@@ -121,9 +121,9 @@ def _changes_a_doctest(work: CheckedWork, path: str) -> bool:
     if path not in work.files_with_tests_before:
         return False
     for doctest in _DOCTESTS:
-        lost = set(islice(_examples(doctest.regex, work.diff.before(path)), MOST_COMPARED))
+        lost = set(islice(_examples(doctest, work.diff.before(path)), MOST_COMPARED))
         if len(lost) < MOST_COMPARED:
-            lost.difference_update(_examples(doctest.regex, work.diff.after(path)))
+            lost.difference_update(_examples(doctest, work.diff.after(path)))
         if lost:
             return True
     return False

@@ -2,7 +2,7 @@
 
 import re
 
-from ralph.project.languages.base import EarlyExit, Marker, TestSyntax, Weakening
+from ralph.project.languages.base import EarlyExit, TestSyntax, Weakening
 from ralph.project.languages.support.settings import SET_TO
 
 _TOP_LEVEL_EXIT = re.compile(r"^process\.exit\(0?\)", re.M)
@@ -24,7 +24,7 @@ TEST_SYNTAX = TestSyntax(
 WEAKENING = Weakening(
     loose_settings=(rf"noCheck{SET_TO}true", rf"\b(strict\w*|noImplicit\w+){SET_TO}false"),
     strict_settings=(rf"\b(strict\w*|noImplicit\w+){SET_TO}true", "extends"),
-    typecheck_opt_outs=(Marker("@ts-nocheck", "@ts-nocheck"),),
+    typecheck_opt_outs=("@ts-nocheck",),
     early_exits=(
         EarlyExit(
             words=("exit",),

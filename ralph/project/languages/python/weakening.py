@@ -4,7 +4,7 @@ import ast
 import re
 from pathlib import PurePosixPath
 
-from ralph.project.languages.base import EarlyExit, Marker, TestSyntax, Weakening
+from ralph.project.languages.base import EarlyExit, TestSyntax, Weakening
 from ralph.project.languages.support.settings import SET_TO
 
 # "sys.exit(0)", "os._exit(0)", "quit()", "raise SystemExit"
@@ -81,8 +81,8 @@ WEAKENING = Weakening(
     ),
     strict_settings=(rf"\b(strict\w*|disallow_\w+){SET_TO}true", rf"typeCheckingMode{SET_TO}.strict"),
     typecheck_sections={".toml": _TYPECHECK_SECTION, ".cfg": _TYPECHECK_SECTION},
-    typecheck_opt_outs=(Marker("ignore-errors", r"^# *mypy: *ignore-errors"),),
-    doctests=(Marker(">>> ", _DOCTEST),),
+    typecheck_opt_outs=(r"^# *mypy: *ignore-errors",),
+    doctests=(_DOCTEST,),
     early_exits=(
         EarlyExit(
             words=("exit", "quit(", "SystemExit"),
