@@ -14,6 +14,7 @@ Kind = Literal[
     "timeout",
     "crash",
     "hidden-work",  # the commit would lack some of the work
+    "tolerated",  # a check fails, but only as it did before
     "no-review",  # a review was needed, and there is none that counts
     "unverifiable",  # no check, step or reviewer could say anything of the story
     "until",  # a loop's --until

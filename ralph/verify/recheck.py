@@ -23,7 +23,7 @@ def recheck_project(runner: CheckRunner, name: str, check: Check, known: list[st
         return rules.why_not_tolerated(verdict, result)
     if is_known and not result.timed_out:
         return verdict.model_copy(
-            update={"ok": True, "summary": f"no new failures; still, {verdict.summary}"}
+            update={"ok": True, "kind": "tolerated", "summary": f"no new failures; still, {verdict.summary}"}
         )
     if earlier and not rules.fault(earlier):
         summary = f"flaky: it passed on the same code, and now: {verdict.summary}"

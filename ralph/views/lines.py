@@ -170,6 +170,8 @@ def _verdict_text(verdict: Verdict) -> str:
     took = ""
     if verdict.seconds is not None:
         took = f" in {duration(verdict.seconds)}"
+    if verdict.kind == "tolerated":
+        return f"{name} ran{took}: {verdict.summary}"
     if verdict.ok:
         return f"{name} passed{took}"
     if not verdict.summary:

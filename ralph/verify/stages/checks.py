@@ -67,7 +67,7 @@ def _run_check(verification: Verification, name: str) -> Results:
     if may_be_tolerated and not is_own and rules.only_known_failures(result, before):
         results += Results(known_failures={name: rules.failures(result)})
         summary = f"no new failures; as on the base, {verdict.summary}"
-        verdict = verdict.model_copy(update={"ok": True, "summary": summary})
+        verdict = verdict.model_copy(update={"ok": True, "kind": "tolerated", "summary": summary})
     elif may_be_tolerated and not is_own and rules.shows_no_new_failure(result, before):
         verdict = rules.why_not_tolerated(verdict, result)
     return results + verification.report(verdict)
