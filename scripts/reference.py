@@ -64,6 +64,7 @@ KINDS = {
     "timeout": "The agent ran out of time, or printed nothing for too long.",
     "crash": "The agent's process failed.",
     "hidden-work": "The commit would lack some of the work.",
+    "tolerated": "A check fails, but only as it did before, and so counts as `ok`",
     "no-review": "A review was needed, and there is none that counts.",
     "unverifiable": "No check, browser step or reviewer could say anything of the story.",
     "until": "The result of the `--until` command of `ralph loop`.",
