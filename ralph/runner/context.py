@@ -2,10 +2,10 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 from ralph.model.budget import Budget
 from ralph.model.config import Config
@@ -30,6 +30,7 @@ from ralph.verify.check_runner import CheckRunner
 from ralph.verify.environment import Environment, Environments
 
 Answer = Literal["accept", "reject", "skip", "quit"]
+T = TypeVar("T")
 _MOST_DISTURBANCES = 5
 
 
@@ -94,6 +95,13 @@ class Run:
         self.home.results.clear()
         self.branch.follow()
         self.branch.check_out()
+
+    def undisturbed(self, action: Callable[[], T]) -> T:
+        while True:
+            try:
+                return action()
+            except Disturbed as disturbed:
+                self.start_over(disturbed)
 
     def checks(self, logs: Path) -> CheckRunner:
         """For the home workspace."""

@@ -122,11 +122,12 @@ def enter(run: Run, goal: Goal) -> None:
     # Up to the commit, a crash leaves a state that the next run can start from as it is.
     checkpoint.remove(project.state_dir)
     with _on_the_branch(run):
-        message_trial.try_messages(run, goal)  # here, since a hook may read the branch's name
+        # Here, since a hook may read the branch's name.
+        run.undisturbed(lambda: message_trial.try_messages(run, goal))
     goal.begin()
     own_files = [project.root / name for name in run.spec.own.all if not name.endswith("/")]
     run.branch.trust([*own_files, run.spec.file])
-    run.branch.chore("add the plan and settings for ralph", {})
+    run.undisturbed(lambda: run.branch.chore("add the plan and settings for ralph", {}))
 
 
 @contextlib.contextmanager

@@ -118,10 +118,7 @@ def _run_started(event: ev.RunStarted, state: RunState) -> list[Line]:
 
 def _agent_finished(event: ev.AgentFinished) -> list[Line]:
     facts = ", ".join([duration(event.seconds), *wording.spending(event.usage)])
-    lines = [Line("quiet", f"{event.agent} ({event.role}) ended: {facts}", lasting=False)]
-    for command in event.denied[:_MOST_WARNINGS]:
-        lines.append(Line("warn", f"the agent was denied: {one_line(command)}"))
-    return lines
+    return [Line("quiet", f"{event.agent} ({event.role}) ended: {facts}", lasting=False)]
 
 
 def _landed(event: ev.StoryLanded, record: StoryRecord | None) -> list[Line]:

@@ -198,8 +198,7 @@ def test_ctrl_c_is_no_bug(project):
     assert "US-001" in watcher.stdout.readline()
 
     watcher.send_signal(signal.SIGINT)
-    run.send_signal(signal.SIGINT)
-
     assert project.finish(watcher, expect=130).err == ""
+    run.send_signal(signal.SIGINT)
     assert project.finish(run, expect=130).err == ""
     assert logs(project) == []
