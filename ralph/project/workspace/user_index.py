@@ -27,12 +27,13 @@ class UserIndex:
         while self._lock.exists() and time.monotonic() < deadline:
             time.sleep(0.02)
 
-    def sync(self) -> None:
+    def sync(self, source: Path | None = None) -> None:
+        """`source` is another index to copy, in place of ralph's."""
         if variables.is_callers_index(self._lock):  # ralph runs in a hook of `git commit -a`
             return
         self.wait_until_free()
         try:
-            shutil.copy2(self._source, self._lock)
+            shutil.copy2(source or self._source, self._lock)
             self._lock.replace(self._path)
         finally:
             self._lock.unlink(missing_ok=True)
