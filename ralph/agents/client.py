@@ -92,14 +92,24 @@ class Agents:
         self._emit(StageStarted(story=request.story, stage="agent", name=request.role))
         began = time.monotonic()
         time_left = self._budget.seconds_left()
+        timeout = min(agent.timeout, max(time_left, 0.001))
         try:
-            response = call.run(self.shell, min(agent.timeout, max(time_left, 0.001)))
+            response = call.run(self.shell, timeout, hand_over=agent.label not in self._outages.too_old)
         finally:
             self._record(call, time.monotonic() - began)
+        if flag := call.refused_hand_over:
+            self._note_too_old(agent, request, flag)
+            return self._call(agent, request)
         if response.trouble == "timeout" and time_left < agent.timeout:
             message = f"The time limit ran out while {agent.label} worked. Run again to go on."
             raise Halt(Ending("time", message))
         return response, call.stream.fault
+
+    def _note_too_old(self, agent: AgentSettings, request: Request, flag: str) -> None:
+        if agent.label not in self._outages.too_old:
+            self._outages.too_old.add(agent.label)
+            risk = "so it gets its prompts on stdin, and may rewrite parts of them"
+            self._warn(request, f"This {agent.label} is too old for {flag}, {risk}. Update it.")
 
     def _record(self, call: Call, seconds: float) -> None:
         """Count what the call spent, and tell the views that it has ended."""
@@ -198,6 +208,8 @@ def _complaint(agent: AgentSettings, fault: AgentFault) -> str:
     what, fix = "would not start", "Check its settings in ralph.toml with `ralph run --dry-run`"
     if fault.kind == "login" and preset:
         what, fix = "could not log in", preset.login
+    elif fault.kind == "refusal" and preset:
+        fix += f", or update it with `{preset.install}`"
     elif fault.kind == "credit":
         what, fix = "is out of credit", "Add credit or choose another agent"
     elif fault.kind == "cap":

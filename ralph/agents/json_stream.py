@@ -113,6 +113,12 @@ class JsonStream(Stream):
 
 
 def _fault_in_plain_text(done: Finished) -> AgentFault:
-    """The error of a CLI that failed without an event to say why."""
-    lines = [line for line in done.output[-8000:].split("\n") if not line.startswith("{")]
+    """The error of a CLI that failed without an event to say why.
+
+    That is in its last words, unless it refused a flag: its whole help may follow that.
+    """
+    lines = [line for line in done.output[-30_000:].split("\n") if not line.startswith("{")]
+    for fault in map(classify, lines):
+        if fault.kind == "refusal":
+            return fault
     return classify(last_words("\n".join(lines)) or f"exit code {done.code}")

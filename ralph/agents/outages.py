@@ -9,6 +9,8 @@ class Outages:
     def __init__(self) -> None:
         self._ends: dict[str, float] = {}
         self._dropped: set[str] = set()
+        self.too_old: set[str] = set()
+        """The labels of the CLIs that do not know the flag of their preset's `hand_over`."""
 
     def record(self, agent: AgentSettings, until: float) -> None:
         self._ends[identity(agent)] = until

@@ -26,7 +26,10 @@ class Preset:
     last_flags: str = ""
     """Given after all others, even after the user's `args`."""
     hand_over: Callable[[str, Path], tuple[list[str], str]] = lambda prompt, _: ([], prompt)
-    """From the prompt and a scratch folder to the last arguments and the stdin that deliver it unchanged."""
+    """From the prompt and a scratch folder to the last arguments and the stdin that deliver it unchanged.
+
+    A version that refuses a flag among them is started again, with the prompt on stdin.
+    """
     model: str = "--model {}"
     """Chooses the model."""
 

@@ -37,6 +37,7 @@ class Call:
         self.stream = parser(self._show, request.session or "")
         self._outgrown: AgentFault | None = None
         """Set once its context is larger than `limits.context_tokens`."""
+        self._hand_over_flags: list[str] = []
         self._this_second = 0
         self._shown_this_second = 0
 
@@ -44,10 +45,19 @@ class Call:
     def usage(self) -> Usage:
         return self.stream.usage(self.agent.prices)
 
-    def run(self, shell: Shell, timeout: float) -> Response:
+    @property
+    def refused_hand_over(self) -> str | None:
+        """The flag that was to deliver the prompt, if this version of the CLI does not know it."""
+        fault = self.stream.fault
+        if not fault or fault.kind != "refusal":
+            return None
+        return next((flag for flag in self._hand_over_flags if flag.lstrip("-") in fault.message), None)
+
+    def run(self, shell: Shell, timeout: float, *, hand_over: bool = True) -> Response:
+        """Without `hand_over`, the prompt goes to stdin whatever the preset prefers."""
         with tempfile.TemporaryDirectory(prefix="ralph-agent-", ignore_cleanup_errors=True) as scratch:
             prompt, readable = self._with_files(shell.secrets.mask(self.request.prompt), Path(scratch))
-            done = self._start(shell, as_prose(prompt), timeout, readable, Path(scratch))
+            done = self._start(shell, as_prose(prompt), timeout, readable, Path(scratch), hand_over)
         without_log = self.stream.without_log
         done = replace(done, output=without_log(done.output), stderr=without_log(done.stderr))
         self.stream.close(done, prompt)
@@ -90,7 +100,7 @@ class Call:
         return prompt, scratch
 
     def _start(
-        self, shell: Shell, prompt: str, timeout: float, readable: Path | None, scratch: Path
+        self, shell: Shell, prompt: str, timeout: float, readable: Path | None, scratch: Path, hand_over: bool
     ) -> Finished:
         usage_file = scratch / "usage.json"
         argv = launch.arguments(
@@ -101,8 +111,9 @@ class Call:
             usage_file=usage_file,
             readable=readable,
         )
-        if self._preset:
+        if self._preset and hand_over:
             last_arguments, prompt = self._preset.hand_over(prompt, scratch)
+            self._hand_over_flags = [word for word in last_arguments if word.startswith("--")]
             argv += last_arguments
         try:
             return shell.with_env(launch.variables(self.agent, self.request)).run(
