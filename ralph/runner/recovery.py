@@ -174,8 +174,11 @@ class _Recovery:
                 self._park_work(workspace)
                 workspace.save_hidden_files()
 
-    def _park_work(self, workspace: Workspace) -> None:
-        """Park the work of the story that had claimed the workspace, for this run to take up."""
+    def _park_work(self, workspace: Workspace) -> list[str]:
+        """Park the work of the story that had claimed the workspace, for this run to take up.
+
+        Returns the paths of that work.
+        """
         workspace.files.ignored.count_only_as_the_users(self.crashed.ignored_before)
         workspace.files.snapshot()
         claim = workspace.claim.read_leftover()
@@ -187,11 +190,11 @@ class _Recovery:
         # What the agent committed is on the branch already, or has been undone there.
         base = self.found_tip if workspace.head.branch else None
         parked = parking.park_claimed(workspace, self.crashed.feature, base, is_work)
-        if claim and parked:
-            story = f"step {claim.story}" if self.crashed.prompt_file else claim.story
-            self.emit(
-                Notice(message=f"The unfinished work on {story} is parked at {parked.ref}", ref=parked.ref)
-            )
+        if not (claim and parked):
+            return []
+        story = f"step {claim.story}" if self.crashed.prompt_file else claim.story
+        self.emit(Notice(message=f"The unfinished work on {story} is parked at {parked.ref}", ref=parked.ref))
+        return self.git.changed_paths(f"{parked.commit}^", parked.commit)
 
     def _restore_checkout(self) -> None:
         root, own, prompt_file = self.project.root, self.crashed.own, self.crashed.prompt_file
@@ -204,13 +207,13 @@ class _Recovery:
         workspace.head.expect(self.tip, self.crashed.branch)
         if prompt_file and (root / prompt_file).exists():
             workspace.files.leave_to_user(prompt_file)
-        self._park_work(workspace)
+        work = self._park_work(workspace)
         workspace.claim.set(None)
 
         # What a person has done to the PRD or the settings since the crash is meant for this run.
         edited = [name for name in self.git.changed_paths(self.tree, workspace.tree) if name in own]
         persons = {name: files.read(root / name) for name in edited if self._by_a_person(root / name)}
-        workspace.restore(self.tree, _FOUND, expected=persons)
+        workspace.restore(self.tree, _FOUND, expected={*persons, *work})
         workspace.head.put_back()
         workspace.check_out(self.tree, _FOUND, hidden=False)
         workspace.user_index.sync()

@@ -127,7 +127,8 @@ def _clean_up(run: Run, ending: Ending) -> Ending:
         checkpoint.remove(run.project.state_dir)
         return ending
     except Halt as halt:
-        ending = ending if ending.reason == halt.ending.reason else halt.ending
+        if ending.reason != halt.ending.reason or _still_claimed(run):  # it says what kept git waiting
+            ending = halt.ending
     except (RalphError, OSError) as error:
         ending = ending_for(error, run.project)
     checkpoint.leave_behind(run.project.state_dir)

@@ -19,6 +19,7 @@ from ralph.runner.context import Run
 from ralph.runner.loop import STOPPED
 from ralph.runner.options import Options
 from ralph.system.cancel import Cancel
+from ralph.system.git import GitStuck
 from ralph.system.journal import Recorder
 from ralph.system.signals import Unheard
 
@@ -155,6 +156,8 @@ def _time_limit(project: Project, options: Options) -> float:
 
 def ending_for(error: Exception, project: Project | None = None) -> Ending:
     """For an error of the system or of git in the middle of a run."""
+    if isinstance(error, GitStuck):  # it says what to mend
+        return Ending("error", f"{error} Then run again to go on.")
     places = [project.git.common_dir, project.root] if project else []
     message = full_disk.explain(error, places) or full_disk.suspect(error, places)
     return Ending("error", message or f"{str(error).rstrip('.')}. Mend that, then run again to go on.")

@@ -89,7 +89,8 @@ class Verification:
     def _with_context(self, verdict: Verdict) -> Verdict:
         if not verdict.ok and self.hidden and verdict.stage in ("check", "browser"):
             hint = f"Ignored files are not committed, so this ran without {listed(list(self.hidden))}."
-            verdict = verdict.model_copy(update={"detail": f"{hint}\n{verdict.detail}"})
+            detail = verdict.detail.removeprefix(f"{hint}\n")  # a failure that stands is reported again
+            verdict = verdict.model_copy(update={"detail": f"{hint}\n{detail}"})
         log = log_path(self.logs, verdict.name)
         if log.exists():
             verdict = verdict.model_copy(update={"files": [*verdict.files, log.name]})
