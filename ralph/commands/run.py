@@ -10,9 +10,12 @@ from typing import Literal
 
 from ralph.commands import dry_run
 from ralph.commands.report import leave_report
+from ralph.model.ending import Halt
+from ralph.model.errors import RalphError
 from ralph.model.state import RunState
 from ralph.model.story import Task
 from ralph.model.verdict import Verdict
+from ralph.project import status
 from ralph.project.locations import Project
 from ralph.runner.context import Answer
 from ralph.runner.options import Options
@@ -52,8 +55,16 @@ def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
             ending = execute(project, options, state, [view], cancel, person)
         report = leave_report(project)
         if not json:
+            _add_stories_passed_elsewhere(project, state)
             print_summary(state, report)
     return ending.exit_code
+
+
+def _add_stories_passed_elsewhere(project: Project, state: RunState) -> None:
+    """So that the summary gives their evidence. If git fails now, the run's result stands."""
+    if state.started and not state.is_loop:
+        with contextlib.suppress(RalphError, OSError, Halt):
+            status.find_missing_commits(project.git, state, f"refs/heads/{state.started.branch}")
 
 
 def _has_to_end(state: RunState) -> bool:

@@ -81,3 +81,8 @@ def test_a_local_branch_that_lacks_the_remotes_stories_is_pointed_out(repo):
     warning = "origin/ralph/feature has stories that your ralph/feature lacks: US-001"
     assert warning in repo.ralph("run", "--dry-run", expect=0).text
     assert warning in repo.ralph("run", "1", expect=1).text
+
+
+def test_the_summary_gives_the_evidence_of_what_passed_on_the_remote(repo):
+    clone_after_one_story(repo)
+    assert "not verified by ralph" not in repo.ralph("run", expect=0).text

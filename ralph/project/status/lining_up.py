@@ -40,7 +40,7 @@ def load(project: Project) -> Overview:
     else:
         overview = _of_finished_run(project, state, state.started)
     _forget_cleaned_work(git, overview.state)
-    _find_missing_commits(git, overview.state)
+    find_missing_commits(git, overview.state)
     return replace(
         overview,
         home=project.journal.home,
@@ -77,7 +77,7 @@ def _without_a_run(project: Project, prd: Prd) -> Overview:
     """A clone has no journal, but the feature's branch says what has passed."""
     prd, revision = feature_branch.with_work_on_the_branch(project, prd)
     overview = _lined_up(RunState(), prd)
-    _find_missing_commits(project.git, overview.state, revision)
+    find_missing_commits(project.git, overview.state, revision)
     return overview
 
 
@@ -179,7 +179,7 @@ def _forget_cleaned_work(git: Git, state: RunState) -> None:
             record.parked = None
 
 
-def _find_missing_commits(git: Git, state: RunState, revision: str = "HEAD") -> None:
+def find_missing_commits(git: Git, state: RunState, revision: str = "HEAD") -> None:
     """A fresh clone has no journal, but each story's commit names the story and its evidence."""
     missing = {}
     for id, record in state.stories.items():
