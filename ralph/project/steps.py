@@ -88,6 +88,8 @@ class _StepTracer(_FolderTracer):
         self._next_shell_stops = False
         self._functions: dict[str, _Effect] = {}
         self._commands = 0
+        self._script = ""
+        self._loops = 0
 
     def count(self, commands: int) -> None:
         self._commands += commands
@@ -115,6 +117,7 @@ class _StepTracer(_FolderTracer):
             return
         if _SHELL.fullmatch(program):
             self._next_shell_stops = any(_STOP_AT_ERRORS.fullmatch(word) for word in words[1:])
+        self._script = ""
         with self.collecting() as within:
             super().follow_command(words, cwd)
         self._next_shell_stops = False
@@ -123,7 +126,11 @@ class _StepTracer(_FolderTracer):
         elif program in _JUDGE_NOTHING or words[:2] == ["command", "-v"]:
             self._found.append(None)
         else:
-            self._found.append(Step(tuple(words)))
+            self._found.append(Step(tuple(words), self._script, is_repeated=self._loops > 0))
+
+    def follow_script(self, name: str, cwd: str, *, is_shell: bool = False) -> None:
+        super().follow_script(name, cwd, is_shell=is_shell)
+        self._script = self.text(join(cwd, name)) or ""
 
     def follow_shell(self, text: str, cwd: str) -> None:
         if (text, cwd) in self._seen or self._depth > _DEEPEST_SCRIPT:
@@ -170,7 +177,9 @@ class _StepTracer(_FolderTracer):
             inner = _Shell(shell.cwd, shell.stops_at_errors, shell.reads_codes)
             effect = self._lines(block.branches[0], inner)
             return _Effect(effect.steps, fails=effect.steps is not None)
+        self._loops += block.kind == "loop"
         branches = [self._lines(lines, shell) for lines in block.branches]
+        self._loops -= block.kind == "loop"
         exits, fails = any(each.exits for each in branches), any(each.fails for each in branches)
         steps = grouped("all", _without_alternatives([each.steps for each in branches]))
         if block.kind == "function":

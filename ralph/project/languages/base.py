@@ -56,6 +56,8 @@ class Interpreter:
     """Extensions of the scripts that a wrapper hands to it unasked, as `uv run check.py` does."""
     follow_module: Follower | None = None
     """Follows `-m MODULE`, with the module as the call's program."""
+    went_on: Callable[[str, str], bool | None] | None = None
+    """Given a script's text and its output: had it nothing left to check? None if that is not clear."""
 
 
 @dataclass(frozen=True)

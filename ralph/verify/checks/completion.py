@@ -20,6 +20,7 @@ from ralph.system.process import Finished
 from ralph.verify.checks import diagnostics
 
 _TOOLS = gather(lambda language: language.tools)
+_INTERPRETERS = gather(lambda language: language.commands.interpreters)
 _CONDITIONS = {"test", "[", "[["}
 _SEARCHES = {"grep", "egrep", "rg"}
 _UTILITIES = {*_CONDITIONS, *_SEARCHES, "git", "find", "ls", "diff", "cmp", "head", "tail"}
@@ -57,6 +58,8 @@ class Completion:
     """What failed was a judge of the code, and not a step that prepares or guards the next."""
     has_several_tasks: bool = False
     has_more_than_tests: bool = False
+    is_home_made: bool = False
+    """The project's own scripts say what failed, in words of their own."""
 
 
 class _Unfinished(Exception):
@@ -85,11 +88,28 @@ def completion(failed: Steps | None, earlier: Steps | None, run: Observed, *, vo
     has_runner = _has_task_runner(failed)
     has_searched = any(step.program in _SEARCHES for step in suspects)
     only_tests = all((tool := tool_of(step)) and tool.runs_tests for step in judges)
+    may_be_guards = all(step in reading.known_by_their_text for step in judges)
     return Completion(
-        has_findings=bool(judges or (has_searched and run.done.stdout.strip())),
+        has_findings=not may_be_guards or (has_searched and bool(run.done.stdout.strip())),
+        is_home_made=all(_script_went_on(step, run) for step in judges),
         has_several_tasks=has_runner or len(suspects) > 1,
         has_more_than_tests=has_runner or (len(judges) > 1 and not only_tests),
     )
+
+
+def _script_went_on(step: Step, run: Observed) -> bool | None:
+    """What the text of the project's own script shows, if it shows anything."""
+    if not step.script or tool_of(step):
+        return None
+    shebang = step.script.partition("\n")[0] if step.script.startswith("#!") else ""
+    programs = [step.program, *re.split(r"[/\s]", shebang)]
+    for interpreter in _INTERPRETERS:
+        is_its_own = step.program.endswith(interpreter.wrapped_scripts) or any(
+            re.fullmatch(interpreter.program, program) for program in programs
+        )
+        if interpreter.went_on and is_its_own:
+            return interpreter.went_on(step.script, run.output)
+    return None
 
 
 def _has_task_runner(steps: Steps | None) -> bool:
@@ -102,6 +122,8 @@ class _Reading:
         self._ended = Counter(run.ended)
         self._expected = Counter(_name(step) for step in steps)
         self._tests = [test for report in run.reports for test in report]
+        self.known_by_their_text: list[Step] = []
+        """Scripts whose output gave no sign that they judge the code."""
 
     def suspects(self, steps: Steps | None) -> list[Step]:
         """The steps that may have failed, provided that none of them kept another from running."""
@@ -155,6 +177,13 @@ class _Reading:
                     )
             elif not self._went_on(step, is_alone=len(suspects) == 1):
                 raise _Unfinished(f"nothing shows that {_quoted(step)} goes on after a failure. {_VOUCH}")
+        checks_several_things = len(suspects) > 1 or any(step.is_repeated for step in suspects)
+        if checks_several_things or self.known_by_their_text:
+            self._check_it_says_what_failed()
+
+    def _check_it_says_what_failed(self) -> None:
+        if not (self._run.has_failed_tests or diagnostics.names_a_fault(self._run.output)):
+            raise _Unfinished("it does not say what failed. Let it print a line for each failure")
 
     def _went_on(self, step: Step, *, is_alone: bool) -> bool:
         run, tool = self._run, tool_of(step)
@@ -170,9 +199,18 @@ class _Reading:
             return ran[-1:] == ["passed"] or len(ran) - ran.count("passed") > 1
         if tool or (self._tests and not _is_a_runner(step)):  # what started the runner may have more to run
             return False
-        if self._tests or diagnostics.is_a_linters_report(run.output):
+        if self._tests:
             return True
-        return is_alone and any(map(diagnostics.went_past_its_faults, (run.done.stdout, run.done.stderr)))
+        by_its_text = _script_went_on(step, run)
+        if by_its_text is False:
+            return False
+        if diagnostics.is_a_linters_report(run.output):
+            return True
+        if is_alone and any(map(diagnostics.went_past_its_faults, (run.done.stdout, run.done.stderr))):
+            return True
+        if by_its_text:
+            self.known_by_their_text.append(step)
+        return bool(by_its_text)
 
     def _has_ended(self, step: Step) -> bool:
         """Runs of one program cannot be told apart, so all that the command has must have ended."""

@@ -92,6 +92,25 @@ _ALARM = re.compile(r"error|fail|assert|expect|exception|traceback|panic|fatal|n
 _ASSERTION_DETAIL = any_of(
     ["E  ", "> ", r"[-+] (Expected|Received)", r"(Expected|Received|expected|actual)\b.{0,20}:"]
 )
+# How home-made scripts speak.
+_GOOD_NEWS = any_of(
+    [
+        r"(?i:[\[( ]*(ok|pass|passed)\b|✅)",
+        r"(?i:.*(?<!not)[\s.:\[](ok|pass|passed|[✓✔√✅])\]?$)",
+        r"(?i:\W*(check|test|runn|scann|lint|validat|verify)ing \S+( ?\.\.\.)?$)",
+    ]
+)
+_BAD_NEWS = re.compile(
+    r"(?<![\w/.-])(errors?|fail(s|ed|ure)?|missing|lacks|no|not|wrong|bad|invalid|broken|(un)?expected|must"
+    r"|should|differs?|mismatch|duplicate|forbidden)(?![\w/-]|\.\w)|[✕✖✗❌]",
+    re.I,
+)
+_TALLY_WORD = re.compile(
+    r"(check|test|case|file|error|failure|problem|issue|violation|warning|result)s?|s|\d+"
+    r"|fail|failed|pass|passed|ok|skipped|found|checked|total|summary|some|all|of|out|in|with|and|see|above"
+    r"|lint|validation",
+    re.I,
+)
 _LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 _NUMBER = re.compile(r"\d+")
 
@@ -108,6 +127,31 @@ def diagnostics(output: str, root: Path) -> list[str]:
     """A line for each fault, duplicates kept. For output in no known form, all lines that may tell of one."""
     lines = _telling_lines(_without_root(output, root))
     return _normalized(list(_faults(lines)) or [line for line in lines if not _SUCCESS.match(line)])
+
+
+def of_a_script(output: str, root: Path) -> list[str]:
+    """The diagnostics of a home-made script, which may mix the usual forms with its own."""
+    lines = _script_lines(_without_root(output, root))
+    if not lines:
+        return diagnostics(output, root)
+    if faults := list(_faults(lines)):
+        lines = faults + [line for line in lines if _BAD_NEWS.search(line) and not _is_fault(line)]
+    return _normalized(lines)
+
+
+def names_a_fault(output: str) -> bool:
+    """Whether it says more than that something has failed, or how many things have."""
+    return bool(_script_lines(output))
+
+
+def _script_lines(output: str) -> list[str]:
+    """Without those that tell of success or progress, or only sum up."""
+    return [
+        line
+        for line in _telling_lines(output)
+        if not all(map(_TALLY_WORD.fullmatch, re.findall(r"\w+", line)))
+        and (_is_fault(line) or not (_SUCCESS.match(line) or _GOOD_NEWS.match(line)))
+    ]
 
 
 def failed_tasks(output: str, root: Path) -> list[str]:

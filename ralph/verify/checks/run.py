@@ -179,7 +179,8 @@ def _result(stretches: list[_Stretch], root: Path) -> CheckResult:
 def _faults(stretch: _Stretch, root: Path) -> tuple[list[str], list[str]]:
     """Its diagnostics, and those of them for which its failed tests do not account."""
     output, found = stretch.run.output, stretch.completion
-    faults = diagnostics.diagnostics(output, root)
+    read = diagnostics.of_a_script if found.is_home_made else diagnostics.diagnostics
+    faults = read(output, root)
     tasks = diagnostics.failed_tasks(output, root) if found.has_several_tasks or not faults else []
     if not stretch.run.has_failed_tests:
         return faults + tasks, faults + tasks

@@ -1,6 +1,7 @@
 """Knows Python's programs, and follows `python -m`."""
 
 from ralph.project.languages.base import Commands, Interpreter
+from ralph.project.languages.python import stopping
 from ralph.project.languages.support.following import Invocation, Tracer, join
 
 _TOOLS = {"pytest", "unittest", "mypy", "pyright", "ruff", "pip", "coverage", "flask", "uvicorn"}
@@ -15,7 +16,7 @@ def _follow_module(tracer: Tracer, call: Invocation) -> None:
     for name in (f"{stem}.py", f"{stem}/__main__.py", f"src/{stem}.py", f"src/{stem}/__main__.py"):
         path = join(call.cwd, name)
         if tracer.text(path) is not None:
-            tracer.trace.executed.add(path)
+            tracer.follow_script(name, call.cwd)
             break
     tracer.note_configs(call.arguments, call.cwd)
 
@@ -28,6 +29,7 @@ COMMANDS = Commands(
             implied_endings=("/__main__.py",),
             wrapped_scripts=(".py",),
             follow_module=_follow_module,
+            went_on=stopping.went_on,
         ),
     ),
     installed_in=("{env,.env,venv,.venv}/",),

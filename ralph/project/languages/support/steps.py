@@ -18,6 +18,10 @@ class Step:
     """One program that could not be followed any further."""
 
     words: tuple[str, ...]
+    script: str = ""
+    """The text of the project's own script that it runs."""
+    is_repeated: bool = False
+    """It is in a loop."""
 
     @property
     def program(self) -> str:
