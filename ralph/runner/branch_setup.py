@@ -12,7 +12,7 @@ from ralph.project.workspace import worktrees
 from ralph.project.workspace.uncommitted import uncommitted
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import files
-from ralph.system.git import Git, branches, history
+from ralph.system.git import Git, branches, history, submodules
 
 
 def refuse_dirty(git: Git, own: RunnerFiles) -> None:
@@ -20,10 +20,16 @@ def refuse_dirty(git: Git, own: RunnerFiles) -> None:
         if (git.git_dir / name).exists():
             raise RalphError(f"A {command} is under way. Finish it, or run `git {command} --abort`.")
     if names := [path for path in uncommitted(git) if not own.is_committed_at_start(path)]:
-        raise RalphError(
+        message = (
             f"The working tree has uncommitted changes: {listed(names, 20)}. Commit or stash them "
             "(`git stash -u`), or leave them alone with --worktree."
         )
+        if set(names) & set(submodules.declared(git)):
+            message += (
+                " A submodule has a stash of its own. If it is only at another commit, as after a "
+                "`git switch`, run `git submodule update`."
+            )
+        raise RalphError(message)
 
 
 def take_from_remote(project: Project, branch: str, emit: Emit) -> None:

@@ -78,7 +78,8 @@ def test_a_persons_ignored_move_gets_into_no_commit(repo, upstream):
 
 def test_changes_that_git_status_shows_are_refused(repo):
     repo.write({"lib/lib.py": "mine\n"})
-    assert "uncommitted changes: lib" in repo.ralph("run", expect=2).text
+    text = repo.ralph("run", expect=2).text
+    assert "uncommitted changes: lib" in text and "git submodule update" in text
 
 
 @pytest.mark.parametrize(
