@@ -332,6 +332,12 @@ def test_the_detected_check_of_workspaces_goes_on_after_one_that_fails(repo, che
     assert_tells_old_from_new(repo, check, detected.checks["test"].run)
 
 
+def test_yarns_foreach_is_known_to_stop_whatever_its_options(repo, check):
+    repo.write({name: text for name, text in workspaces(manager="yarn@4.19.0").items() if "pnpm" not in name})
+    assert check("YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install").code == 0
+    assert "`yarn` stops at" in check("yarn workspaces foreach -A --exclude root run test").unfinished
+
+
 def test_a_story_that_mends_such_a_failure_lands(project):
     repo = project("python run.py", {"run.py": "import os\nassert os.path.exists('US-001.txt')"})
     assert passed(repo, DONE)["evidence"] == ["checked", "proven"]

@@ -81,6 +81,8 @@ def check(repo):
         ("chmod +x check.py && ./check.py", python(IN_MAIN)),
         ("make lint", python(COLLECTS) | {"Makefile": "lint:\n\tpython3 check.py\n"}),
         ("python check.py", python(WITH_A_HELPER)),
+        ("sh check.sh", shell('n=$((n+1)); grep -q good $f || { echo "test $n failed"; rc=1; }', "echo bye")),
+        ("sh check.sh", shell('grep -q good $f || { echo "$f should be ok"; rc=1; }', "echo bye")),
         (
             "sh check.sh",
             shell('grep -q good $f || { echo "$f is odd"; rc=1; }', 'echo "ERROR: check failed"'),

@@ -151,6 +151,8 @@ class Tool:
     """What it prints when it has left work undone."""
     stop_options: Regexes = ()
     """Options that make it stop at a failure without a word. A probe that reaches it takes them out."""
+    fails_on_warnings: Regexes | None = None
+    """If its warnings do not fail it: the options with which they do."""
     advice: str = "Take out the option that stops it"
     """For a person, when it has given up."""
     shim: str = ""

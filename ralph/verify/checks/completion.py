@@ -60,6 +60,8 @@ class Completion:
     has_more_than_tests: bool = False
     is_home_made: bool = False
     """The project's own scripts say what failed, in words of their own."""
+    allows_warnings: bool = False
+    """A linter's warnings have no part in the failure."""
 
 
 class _Unfinished(Exception):
@@ -92,9 +94,20 @@ def completion(failed: Steps | None, earlier: Steps | None, run: Observed, *, vo
     return Completion(
         has_findings=not may_be_guards or (has_searched and bool(run.done.stdout.strip())),
         is_home_made=all(_script_went_on(step, run) for step in judges),
+        allows_warnings=_allows_warnings(judges),
         has_several_tasks=has_runner or len(suspects) > 1,
         has_more_than_tests=has_runner or (len(judges) > 1 and not only_tests),
     )
+
+
+def _allows_warnings(judges: list[Step]) -> bool:
+    for step in judges:
+        tool = tool_of(step)
+        if tool and tool.runs_tests:
+            continue
+        if not tool or tool.fails_on_warnings is None or any_of(tool.fails_on_warnings).search(step.text):
+            return False
+    return bool(judges)
 
 
 def _script_went_on(step: Step, run: Observed) -> bool | None:

@@ -84,6 +84,7 @@ _SUCCESS = any_of([r"(ok|OK|PASS|PASSED|[✓✔√])([\s:]|$)", r".*\.\.\. ?ok$"
 _PLACE_BELOW = re.compile(r"--> (?P<place>\S+)")
 # Others give it once, above a group of faults: "3:5  error  x is not defined".
 _GROUPED_FAULT = re.compile(r"\d+:\d+\s+(?P<fault>(?:error|warning)\s.*)")
+_GROUPED_WARNING = re.compile(r"[^:]+: warning ")
 _FAULT_AT_A_PLACE = any_of([r"\S+\.\w+(:\d+[: ]|\(\d+,\d+\):)", _PLACE_BELOW.pattern, _GROUPED_FAULT.pattern])
 _FAILED_TASK = any_of(gather(lambda language: language.output.failed_tasks))
 _LABELS = gather(lambda language: language.output.labels)
@@ -95,8 +96,8 @@ _ASSERTION_DETAIL = any_of(
 # How home-made scripts speak.
 _GOOD_NEWS = any_of(
     [
-        r"(?i:[\[( ]*(ok|pass|passed)\b|✅)",
-        r"(?i:.*(?<!not)[\s.:\[](ok|pass|passed|[✓✔√✅])\]?$)",
+        r"(?i:[\[( ]*(ok|pass|passed)[])\s:]|✅)",
+        r"(?i:(\S+ |.*(: |\.\.\. ?| - |\[))(?<!not )(ok|pass|passed|[✓✔√✅])\]?$)",
         r"(?i:\W*(check|test|runn|scann|lint|validat|verify)ing \S+( ?\.\.\.)?$)",
     ]
 )
@@ -111,6 +112,7 @@ _TALLY_WORD = re.compile(
     r"|lint|validation",
     re.I,
 )
+_NUMBERED_CHECK = re.compile(r"\b(check|test|case|file) #?\d", re.I)
 _LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 _NUMBER = re.compile(r"\d+")
 
@@ -131,27 +133,35 @@ def diagnostics(output: str, root: Path) -> list[str]:
 
 def of_a_script(output: str, root: Path) -> list[str]:
     """The diagnostics of a home-made script, which may mix the usual forms with its own."""
-    lines = _script_lines(_without_root(output, root))
+    told = _script_lines(_without_root(output, root))
+    lines = [line for line in told if not _sums_up(line)]
     if not lines:
         return diagnostics(output, root)
     if faults := list(_faults(lines)):
         lines = faults + [line for line in lines if _BAD_NEWS.search(line) and not _is_fault(line)]
-    return _normalized(lines)
+    return _normalized(lines + [line for line in told if _sums_up(line) and not _NUMBER.search(line)])
+
+
+def without_warnings(faults: list[str]) -> list[str]:
+    return [fault for fault in faults if not _GROUPED_WARNING.match(fault)]
 
 
 def names_a_fault(output: str) -> bool:
     """Whether it says more than that something has failed, or how many things have."""
-    return bool(_script_lines(output))
+    return not all(map(_sums_up, _script_lines(output)))
 
 
 def _script_lines(output: str) -> list[str]:
-    """Without those that tell of success or progress, or only sum up."""
+    """Without those that tell of success or progress."""
     return [
         line
         for line in _telling_lines(output)
-        if not all(map(_TALLY_WORD.fullmatch, re.findall(r"\w+", line)))
-        and (_is_fault(line) or not (_SUCCESS.match(line) or _GOOD_NEWS.match(line)))
+        if _is_fault(line) or not (_SUCCESS.match(line) or _GOOD_NEWS.match(line))
     ]
+
+
+def _sums_up(line: str) -> bool:
+    return all(map(_TALLY_WORD.fullmatch, re.findall(r"\w+", line))) and not _NUMBERED_CHECK.search(line)
 
 
 def failed_tasks(output: str, root: Path) -> list[str]:

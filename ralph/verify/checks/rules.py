@@ -58,9 +58,10 @@ def fault(result: CheckResult, base: CheckResult | None = None, *, own: bool = F
     if result.timed_out:
         return f"timed out after {duration(result.seconds)}"
     if tests := failing(result):
-        return f"{count(len(tests), 'test')} failed: {named(tests, 3)}"
+        return f"{count(len(tests), 'test')} failed: {named(_new_first(tests, failing(base)), 3)}"
     if result.code and result.diagnostics:
-        return f"exit code {result.code}: {result.diagnostics[0][:160]}"
+        first = _new_first(result.diagnostics, base.diagnostics if base else [])[0]
+        return f"exit code {result.code}: {first[:160]}"
     if result.code:
         return f"exit code {result.code}"
     if tests_that(result, "passed"):
@@ -70,6 +71,11 @@ def fault(result: CheckResult, base: CheckResult | None = None, *, own: bool = F
     if own and (_has_report(result) or _has_report(base)):
         return "it exited 0 but ran no tests"
     return None
+
+
+def _new_first(found: list[str], known: list[str]) -> list[str]:
+    new = Counter(found) - Counter(known)
+    return sorted(found, key=lambda failure: failure not in new)
 
 
 def _has_report(result: CheckResult | None) -> bool:

@@ -181,8 +181,12 @@ def _faults(stretch: _Stretch, root: Path) -> tuple[list[str], list[str]]:
     output, found = stretch.run.output, stretch.completion
     read = diagnostics.of_a_script if found.is_home_made else diagnostics.diagnostics
     faults = read(output, root)
+    if found.allows_warnings:
+        faults = diagnostics.without_warnings(faults)
     tasks = diagnostics.failed_tasks(output, root) if found.has_several_tasks or not faults else []
     if not stretch.run.has_failed_tests:
         return faults + tasks, faults + tasks
     beside_tests = diagnostics.faults_beside_tests(output, root) if found.has_more_than_tests else []
+    if found.allows_warnings:
+        beside_tests = diagnostics.without_warnings(beside_tests)
     return faults + tasks, beside_tests + tasks

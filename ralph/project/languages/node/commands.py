@@ -24,6 +24,7 @@ from ralph.project.languages.support.steps import Order
 
 _ONE_WORKSPACE_OPTIONS = {"-w", "--workspace", "-F", "--filter"}
 _ALL_WORKSPACES_OPTIONS = {"-ws", "--workspaces", "-r", "--recursive"}
+_FOREACH_OPTIONS_WITH_VALUE = {"--include", "--exclude", "--from", "-j", "--jobs"}
 _RUN = {"run", "run-script"}
 _STARS = re.compile(r"\*+")
 
@@ -69,6 +70,8 @@ def _parse_script_call(call: Invocation) -> _ScriptCall | None:
     with_value = FOLDER_OPTIONS | _ONE_WORKSPACE_OPTIONS
     if manager == "pnpm":
         with_value.remove("-w")  # there it means the workspaces' root
+    if manager == "yarn" and "foreach" in arguments:
+        with_value |= _FOREACH_OPTIONS_WITH_VALUE
     own, passed_on = _split_at_dashes(arguments)
     options, words = pick_options(own, with_value)
     option_names = {name for name, _ in options}

@@ -136,9 +136,14 @@ function attachToNodeTest() {
   process.on("exit", (code) => save(code && !rows.some((row) => row[2] === "failed") ? [...rows, broken] : rows));
 }
 
+// A program that is installed globally is started through a link.
 function runner() {
-  const program = process.argv[1] || "";
   if (process.env.NODE_TEST_CONTEXT) return attachToNodeTest;
+  const program = process.argv[1] || "";
+  return runnerAt(program) || (fs.existsSync(program) && runnerAt(fs.realpathSync(program)));
+}
+
+function runnerAt(program) {
   if (/\/(\.bin\/vitest|vitest\/vitest\.mjs)$/.test(program)) return attachToVitest;
   if (/\/(\.bin\/jest|jest(-cli)?\/bin\/jest(\.js)?|react-scripts\/scripts\/test\.js)$/.test(program)) return attachToJest;
 }

@@ -35,6 +35,7 @@ TOOLS = (
         "eslint",
         ended=(r"^✖ \d+ problems? ",),
         gave_up=("^Oops! Something went wrong",),
+        fails_on_warnings=(" --max-warnings",),
         advice=_MEND,
     ),
     Tool("prettier", "prettier", ended=("Code style issues found", "^All matched files use")),
