@@ -18,6 +18,7 @@ from ralph.project.workspace.spelling import Spelling
 from ralph.project.workspace.submodules import Review, State, Submodules
 from ralph.system import files
 from ralph.system.git import GITLINK, Git, TreeEntry, conversions, submodules
+from ralph.system.git.command import split_fields
 
 
 class _Notes(Model):
@@ -136,12 +137,18 @@ class WorkingTree:
         """A person may edit this file at any time, so no snapshot takes it in."""
         self._user_editable.add(name)
 
-    def touch_changes(self, since: float) -> None:
-        """Touch the last snapshot's changes that kept an old time, or Make would not rebuild from them."""
-        for name in self.status.changed + self._new_files():
+    def snapshot_and_touch(self, since: float) -> None:
+        """Touch the files that were written with an old time, or Make and Cargo would not rebuild from them.
+
+        That includes one that is back from a backup: the latest build may be of what stood there meanwhile.
+        """
+        written = split_fields(self.git.run("diff-files", "--name-only", "-z", "--ignore-submodules"))
+        self.snapshot()
+        for name in {*written, *self.status.changed, *self._new_files()}:
             path = self.root / name
             with contextlib.suppress(OSError):
-                if path.lstat().st_mtime < since - 1 and files.changed_since(path, since):
+                stat = path.lstat()
+                if stat.st_ctime > since and stat.st_mtime < stat.st_ctime - 1:
                     os.utime(path, follow_symlinks=False)
 
     def before_agent(self) -> None:

@@ -45,8 +45,7 @@ def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Clean
     else:
         notes, patterns = _take_notes(job, watched)
         offences = _restore_own_files(workspace, watched)
-    workspace.files.snapshot()
-    workspace.files.touch_changes(watched.since)
+    workspace.files.snapshot_and_touch(watched.since)
     index_was_touched = workspace.user_index.was_touched
     if index_was_touched:
         offences += _follow_index(workspace)
