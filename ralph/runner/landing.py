@@ -13,6 +13,7 @@ from ralph.runner.context import Answer, Run
 from ralph.runner.story_attempts import StoryAttempts
 from ralph.system.git import history
 from ralph.verify.job import Job, Outcome
+from ralph.verify.stages.preparation import PRE_COMMIT_HOOK
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def verify_on_tip(
 
 
 def _as_failed_on_the_tip(verdict: Verdict, meanwhile: list[str]) -> Verdict:
-    if verdict.ok:
+    if verdict.ok or verdict.name == PRE_COMMIT_HOOK:  # which runs only here
         return verdict
     where = "in the main checkout"
     if meanwhile:

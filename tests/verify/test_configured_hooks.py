@@ -91,3 +91,11 @@ def test_ralphs_own_git_commands_set_off_no_configured_hook(repo):
     repo.script(DONE)
     repo.ralph("run", "--jobs", "2", env={"PATH": f"{folder}{os.pathsep}{repo.env['PATH']}"}, expect=0)
     assert not ran.exists() and not unguarded.exists()
+
+
+def test_a_hook_that_refuses_parallel_work_is_not_said_to_have_passed_before(repo):
+    set_hook(repo, "no.fixme", "pre-commit", "! git diff --cached | grep FIXME")
+    repo.script(f"{DONE}echo FIXME > notes.txt")
+    text = repo.ralph("run", "--jobs", "2", expect=3).text
+    assert "pre-commit hook: exit code 1" in text
+    assert "passed in its own workspace" not in text

@@ -12,6 +12,8 @@ from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.stages.rewrites import take_up_rewrites
 from ralph.verify.verification import Verification
 
+PRE_COMMIT_HOOK = "pre-commit hook"
+
 
 def set_up(verification: Verification) -> Results:
     """Install the dependencies that the work declares. A lockfile that this writes joins the work."""
@@ -32,14 +34,14 @@ def pre_commit_hook(verification: Verification) -> Results:
     hooks = verification.environment.hooks
     if not (hooks and hooks.has("pre-commit")):
         return Results()
-    verification.begin("check", "pre-commit hook")
-    done = _run_hook(verification, hooks, "pre-commit hook")
+    verification.begin("check", PRE_COMMIT_HOOK)
+    done = _run_hook(verification, hooks, PRE_COMMIT_HOOK)
     results = take_up_rewrites(verification)
     if results.rewritten:
         return results
     if done.ok:
         results += _hook_with_its_old_scripts(verification, hooks)
-    return results + verification.report(_verdict(verification, "pre-commit hook", "check", done))
+    return results + verification.report(_verdict(verification, PRE_COMMIT_HOOK, "check", done))
 
 
 def _hook_with_its_old_scripts(verification: Verification, hooks: Hooks) -> Results:
@@ -61,7 +63,7 @@ def _hook_with_its_old_scripts(verification: Verification, hooks: Hooks) -> Resu
 def _run_hook(verification: Verification, hooks: Hooks, name: str) -> Finished:
     shell, git = verification.environment.hook_shell, verification.workspace.git
     log = log_path(verification.logs, name)
-    return watched(verification.workspace, "pre-commit hook", lambda: hooks.pre_commit(shell, git, log))
+    return watched(verification.workspace, PRE_COMMIT_HOOK, lambda: hooks.pre_commit(shell, git, log))
 
 
 def _verdict(
