@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ralph.model.config import Config
-from ralph.model.ending import Halt
+from ralph.model.ending import RUN_AGAIN, Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.model.events import Event, Notice
 from ralph.project import file_kinds
@@ -112,14 +112,25 @@ class Branch:
         self._workspace.check_out(tree or self.tree, _STRAY)
 
     def follow(self) -> None:
-        """While no attempt runs here: put HEAD back on the branch, and build on a person's commits to it."""
+        """While no attempt runs here: put HEAD back on the branch, and build on a person's commits to it.
+
+        Raises Halt if they change the PRD: going on by the old one would undo that.
+        """
+        if self._spec.own.prd in self._follow():
+            why = f"A new commit on {self.name} changes {self._spec.own.prd}, which a run reads only once."
+            raise Halt(Ending("stopped", why, RUN_AGAIN))
+
+    def _follow(self) -> list[str]:
+        """Returns the paths that a person's commits have changed."""
         workspace, head, git = self._workspace, self._workspace.head, self._workspace.git
         head.look()
         if not head.has_moved:
-            return
-        found, tip = head.found_commit, head.branch_tip()
+            return []
+        found, tip, before = head.found_commit, head.branch_tip(), self.tree
         if tip and tip != head.commit and self._may_build_on(tip):
-            uncommitted = {path: new for path, _, new in git.changes(git.tree_of(head.commit), self.tree)}
+            old = git.tree_of(head.commit)
+            theirs = set(git.changed_paths(old, tip))
+            uncommitted = {path: new for path, _, new in git.changes(old, self.tree) if path not in theirs}
             self.tree = git.edited(git.tree_of(tip), uncommitted)
             head.expect(tip, head.branch)
             self._emit(
@@ -128,8 +139,11 @@ class Branch:
         if head.has_moved:
             return_head(workspace, folded=False)
         workspace.check_out(self.tree, _STRAY, safe=found)
+        changed = git.changed_paths(before, self.tree)
+        self.files.accept_as_found(self._project.root / name for name in changed)
         self._sync_index()
         self.checkpoint()
+        return changed
 
     def _may_build_on(self, tip: str) -> bool:
         """A person may add commits or rewrite them. But an agent may not, and no story may drop out."""
@@ -154,7 +168,7 @@ class Branch:
     def leave(self) -> None:
         """Leave the workspace clean, and the PRD as the runner wrote it even if git ignores it."""
         prd = self._spec.prd_path
-        self.follow()
+        self._follow()
         self.check_out()
         if self._workspace.head.branch == self.name:
             self._sync_index()

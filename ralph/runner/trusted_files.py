@@ -42,9 +42,14 @@ class TrustedFiles:
             self._workspace.files.ignored.count_as_the_users([name])
         self._contents[path] = data
 
-    def accept(self, path: Path, data: bytes) -> None:
+    def accept(self, path: Path, data: bytes | None) -> None:
         """This edit of the file was a person's to make."""
         self._contents[path] = data
+
+    def accept_as_found(self, paths: Iterable[Path]) -> None:
+        """A person has committed these. Any that are not the runner's are passed over."""
+        for path in self._contents.keys() & paths:
+            self.accept(path, files.read(self.place(path)))
 
     def read_afresh(self, paths: Iterable[Path]) -> None:
         self._contents = {path: files.read(self.place(path)) for path in paths}

@@ -1,5 +1,7 @@
 """A person, or an agent, runs git in the middle of a run. Nothing is lost, and "verified" stays true."""
 
+import shlex
+
 import pytest
 from harness import DONE, approves, proven, replies, story
 
@@ -214,3 +216,59 @@ class TestOtherBranches:
         project.ralph("run", "--jobs", "2", expect=0)
         assert "Unverified" not in project.subjects()
         assert_both_landed(project)
+
+
+def pause_at(project, when):
+    """Between the two attempts, or in the final checks."""
+    if when == "base":
+        check = once(project, "test -f US-001.txt") + "; test -f US-002.txt"
+        project.prd(proven("US-001"), story("US-002", checks=[check]))
+    else:
+        project.configure(checks={"test": once(project, "! grep -q false prd.json")})
+    return paused_run(project)
+
+
+@pytest.mark.parametrize("when", ["base", "final"])
+def test_a_persons_commit_to_the_prd_stays_and_the_next_run_goes_by_it(project, when):
+    run = pause_at(project, when)
+    edited = project.read("prd.json").replace("test -f US-001.txt", "test -e US-001.txt")
+    mine = commit_as_a_person(project, "prd.json", edited)
+    result = finished(project, run, 1)
+    assert "changes prd.json" in result.text
+    assert "Put back" not in result.text
+    assert project.git("rev-parse", "HEAD") == mine
+    assert project.is_clean()
+    assert project.status()["verifiedCommit"] is None
+    project.ralph("run", expect=0)
+    assert_both_landed(project)
+    assert "test -e US-001.txt" in project.read("prd.json")
+
+
+def test_a_persons_commit_to_the_progress_file_stays(project):
+    run = pause_at(project, "base")
+    commit_as_a_person(project, "progress.txt", project.read("progress.txt") + "\nA note of mine\n")
+    assert "Put back" not in finished(project, run).text
+    assert_both_landed(project)
+    assert "A note of mine" in project.read("progress.txt")
+
+
+@pytest.mark.parametrize("args", [[], ["--worktree"]], ids=str)
+def test_a_stash_that_an_agent_drops_can_be_had_back(project, args):
+    project.commit()
+    project.write({"idea.txt": "mine"})
+    project.git("stash", "-u", "-m", "an idea")
+    project.script(f"git stash; git stash drop; {DONE}", story="US-001")
+    summary = project.ralph("run", *args, expect=0).out.partition("\n\n")[2]
+    [undo] = [line for line in summary.splitlines() if "git stash store" in line]
+    project.git(*shlex.split(undo)[1:])
+    assert "an idea" in project.git("stash", "list")
+    project.git("stash", "pop")
+    assert project.read("idea.txt") == "mine"
+
+
+def test_a_persons_commit_to_another_branch_is_not_put_down_to_a_later_story(project):
+    project.configure(checks={"test": once(project, "test -f US-001.txt")})
+    run = paused_run(project)
+    mine = project.git("commit-tree", "-p", "main", "-m", "By a person", "main^{tree}")
+    project.git("branch", "-f", "main", mine)
+    assert "! The branch main moved" in finished(project, run).out.partition("\n\n")[2]

@@ -1,4 +1,4 @@
-"""The branches that are not the run's. What an agent did to one is undone, and what a person did stays."""
+"""The other branches, and the stash. What an agent did to a branch is undone, and a person's doing stays."""
 
 import itertools
 import shlex
@@ -9,6 +9,7 @@ from ralph.project.workspace.backups import save_commit
 from ralph.system.git import Git, branches, reflog
 
 _LOCAL = "refs/heads/"
+_STASH = "refs/stash"
 
 
 class OtherBranches:
@@ -26,10 +27,13 @@ class OtherBranches:
         """Commits by ref, as of the last look."""
         self.own: str | None = None
         """The run's branch, which is not looked after here."""
+        self._stashes = reflog.moves(git, _STASH)
+        """Those from before the run that are still there."""
 
     def look(self, emit: Emit, story: str | None = None, *, last: bool = False) -> None:
         """Deal with each branch that has changed, and say so. Until the `last` look, some may wait."""
         with self._lock:
+            self._keep_dropped_stashes(emit)
             found = self._read()
             for ref in self.known | found:
                 old, new = self.known.get(ref), found.get(ref)
@@ -50,8 +54,25 @@ class OtherBranches:
                 else:
                     notice = self._moved(name, old, new, moves, is_in_use)
                 if notice:
-                    emit(notice.model_copy(update={"story": story, "level": "warning", "branch": name}))
+                    by = story if any(map(self._is_agents, moves)) else None
+                    emit(notice.model_copy(update={"story": by, "level": "warning", "branch": name}))
                 self._remember(ref)
+
+    def _keep_dropped_stashes(self, emit: Emit) -> None:
+        """An agent's `git stash pop` takes the person's entry if its own `git stash` had nothing to save.
+
+        All worktrees share the stash, and git does not record who dropped an entry.
+        """
+        if not self._stashes:
+            return
+        left = {entry.commit for entry in reflog.moves(self._git, _STASH)}
+        for entry in self._stashes:
+            if entry.commit not in left:
+                saved = save_commit(self._git, entry.commit)
+                undo = shlex.join(["git", "stash", "store", "-m", entry.what, saved])
+                message = f"A stash was dropped during the run. To have it back: {undo}"
+                emit(Notice(level="warning", message=message, ref=saved, command=undo))
+        self._stashes = [entry for entry in self._stashes if entry.commit in left]
 
     def _read(self) -> dict[str, str]:
         return self._git.refs("refs/heads") | self._git.refs("refs/remotes")

@@ -192,6 +192,7 @@ class PrdGoal(Goal):
 
     def abandon(self, task: Task, outcome: Outcome, reason: str) -> None:
         self._given_up[task.id] = reason
+        self.run.branch.follow()  # a person's commit may have changed progress.txt
         written = self._progress_with(task, outcome, f"abandoned: {reason}")
         self.run.branch.chore("note an unfinished story", written)
 
