@@ -111,7 +111,7 @@ class _Recovery:
         self.tree = git.tree_of(tip)
         number = history.count(git, f"{self.at.commit}..{tip}" if self.at.commit else tip)
         self._warn(
-            f"Found {count(number, 'commit')} that ralph did not make or verify. They stay as they are."
+            f"Found {count(number, 'commit')} that ralph did not make or verify. History is left as it is."
         )
 
         undo = self._agents_offences(tip)

@@ -18,6 +18,7 @@ from ralph.runner import full_disk
 from ralph.runner.context import Run
 from ralph.runner.loop import STOPPED
 from ralph.runner.options import Options
+from ralph.system import disk
 from ralph.system.cancel import Cancel
 from ralph.system.git import GitStuck
 from ralph.system.journal import Recorder
@@ -158,6 +159,8 @@ def ending_for(error: Exception, project: Project | None = None) -> Ending:
     """For an error of the system or of git in the middle of a run."""
     if isinstance(error, GitStuck):  # it says what to mend
         return Ending("error", f"{error} Then run again to go on.")
+    if isinstance(error, FileNotFoundError) and not (folder := disk.temporary_folder()).is_dir():
+        return Ending("error", f"The temporary folder {folder} is gone. Run again to go on.")
     places = [project.git.common_dir, project.root] if project else []
     message = full_disk.explain(error, places) or full_disk.suspect(error, places)
     return Ending("error", message or f"{str(error).rstrip('.')}. Mend that, then run again to go on.")

@@ -54,3 +54,11 @@ def test_a_failure_that_stands_names_the_ignored_files_once(project):
     project.ralph("run", "--story", "US-001", expect=3)
 
     assert project.status("US-001")["handOver"]["lastFailure"].count("this ran without debug.log") == 1
+
+
+def test_a_temporary_folder_that_is_gone_is_named(project):
+    project.script(f"{DONE}rm -r $TMPDIR", story="US-001")
+
+    [finished] = project.ralph("run", "--json", expect=3).events("run_finished")
+
+    assert f"The temporary folder {project.env['TMPDIR']} is gone" in finished["detail"]
