@@ -44,9 +44,11 @@ class Branch:
         return self._workspace.head.commit
 
     def trust(self, own_files: Iterable[Path]) -> None:
-        """Take these files, and the whole workspace, as they are now."""
+        """Take these files, and the whole workspace, as they are now. Raises Disturbed if HEAD has moved."""
+        found = self._workspace.files.snapshot()
+        self._workspace.head.require_in_place()
         self.files.read_afresh(own_files)
-        before, self.tree = self.tree, self._workspace.files.snapshot()
+        before, self.tree = self.tree, found
         self._home.carry_over(before, self.tree)
         self._workspace.files.ignored.count_the_rest_as_built()
         self._workspace.files.ignored.begin_next_story()
@@ -141,7 +143,11 @@ class Branch:
         workspace.check_out(self.tree, _STRAY, safe=found)
         changed = git.changed_paths(before, self.tree)
         self.files.accept_as_found(self._project.root / name for name in changed)
-        self._sync_index()
+        if self._is_committed():
+            workspace.user_index.sync()
+        elif head.commit:  # before the run's first commit, ralph's index has the runner's files too
+            with git.scratch_index(head.commit) as at_head:
+                workspace.user_index.sync(at_head.index)
         self.checkpoint()
         return changed
 
