@@ -13,7 +13,6 @@ from ralph.project import status
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.workspace import worktrees
-from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.workspace import Workspace
 from ralph.runner import checkpoint, cluster, github, notify, parking, preflight, start
 from ralph.runner.context import Person, Run
@@ -87,7 +86,7 @@ def _work(run: Run, goal: Goal, slots: list[Slot]) -> Ending:
     has_begun = False
     try:
         run.branch.checkpoint()
-        if refusal := _check_base(run, goal):
+        if refusal := run.undisturbed(lambda: preflight.check_base(run, goal)):
             return refusal
         start.enter(run, goal)
         has_begun = True
@@ -104,14 +103,6 @@ def _is_a_full_disk(error: Exception) -> bool:
     if isinstance(error, OSError):
         return error.errno in disk.NO_ROOM
     return isinstance(error, GitError) and error.disk_is_full
-
-
-def _check_base(run: Run, goal: Goal) -> Ending | None:
-    while True:
-        try:
-            return preflight.check_base(run, goal)
-        except Disturbed as disturbed:
-            run.start_over(disturbed)
 
 
 def _clean_up(run: Run, ending: Ending) -> Ending:

@@ -126,7 +126,7 @@ def enter(run: Run, goal: Goal) -> None:
         run.undisturbed(lambda: message_trial.try_messages(run, goal))
     goal.begin()
     own_files = [project.root / name for name in run.spec.own.all if not name.endswith("/")]
-    run.branch.trust([*own_files, run.spec.file])
+    run.undisturbed(lambda: run.branch.trust([*own_files, run.spec.file]))
     run.undisturbed(lambda: run.branch.chore("add the plan and settings for ralph", {}))
 
 
