@@ -172,7 +172,10 @@ class Branch:
         return self._workspace.head.commit is not None and self.tree == self._workspace.git.tree_of(self.tip)
 
     def leave(self) -> None:
-        """Leave the workspace clean, and the PRD as the runner wrote it even if git ignores it."""
+        """Leave the workspace clean, and the PRD as the runner wrote it even if git ignores it.
+
+        Raises Disturbed if HEAD has moved meanwhile, as the files may now lie on another branch.
+        """
         prd = self._spec.prd_path
         self._follow()
         self.check_out()
@@ -180,6 +183,8 @@ class Branch:
             self._sync_index()
         if prd and prd in self.files:
             self._write({prd: self.files.read(prd)})
+        self._workspace.head.look()
+        self._workspace.head.require_in_place()
 
     # For recovery after a crash
 

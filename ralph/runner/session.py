@@ -113,7 +113,7 @@ def _clean_up(run: Run, ending: Ending) -> Ending:
         for workspace in run.environments.workspaces:
             if workspace is not run.home.workspace:
                 workspace.save_hidden_files()
-        run.branch.leave()
+        run.undisturbed(run.branch.leave)
         run.home.other_branches.look(run.emit, last=True)
         checkpoint.remove(run.project.state_dir)
         return ending

@@ -91,13 +91,17 @@ def test_the_promises_hold_after_a_fault_at_a_random_moment(repo, tmp_path, env,
     result = faulty_run(repo, fault, moment, args)
     print(fault, moment, args, result.code, result.err, result.out, sep="\n")
     wait_for(lambda: not repo.processes())
-    assert_nothing_is_lost(repo)
     if result.code == 0:
         assert_verified_is_true(repo, result)
+        if "reset" in fault and "--worktree" not in args:  # it may have come when ralph had finished
+            repo.git("reset", "--keep", result.events("run_finished")[0]["commit"])
+    assert_nothing_is_lost(repo)
 
     if not (repo.root / "prd.json").exists():  # the person took the plan away before or after the run
         assert fault.startswith("person")
         repo.git(*["stash", "pop"] if repo.git("stash", "list") else ["switch", "ralph/feature"])
+    if not (repo.root / "ralph.toml").exists():
+        repo.git("restore", "--source=stash@{0}^3", "ralph.toml")
     result = repo.ralph("run", *args, expect=0)
     assert_nothing_is_lost(repo)
     assert_verified_is_true(repo, result)
