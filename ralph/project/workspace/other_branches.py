@@ -75,7 +75,7 @@ class OtherBranches:
         self._stashes = [entry for entry in self._stashes if entry.commit in left]
 
     def _read(self) -> dict[str, str]:
-        return self._git.refs("refs/heads") | self._git.refs("refs/remotes")
+        return self._git.refs("refs/heads", "refs/remotes")
 
     def _remember(self, ref: str) -> None:
         known = {name: commit for name, commit in self.known.items() if name != ref}

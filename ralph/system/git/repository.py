@@ -84,9 +84,9 @@ class Git(GitCommand):
         ref = self.try_run("symbolic-ref", "-q", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
 
-    def refs(self, prefix: str) -> dict[str, str]:
+    def refs(self, *prefixes: str) -> dict[str, str]:
         """Commits by ref."""
-        lines = self.run("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
+        lines = self.run("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).split("\n")
         return dict(line.split(" ") for line in lines if line)
 
     def set_ref(self, ref: str, commit: str, old: str | None = None) -> None:
