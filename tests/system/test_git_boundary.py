@@ -2,12 +2,10 @@ import re
 
 from harness import ROOT
 
-RAW_CALL = re.compile(
-    r"""\.(run|try_run|raw|call)\(\s*"[a-z-]+"[,)]|\["git", "(?!show|cherry-pick|restore|branch|log)"""
-)
+RAW_CALL = re.compile(r"""\.(run|try_run|raw|call)\(\s*"[a-z-]+"[,)]|(?<!shlex\.join\()\["git", """)
 
 
 def test_only_the_git_package_runs_git_commands():
-    """The commands that the pattern lets through are advice for people to copy."""
+    """A command that is joined into a line of shell is advice for people to copy."""
     sources = [path for path in (ROOT / "ralph").rglob("*.py") if RAW_CALL.search(path.read_text())]
     assert {str(path.parent.relative_to(ROOT)) for path in sources} == {"ralph/system/git"}
