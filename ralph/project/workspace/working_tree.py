@@ -18,7 +18,6 @@ from ralph.project.workspace.spelling import Spelling
 from ralph.project.workspace.submodules import Review, State, Submodules
 from ralph.system import files
 from ralph.system.git import GITLINK, Git, TreeEntry, conversions, submodules
-from ralph.system.git.command import split_fields
 
 
 class _Notes(Model):
@@ -142,7 +141,7 @@ class WorkingTree:
 
         That includes one that is back from a backup: the latest build may be of what stood there meanwhile.
         """
-        written = split_fields(self.git.run("diff-files", "--name-only", "-z", "--ignore-submodules"))
+        written = self.git.written_files()
         self.snapshot()
         for name in {*written, *self.status.changed, *self._new_files()}:
             path = self.root / name

@@ -218,6 +218,10 @@ class Git(GitCommand):
         )
         return parse_status(split_fields(output))
 
+    def written_files(self) -> list[str]:
+        """The tracked files that were written since the index saw them, even if with the same contents."""
+        return split_fields(self.run("diff-files", "--name-only", "-z", "--ignore-submodules"))
+
     def indexed(self) -> tuple[set[str], list[str]]:
         """The paths in the index, and those of them that are marked skip-worktree or assume-unchanged."""
         records = split_fields(self.try_run("ls-files", "-v", "-z"))
