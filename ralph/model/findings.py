@@ -1,6 +1,7 @@
 """What came to light while a story was verified, beyond whether it passed."""
 
 from ralph.model.base import Model
+from ralph.model.criteria import Criterion
 from ralph.model.text import listed
 
 
@@ -15,6 +16,14 @@ class Findings(Model):
     """By check: what failed before the story, and still does."""
     page_errors: list[str] = []
     """The errors that the page had before the story, and still has."""
+    criteria: list[Criterion] = []
+    """Each acceptance criterion with its evidence. Empty if the story landed before ralph kept that."""
+    untested: list[str] = []
+    """As "FILE::NAME": the new or changed functions that no test of the story missed when emptied."""
+    skipped_tests: list[str] = []
+    """Tests that the story added or changed, and that were skipped."""
+    notes: list[str] = []
+    """Sentences from the reviews: remarks that did not block, objections that were withdrawn."""
 
     @property
     def warnings(self) -> list[str]:

@@ -86,6 +86,8 @@ class Job(Assignment):
     """The checks of the other stories, by id. This attempt may not weaken them."""
     open_stories: list[str] = []
     """Which of those stories have yet to pass."""
+    cited_tests: list[str] = []
+    """The tests that the criteria of the passed stories cite."""
     steps: list[Step] = []
     """Browser steps from an earlier attempt's reply."""
     rejected: dict[str, Verdict] = {}
@@ -104,6 +106,8 @@ class Outcome(Model):
     evidence: list[Evidence] = []
     findings: Findings = Findings()
     review: Review | None = None
+    replaced: dict[str, list[str]] = {}
+    """The tests that earlier stories cite and that the work has removed, each with what replaces it."""
     reply: Reply = Reply()
     files: list[str] = []
     changed: bool = True
