@@ -50,7 +50,18 @@ class Agents:
         """Set once an agent has spent an unknown amount under a limit. No other is started after that."""
 
     def ask(self, settings: AgentSettings, request: Request) -> Response:
-        """Raises Halt if no agent can answer. An outage is waited out, and never returned."""
+        """Raises Halt if no agent can answer. An outage is waited out, and never returned.
+
+        An `optional` request gets a response without a reply instead. A stop or the time limit still ends it.
+        """
+        try:
+            return self._ask(settings, request)
+        except Halt as halt:
+            if not request.optional or halt.ending.reason not in ("agent", "cost", "tokens"):
+                raise
+            return Response(trouble="unavailable", message=halt.ending.message)
+
+    def _ask(self, settings: AgentSettings, request: Request) -> Response:
         first_outage: float | None = None
         outages_met: Counter[str] = Counter()
         why_waiting = f"{settings.label} is unavailable"

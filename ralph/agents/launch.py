@@ -160,7 +160,7 @@ def arguments(
 def _permissions(preset: Preset, settings: AgentSettings, request: Request) -> str:
     if request.read_only:
         return preset.read_only
-    if settings.bypass:
+    if settings.bypass and request.implements:
         return preset.bypass
     return preset.working
 

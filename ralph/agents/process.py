@@ -86,7 +86,7 @@ class Call:
 
     def _with_files(self, prompt: str, scratch: Path) -> tuple[str, Path | None]:
         """The prompt, and the folder that a read-only agent must be let into for the files that it names."""
-        if not (self._preset and self.request.read_only and self.request.log):
+        if not self._preset or self.request.implements or not self.request.log:
             return prompt, None
         folder = self.request.log.parent
         if not self._preset.needs_copies:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ralph.model.verdict import Usage
 
-Trouble = Literal["timeout", "idle", "overflow", "crash"]
+Trouble = Literal["timeout", "idle", "overflow", "crash", "unavailable"]
 # The opening of a fenced json block. Neither form can lie inside a JSON string, where newlines are escaped.
 _OPENING = re.compile(
     r"""
@@ -30,10 +30,18 @@ class Request:
     attempt: int = 1
     keep_session: bool = False
     session: str | None = None
+    may_add_tests: bool = False
+    """Lets an agent that judges run commands and write files. It never gets `bypass`."""
+    optional: bool = False
+    """The run can do without an answer, so the lack of one does not end it."""
+
+    @property
+    def implements(self) -> bool:
+        return self.role == "implement"
 
     @property
     def read_only(self) -> bool:
-        return self.role != "implement"
+        return not self.implements and not self.may_add_tests
 
 
 @dataclass(frozen=True)

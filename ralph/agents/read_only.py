@@ -21,12 +21,17 @@ def ask_read_only(
 ) -> Response:
     """`guard` is `unchanged(...)` within a run, and `read_only(...)` outside one."""
     assert request.read_only
-    if request.log:
-        prompt = agents.shell.secrets.mask(request.prompt)
-        files.write(prompt_file(request.log), prompt.encode(errors="replace"))
+    keep_prompt(agents, request)
     with guard as intrusion:
         response = agents.ask(settings, request)
     return replace(response, changed_files=intrusion.happened)
+
+
+def keep_prompt(agents: Agents, request: Request) -> None:
+    """Save the prompt beside the request's log, with its secrets masked."""
+    if request.log:
+        prompt = agents.shell.secrets.mask(request.prompt)
+        files.write(prompt_file(request.log), prompt.encode(errors="replace"))
 
 
 def prompt_file(log: Path) -> Path:

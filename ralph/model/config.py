@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ralph.model.agent_names import AgentName
 from ralph.model.browser_steps import Steps
+from ralph.model.policy import ReviewWhen
 from ralph.model.sizes import parse_size
 from ralph.model.text import parse_duration
 
@@ -91,11 +92,13 @@ class BrowserSettings(SettingsTable):
 
 
 class ReviewSettings(SettingsTable):
-    when: Literal["auto", "always", "never"] = Field(
+    when: ReviewWhen = Field(
         "auto",
-        description="`always`, `never` or `auto`. "
-        "`auto` reviews unless the story is proven and changed no existing test or check file.",
+        description="`auto`, `always`, `unproven` or `never`. `auto` reviews every story; `always` also lets "
+        "none land without an approval. `unproven` skips one that is proven and changed no existing test or "
+        "check file.",
     )
+    read_only: bool = Field(False, description="The reviewer only reads: it runs nothing and adds no tests.")
     agent: AgentSettings | None = Field(None, description="The reviewer. Default: the same as `[agent]`.")
 
 

@@ -6,6 +6,7 @@ from ralph.model.base import Model
 
 Tolerance = Literal["if-proven", "always", "never"]
 """When a check may keep the failures that it had on the base."""
+ReviewWhen = Literal["auto", "always", "unproven", "never"]
 
 
 class Policy(Model):
@@ -16,7 +17,7 @@ class Policy(Model):
     needs_evidence: bool = True
     """Whether something has to show that the work is done: a check, browser steps or the reviewer."""
     tolerance: Tolerance = "if-proven"
-    review: Literal["auto", "always", "never"] = "auto"
+    review: ReviewWhen = "auto"
 
     def tolerates_known_failures(self, proven: bool) -> bool:
         return self.tolerance == "always" or (self.tolerance == "if-proven" and proven)
