@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ralph.model.base import Model
 from ralph.model.findings import Findings
+from ralph.model.objections import Objections
 from ralph.model.verdict import Evidence, Usage, Verdict
 
 FORMAT = 1
@@ -146,6 +147,13 @@ class Judged(Event):
     type: Literal["verdict"] = "verdict"
     phase: Phase = "attempt"
     verdict: Verdict
+
+
+class StoryReviewed(Event):
+    """The story's objections have changed: a review has ruled, or the implementer has contested one."""
+
+    type: Literal["story_reviewed"] = "story_reviewed"
+    objections: Objections
 
 
 Result = Literal["passed", "failed", "conflict", "interrupted", "lost"]

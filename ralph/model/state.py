@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ralph.model import events as ev
+from ralph.model.objections import Objections
 from ralph.model.verdict import Evidence, Usage, Verdict
 
 StoryState = Literal["open", "running", "passed", "blocked", "skipped"]
@@ -18,6 +19,8 @@ class AttemptRecord:
     """How many of the verdicts came before the work was judged again on the branch, if it was."""
     usage: Usage = field(default_factory=Usage)
     denied: list[str] = field(default_factory=list)
+    objections: Objections | None = None
+    """The story's objections as this attempt left them, if it changed them."""
 
     @property
     def counts(self) -> bool:
@@ -38,6 +41,8 @@ class StoryRecord:
     """Verdicts on the base, by name."""
     usage: Usage = field(default_factory=Usage)
     feedback: str = ""
+    objections: Objections = field(default_factory=Objections)
+    """They start afresh when a story that has landed is open again."""
     landed: ev.StoryLanded | None = None
     parked: ev.StoryParked | None = None
     blocked: ev.StoryBlocked | None = None
@@ -70,6 +75,8 @@ class StoryRecord:
         """Take the PRD's word on the story, as a new run does."""
         if self.state in ("blocked", "passed"):
             self.spent = 0
+        if self.state == "passed" and not info.passes:
+            self.objections = Objections()
         self.info = info
         if info.passes:
             self.state = "passed"
@@ -107,6 +114,10 @@ class StoryRecord:
                 if event.phase == "landing" and attempt.before_landing is None:
                     attempt.before_landing = len(attempt.verdicts)
                 attempt.verdicts.append(event.verdict)
+            case ev.StoryReviewed():
+                self.objections = event.objections
+                if attempt:
+                    attempt.objections = event.objections
             case ev.AttemptFinished() if attempt:
                 attempt.finished = event
                 self.stop()
@@ -124,7 +135,7 @@ class StoryRecord:
                 self.state = "skipped"
             case ev.StoryReopened():
                 self.state, self.reopened, self.feedback = "open", event, event.feedback
-                self.landed, self.spent = None, 0
+                self.landed, self.spent, self.objections = None, 0, Objections()
 
 
 @dataclass
