@@ -1,7 +1,7 @@
 """What one run of a check showed."""
 
 from ralph.model.base import Model
-from ralph.project.languages.support.reports import TestOutcome
+from ralph.project.languages.support.reports import Cause, TestOutcome
 
 
 class CheckResult(Model):
@@ -10,6 +10,10 @@ class CheckResult(Model):
     seconds: float = 0
     tests: dict[str, TestOutcome] | None = None
     """By "FILE::NAME", or "FILE" for a broken one. None if the check gave no report at all."""
+    causes: dict[str, Cause] = {}
+    """Why each failed or broken one of `tests` is so, by the same id."""
+    messages: dict[str, str] = {}
+    """What the runner said of each failed or broken one, in a few lines at most."""
     diagnostics: list[str] = []
     """The lines that report a fault, without what changes from run to run. Empty if it exited 0."""
     excerpt: str = ""

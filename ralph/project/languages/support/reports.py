@@ -11,6 +11,15 @@ from ralph.project.languages.support.following import CommandTrace
 TestOutcome = Literal["passed", "failed", "skipped", "broken"]
 """`broken` is a whole file that could not be loaded."""
 
+Cause = Literal["assertion", "missing-name", "own-error", "other"]
+"""Why a test failed, or a file could not be loaded.
+
+- `assertion`: it ran, and an expectation about behaviour was not met.
+- `missing-name`: a module, export, attribute or keyword argument of the code under test does not exist.
+- `own-error`: it erred in its own code, as with a syntax error, an undefined name or an unknown fixture.
+- `other`: the code under test raised, time ran out, or the runner does not say.
+"""
+
 
 class ReportedTest(NamedTuple):
     file: str
