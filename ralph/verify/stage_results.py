@@ -58,8 +58,17 @@ class Results:
 
     It does not count if the attempt wrote that check, or if it passes only with the attempt's edits to tests.
     """
+    proving_checks: tuple[str, ...] = ()
+    """The names of those checks, and "browser" for the steps."""
     new_tests_failed_before: bool = False
-    """Tests or steps that the attempt wrote pass now, and fail on the old code."""
+    """Tests or steps that the attempt wrote pass now, and fail on the old code.
+
+    Tests that only miss a name there must also notice an emptied function, if one can be emptied.
+    """
+    untested: tuple[str, ...] = ()
+    """Changed functions, as FILE::NAME, that can be emptied without any of the attempt's tests failing."""
+    skipped_tests: tuple[str, ...] = ()
+    """Tests that the attempt added or changed, and that did not run."""
     changed_tests: frozenset[str] = frozenset()
     disputes: tuple[Dispute, ...] = ()
     browser_unverified: bool = False
