@@ -10,6 +10,8 @@ class Addition(Model):
     """What a reviewer wrote into one file, with all that it takes to remove that again."""
 
     path: str
+    review: int = 1
+    """Which of the story's reviews it came from."""
     is_new: bool = False
     tests: list[str] = []
     """The ids of the tests among it."""

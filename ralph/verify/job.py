@@ -4,6 +4,7 @@ from ralph.model.base import Model
 from ralph.model.browser_steps import Step
 from ralph.model.budget import Budget
 from ralph.model.config import Config
+from ralph.model.criteria import Criterion
 from ralph.model.ending import Ending
 from ralph.model.findings import Findings
 from ralph.model.policy import Policy
@@ -34,6 +35,10 @@ class PassedStory(Model):
     """Its browser steps, if it was an agent that wrote them."""
     page_errors: list[str] | None = None
     """The errors that its page logged before the story was built. None if that is not known."""
+    criteria: list[Criterion] = []
+    """Those of its criteria for which the reviewer wrote browser steps."""
+    more_steps: list[list[Step]] = []
+    """The reviewer's steps that belong to no criterion."""
 
 
 class Lesson(Model):
