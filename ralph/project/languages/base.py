@@ -13,6 +13,7 @@ from typing import Protocol
 
 from ralph.project.languages.support.detecting import Folder, Part
 from ralph.project.languages.support.following import CommandTrace, Follower
+from ralph.project.languages.support.grammar import Grammar
 from ralph.project.languages.support.patterns import Globs, Regexes
 from ralph.project.languages.support.places import Changes, Places
 from ralph.project.languages.support.reports import JunitLocator, Probe, ProbedRun, Report
@@ -279,6 +280,7 @@ class Language(Protocol):
     test_syntax: TestSyntax = TestSyntax()
     settings: CheckSettings = CheckSettings()
     weakening: Weakening = Weakening()
+    grammar: Grammar | None = None
 
     def detect(self, folder: Folder) -> Part | None:
         """The checks, set-up and dev server of the project in this folder, or None if it has none in this

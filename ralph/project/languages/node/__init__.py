@@ -16,6 +16,7 @@ from ralph.project.languages.node import detection, restorers
 from ralph.project.languages.node.bun_output import read_bun_test
 from ralph.project.languages.node.commands import COMMANDS
 from ralph.project.languages.node.probe import NodeProbe
+from ralph.project.languages.node.syntax import GRAMMAR
 from ralph.project.languages.node.tools import TOOLS
 from ralph.project.languages.node.weakening import TEST_SYNTAX, WEAKENING
 from ralph.project.languages.support.detecting import Folder, Part
@@ -109,6 +110,7 @@ class Node(Language):
         root_aliases=("<rootDir>/",),
     )
     weakening = WEAKENING
+    grammar = GRAMMAR
 
     def detect(self, folder: Folder) -> Part | None:
         return detection.detect(folder)

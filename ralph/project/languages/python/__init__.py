@@ -17,6 +17,7 @@ from ralph.project.languages.python.launcher import venv_programs
 from ralph.project.languages.python.own_environment import own_places
 from ralph.project.languages.python.pytest_probe import PytestProbe
 from ralph.project.languages.python.restorers import restore_pyproject
+from ralph.project.languages.python.syntax import GRAMMAR
 from ralph.project.languages.python.unittest_output import read_unittest
 from ralph.project.languages.python.weakening import TEST_SYNTAX, WEAKENING
 from ralph.project.languages.support.detecting import Folder, Part
@@ -136,6 +137,7 @@ class Python(Language):
         module_file=modules.file_of_module,
     )
     weakening = WEAKENING
+    grammar = GRAMMAR
 
     def detect(self, folder: Folder) -> Part | None:
         return detection.detect(folder)
