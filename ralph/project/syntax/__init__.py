@@ -4,8 +4,18 @@ All of it is text in and text out. The answer is None for a file whose language 
 does not parse. A test's id is "FILE::NAME", as the runners' reports give it.
 """
 
-from ralph.project.syntax.emptying import Function, emptied, functions
+from ralph.project.syntax.emptying import Function, emptied, functions, stubs
 from ralph.project.syntax.finding import Test, changed_tests, find_test, tests
 from ralph.project.syntax.removing import without_tests
 
-__all__ = ["Function", "Test", "changed_tests", "emptied", "find_test", "functions", "tests", "without_tests"]
+__all__ = [
+    "Function",
+    "Test",
+    "changed_tests",
+    "emptied",
+    "find_test",
+    "functions",
+    "stubs",
+    "tests",
+    "without_tests",
+]

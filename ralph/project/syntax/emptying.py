@@ -20,19 +20,18 @@ class Function:
 
 def functions(path: str, text: str) -> list[Function] | None:
     """The functions and methods that have a name or can be given one, and that do something."""
-    source = parse(path, text)
-    if source is None:
-        return None
-    return [
-        Function(name, " ".join(source.tokens(found.node)), len(source.tokens(found.body)))
-        for name, found in _by_name(source).items()
-    ]
+    return _listed(path, text, empty=False)
+
+
+def stubs(path: str, text: str) -> list[Function] | None:
+    """Those whose body is empty already. Overloads and abstract methods are in neither list."""
+    return _listed(path, text, empty=True)
 
 
 def emptied(path: str, text: str, name: str) -> str | None:
     """The text in which this function does nothing and returns nothing. Every line keeps its number.
 
-    None also if `functions` does not list the name.
+    A stub's text comes back as it is. None also if the file has no function of that name.
     """
     source = parse(path, text)
     if source is None:
@@ -41,6 +40,17 @@ def emptied(path: str, text: str, name: str) -> str | None:
     if function is None:
         return None
     return edited(text, function.emptying)
+
+
+def _listed(path: str, text: str, empty: bool) -> list[Function] | None:
+    source = parse(path, text)
+    if source is None:
+        return None
+    return [
+        Function(name, " ".join(source.tokens(found.node)), len(source.tokens(found.body)))
+        for name, found in _by_name(source).items()
+        if empty == (not found.emptying)
+    ]
 
 
 def _by_name(source: Source) -> dict[str, FoundFunction]:

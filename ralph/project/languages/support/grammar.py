@@ -15,6 +15,7 @@ class FoundFunction(NamedTuple):
     """With its decorators."""
     body: SgNode
     emptying: list[Edit]
+    """Empty if it does nothing already."""
 
 
 class Binding(NamedTuple):
@@ -62,7 +63,7 @@ class Grammar:
     """Given a path and a text. The tree's positions are those of the text."""
     spell: Spelling
     functions: Callable[[SgNode, str], list[FoundFunction]]
-    """Given the tree and the path, the functions that do something."""
+    """Given the tree and the path, the functions, but for those that only declare a signature."""
     outline: Callable[[SgNode], list[Statement]]
     uses: Callable[[SgNode, list[SgNode]], set[str]]
     """The names from outside that a node refers to, not counting the listed nodes within it."""

@@ -29,9 +29,8 @@ def find(root: SgNode, path: str) -> list[FoundFunction]:
     for node in root.find_all(any=[{"kind": kind} for kind in FUNCTIONS]):
         body = node.field("body")
         name = _own_name(node)
-        if not body or not name:
-            continue
-        if edits := emptying.edits(node, body, is_typescript(path)):
+        if body and name:
+            edits = emptying.edits(node, body, is_typescript(path))
             found.append(FoundFunction(_qualified(node, name), node, body, edits))
     return found
 

@@ -30,24 +30,32 @@ def find(root: SgNode, path: str) -> list[FoundFunction]:
 
 
 def _definition(node: SgNode) -> FoundFunction | None:
-    body, parent = node.field("body"), node.parent()
+    body = node.field_children("body")[0]
     marks = {decorator_name(decorator) for decorator in decorators(node)}
-    statements = parts(body)
-    if statements and is_docstring(statements[0]):
-        statements = statements[1:]  # it stays, as code may read it
-    work = [each for each in statements if each.text() not in _DOES_NOTHING and not is_docstring(each)]
-    if not body or not parent or not work or "overload" in marks:
+    work = [each for each in parts(body) if each.text() not in _DOES_NOTHING and not is_docstring(each)]
+    if "overload" in marks:
         return None
-    if "abstractmethod" in marks and work[0].kind() == "raise_statement":
+    if all(each.kind() == "raise_statement" for each in work) and _is_abstract(node, marks):
         return None
     name = _qualified(node, field_text(node, "name"))
     for accessor in marks & {"setter", "deleter"}:
         name += f".{accessor}"
+    decorated = node.ancestors()[0] if marks else node
+    return FoundFunction(name, decorated, body, [_emptying(body, marks)] if work else [])
+
+
+def _is_abstract(node: SgNode, marks: set[str]) -> bool:
+    owner = next((each for each in node.ancestors() if each.kind() in _SCOPES), node)
+    return "abstractmethod" in marks or "Protocol" in field_text(owner, "superclasses")
+
+
+def _emptying(body: SgNode, marks: set[str]) -> Edit:
+    statements = parts(body)
+    if is_docstring(statements[0]):
+        statements = statements[1:]  # it stays, as code may read it
     first, last = start(statements[0]), end(statements[-1])
     blank = line_ends(body.text()[first - start(body) : last - start(body)])
-    return FoundFunction(
-        name, parent if marks else node, body, [Edit(first, last, _nothing(body, marks) + blank)]
-    )
+    return Edit(first, last, _nothing(body, marks) + blank)
 
 
 def _nothing(body: SgNode, marks: set[str]) -> str:
