@@ -8,7 +8,7 @@ to FOLDER/requests.jsonl. A request that holds n tool results gets step n + 1. T
 
     {"write": [PATH, TEXT]}    {"read": END_OF_A_PATH_IN_THE_PROMPT}    {"shell": COMMAND}
     {"text": FINAL_MESSAGE}    {"error": 401 | 429 | 500 | 529 | "overflow" | "quota"}
-    {"call": [TOOL, ARGUMENTS]}    {"answer": [STATUS, BODY, HEADERS]}
+    {"call": [TOOL, ARGUMENTS]}    {"answer": [STATUS, BODY, HEADERS]}    {"look": END_OF_A_PICTURES_PATH}
 
 The answer to step n (from 1) reports 1000n input tokens, 100n of them cached, and 10n output tokens.
 """
@@ -65,6 +65,12 @@ def tool_results(api, body):
 def tool_call(step, tools):
     if "call" in step:
         return step["call"]
+    if "look" in step:
+        if "view_image" in tools:
+            return "view_image", {"path": step["look"]}
+        if "exec" in tools:
+            return "exec", f"image(await tools.view_image({json.dumps({'path': step['look']})}))"
+        step = {"read": step["look"]}
     if "read" in step:
         readers = {"Read": "file_path", "read_file": "file_path", "read": "filePath", "view": "path"}
         for name in readers.keys() & tools.keys():
@@ -323,8 +329,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(*step["answer"])
         if "error" in step:
             return self.send(*error(api, step["error"]))
-        if "read" in step and tools:
-            step = {"read": re.search(rf"/[^\s\"\\]*{step['read']}", raw.decode())[0]}
+        for kind in {"read", "look"} & set(step) if tools else ():
+            step = {kind: re.search(rf"/[^\s\"\\]*{step[kind]}", raw.decode())[0]}
         if not tools:  # a side request: for a title, a route or a summary
             step = {"text": "A title"}
         events = answer(

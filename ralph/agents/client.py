@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from ralph.agents import launch
 from ralph.agents.errors import AgentFault
-from ralph.agents.outages import Outages, identity
+from ralph.agents.outages import PATIENCE_IF_OPTIONAL, Outages, identity
 from ralph.agents.process import Call
 from ralph.agents.protocol import Request, Response
 from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings, Limits
 from ralph.model.ending import Ending, Halt, StopReason
+from ralph.model.errors import RalphError
 from ralph.model.events import AgentFinished, Emit, Notice, StageStarted, Waiting
 from ralph.model.text import duration, listed, one_line
 from ralph.model.verdict import Usage
@@ -22,6 +23,11 @@ _LONGEST_BACKOFF = 15 * 60
 LONGEST_OUTAGE = 25 * 3600.0
 """The seconds after which an agent that still fails is given up. A daily quota has reset by then."""
 _UNLIMITED = Budget()
+_TRIES_IF_OPTIONAL = 3
+_REST_IF_OPTIONAL = 4
+"""An agent that has kept an optional request waiting in vain is left alone for this many times as long."""
+_TIME_TO_LAND = 120.0
+"""The seconds that an optional request leaves of the time limit, so that the work can land without it."""
 
 
 class Agents:
@@ -52,16 +58,10 @@ class Agents:
     def ask(self, settings: AgentSettings, request: Request) -> Response:
         """Raises Halt if no agent can answer. An outage is waited out, and never returned.
 
-        An `optional` request gets a response without a reply instead. A stop or the time limit still ends it.
+        An `optional` request gets the trouble "unavailable" instead. Only a stop raises Halt then.
         """
-        try:
-            return self._ask(settings, request)
-        except Halt as halt:
-            if not request.optional or halt.ending.reason not in ("agent", "cost", "tokens"):
-                raise
-            return Response(trouble="unavailable", message=halt.ending.message)
-
-    def _ask(self, settings: AgentSettings, request: Request) -> Response:
+        if request.optional:
+            return self._ask_if_possible(settings, request)
         first_outage: float | None = None
         outages_met: Counter[str] = Counter()
         why_waiting = f"{settings.label} is unavailable"
@@ -93,6 +93,72 @@ class Agents:
             else:
                 raise Halt(Ending("agent", f"{_complaint(agent, fault)}, then run again."))
 
+    def _ask_if_possible(self, settings: AgentSettings, request: Request) -> Response:
+        """Tries the agent and its fallbacks a few times, and waits only briefly."""
+        candidates = self._with_fallbacks(settings)
+        why = f"{settings.label} is unavailable"
+        wait_until = time.time() + min(PATIENCE_IF_OPTIONAL, self._seconds_for(request))
+        outages_met: Counter[str] = Counter()
+        while candidates:
+            agent, until = self._soonest(candidates, request)
+            if obstacle := self._why_not_affordable(agent, request):
+                why = obstacle
+                candidates.remove(agent)
+                continue
+            if until > max(wait_until, time.time()):
+                break
+            self._wait(until, request, why)
+            if agent is not settings:
+                self._warn(request, f"{why.rstrip('.')}. Falling back to {agent.label}.")
+
+            began = time.monotonic()
+            response, fault = self._call(agent, request)
+            seconds = time.monotonic() - began
+            if fault and fault.kind == "outage":
+                why = f"{agent.label} is unavailable: {one_line(fault.message)}"
+                self._rest(agent, seconds, self._retry_time(fault, outages_met[identity(agent)]))
+                outages_met[identity(agent)] += 1
+                if outages_met[identity(agent)] < _TRIES_IF_OPTIONAL:
+                    continue
+            elif fault and fault.kind == "budget":
+                limit = self._budget.used_up_by(self.spent) or "cost"
+                return _unavailable(f"the limit on {limit} is reached")
+            elif fault and fault.kind not in ("overflow", "other"):
+                why = _complaint(agent, fault)
+            elif response.trouble == "idle" and response.reply is None:  # as when its service never answers
+                why = response.message
+                self._rest(agent, seconds, time.time())
+            elif response.trouble == "timeout" and response.reply is None:
+                return _unavailable(response.message)
+            else:
+                return response
+            candidates.remove(agent)
+        return _unavailable(why)
+
+    def _rest(self, agent: AgentSettings, seconds_lost: float, until: float) -> None:
+        """Keep optional requests from the agent for a while, so that not every story loses that time."""
+        if seconds_lost > PATIENCE_IF_OPTIONAL:
+            until = max(until, time.time() + seconds_lost * _REST_IF_OPTIONAL)
+        self._outages.record(agent, until, optional=True)
+
+    def _why_not_affordable(self, agent: AgentSettings, request: Request) -> str | None:
+        if used_up := self._budget.used_up_by(self.spent):
+            return f"the limit on {used_up} is reached"
+        if self.unaccounted:
+            return f"it is not known how much is left of the limit on {self.unaccounted.reason}"
+        if self._seconds_for(request) <= 0:
+            return "the limit on time is reached"
+        try:
+            launch.check_budget(agent.model_copy(update={"fallback": None}), self._limits)
+        except RalphError as error:
+            return str(error)
+        return None
+
+    def _seconds_for(self, request: Request) -> float:
+        """How much of the time limit the request may use."""
+        left = self._budget.seconds_left()
+        return left - min(_TIME_TO_LAND, left / 4) if request.optional else left
+
     def _call_fallback(self, agent: AgentSettings, request: Request) -> tuple[Response, AgentFault | None]:
         """A fallback cannot take up another CLI's session, so that is kept for when the first is back."""
         response, fault = self._call(agent, replace(request, keep_session=False, session=None))
@@ -102,7 +168,7 @@ class Agents:
         call = Call(agent, request, self._emit, self._budget.after(self.spent), self._limits.context_tokens)
         self._emit(StageStarted(story=request.story, stage="agent", name=request.role))
         began = time.monotonic()
-        time_left = self._budget.seconds_left()
+        time_left = self._seconds_for(request)
         timeout = min(agent.timeout, max(time_left, 0.001))
         try:
             response = call.run(self.shell, timeout, hand_over=agent.label not in self._outages.too_old)
@@ -112,8 +178,12 @@ class Agents:
             self._note_too_old(agent, request, flag)
             return self._call(agent, request)
         if response.trouble == "timeout" and time_left < agent.timeout:
-            message = f"The time limit ran out while {agent.label} worked. Run again to go on."
-            raise Halt(Ending("time", message))
+            message = f"The time limit ran out while {agent.label} worked."
+            if not request.optional:
+                raise Halt(Ending("time", f"{message} Run again to go on."))
+            response = replace(response, message=message)
+        if not response.trouble:
+            self._outages.has_answered(agent)
         return response, call.stream.fault
 
     def _note_too_old(self, agent: AgentSettings, request: Request, flag: str) -> None:
@@ -133,6 +203,7 @@ class Agents:
                 seconds=seconds,
                 usage=call.usage,
                 denied=call.stream.denied,
+                optional=call.request.optional,
             )
         )
         if call.stream.denied:
@@ -141,12 +212,14 @@ class Agents:
         ending = self._ending_if_unreported(call)
         fault = call.stream.fault
         was_cut_off = fault is not None and fault.kind in ("outage", "credit", "cap", "login")
-        if not was_cut_off:
+        if not was_cut_off and not call.request.optional:
             self.unaccounted = ending
         elif ending and not self._warned_of_low_total:
             self._warned_of_low_total = True
-            message = f"{call.agent.label} was cut off before it reported its usage, so the total may be low."
-            self._warn(call.request, message)
+            what = f"(role: {call.request.role}) did not report its {ending.reason}"
+            if was_cut_off:
+                what = "was cut off before it reported its usage"
+            self._warn(call.request, f"{call.agent.label} {what}, so the total may be low.")
 
     def _ending_if_unreported(self, call: Call) -> Ending | None:
         """How the run ends, if the call spent an unknown amount of something that has a limit."""
@@ -174,23 +247,34 @@ class Agents:
 
     def _next_available(self, settings: AgentSettings, request: Request, why: str) -> AgentSettings:
         """The first of the agent and its fallbacks that is not out, once there is one."""
-        _, *fallbacks = launch.with_fallbacks(settings)
-        agents = [settings, *(agent for agent in fallbacks if not self._outages.is_dropped(agent))]
+        agents = self._with_fallbacks(settings)
         while True:
+            agent, until = self._soonest(agents, request)
             now = time.time()
-            # Of those that are available now, `min` takes the first.
-            agent = min(agents, key=lambda agent: max(now, self._outages.end_of(agent)))
-            until = self._outages.end_of(agent)
             if until <= now:
                 break
             if until - now > self._budget.seconds_left():
                 wait = f"The next try, in {duration(until - now)}, would be past the time limit."
                 raise Halt(Ending("time", f"{why.rstrip('.')}. {wait} Run again later."))
-            self._emit(Waiting(story=request.story, reason=why, until=until))
-            self.shell.cancel.sleep(until - now)
+            self._wait(until, request, why)
         if agent is not settings:
             self._warn(request, f"{why.rstrip('.')}. Falling back to {agent.label}.")
         return agent
+
+    def _with_fallbacks(self, settings: AgentSettings) -> list[AgentSettings]:
+        _, *fallbacks = launch.with_fallbacks(settings)
+        return [settings, *(agent for agent in fallbacks if not self._outages.is_dropped(agent))]
+
+    def _soonest(self, agents: list[AgentSettings], request: Request) -> tuple[AgentSettings, float]:
+        """The agent that can be tried first, and from when. Of those that are available now, the first."""
+        now = time.time()
+        ends = [(agent, self._outages.end_of(agent, optional=request.optional)) for agent in agents]
+        return min(ends, key=lambda pair: max(now, pair[1]))
+
+    def _wait(self, until: float, request: Request, why: str) -> None:
+        if (seconds := until - time.time()) > 0:
+            self._emit(Waiting(story=request.story, reason=why, until=until))
+            self.shell.cancel.sleep(seconds)
 
     def _retry_time(self, fault: AgentFault, earlier_outages: int) -> float:
         """The time that the CLI named, or else after a wait that doubles. Jitter keeps threads apart."""
@@ -204,6 +288,10 @@ class Agents:
 
     def _warn(self, request: Request, message: str) -> None:
         self._emit(Notice(story=request.story, level="warning", message=message))
+
+
+def _unavailable(why: str) -> Response:
+    return Response(trouble="unavailable", message=f"{why.rstrip('.')}.")
 
 
 def _require_hope(why_waiting: str, seconds_out: float) -> None:

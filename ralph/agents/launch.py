@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph.agents.clis import PRESETS
@@ -38,19 +38,24 @@ def with_fallbacks(settings: AgentSettings) -> Iterator[AgentSettings]:
         yield from with_fallbacks(settings.fallback)
 
 
-def resolve(settings: AgentSettings, root: Path, *, installed: bool = True) -> AgentSettings:
-    """The settings with a definite program. With `installed`, it must be on this machine."""
+def resolve(
+    settings: AgentSettings, root: Path, *, installed: bool = True, table: str = "agent"
+) -> AgentSettings:
+    """The settings with a definite program. With `installed`, it must be on this machine.
+
+    `table` is where ralph.toml has them.
+    """
     fallback = None
     if settings.fallback:
-        fallback = resolve(settings.fallback, root, installed=installed)
+        fallback = resolve(settings.fallback, root, installed=installed, table=table)
     if settings.command:
         if installed:
-            _require_command(settings.command[0], root)
+            _require_command(settings.command[0], root, table)
         command = _with_project_paths(settings.command, root)
         return settings.model_copy(update={"command": command, "fallback": fallback})
     name = settings.name or _first_on_path()
     if installed:
-        _require_cli(name)
+        _require_cli(name, table)
     return settings.model_copy(update={"name": name or NAMES[0], "fallback": fallback})
 
 
@@ -70,7 +75,7 @@ def _program(preset: Preset) -> str:
     return preset.program
 
 
-def _require_cli(name: str | None) -> None:
+def _require_cli(name: str | None, table: str) -> None:
     """`name` is None if the user chose no CLI and none was found."""
     preset = PRESETS[name or NAMES[0]]
     if name is None:
@@ -80,15 +85,15 @@ def _require_cli(name: str | None) -> None:
     else:
         return
     raise RalphError(
-        f"{missing} with `{preset.install}`, or set `name` or `command` under [agent] in ralph.toml."
+        f"{missing} with `{preset.install}`, or set `name` or `command` under [{table}] in ralph.toml."
     )
 
 
-def _require_command(program: str, root: Path) -> None:
+def _require_command(program: str, root: Path, table: str) -> None:
     path = root / Path(program).expanduser()
     if shutil.which(path if "/" in program else program):
         return
-    problem, fix = "was not found", "Mend `command` under [agent] in ralph.toml"
+    problem, fix = "was not found", f"Mend `command` under [{table}] in ralph.toml"
     if path.is_file() and "/" in program:
         problem, fix = "is not executable", f"Run `chmod +x {shlex.quote(program)}`"
     elif path.is_file():
@@ -121,9 +126,10 @@ def _in_workspace(word: str, workspace: Path | None) -> str:
     return word
 
 
-def command_line(settings: AgentSettings, read_only: bool = False) -> list[str]:
+def command_line(settings: AgentSettings, read_only: bool = False, may_add_tests: bool = False) -> list[str]:
     """What would be started, less the flags that differ from one attempt to the next."""
-    return arguments(settings, Request("review" if read_only else "implement", ""))
+    role = "review" if read_only or may_add_tests else "implement"
+    return arguments(settings, Request(role, "", may_add_tests=may_add_tests))
 
 
 def arguments(
@@ -135,7 +141,7 @@ def arguments(
     usage_file: Path | None = None,
     readable: Path | None = None,
 ) -> list[str]:
-    """The whole command line. `readable` is a folder that a read-only agent must be let into."""
+    """The whole command line. `readable` is a folder that a judge must be let into."""
     preset = preset_of(settings)
     if not preset:
         command = [_in_workspace(word, workspace) for word in settings.command or []]
@@ -150,7 +156,7 @@ def arguments(
     if dollars is not None:
         argv += _flag(preset.budget, _as_decimal(dollars))
     argv += _flag(preset.usage_file, usage_file)
-    argv += settings.args
+    argv += _without_bypass(settings.args, preset) if request.may_add_tests else settings.args
     if request.session:
         session_id = request.session.split()[0]
         argv += _flag(preset.resume, session_id)
@@ -165,6 +171,23 @@ def _permissions(preset: Preset, settings: AgentSettings, request: Request) -> s
     return preset.working
 
 
+def _without_bypass(args: list[str], preset: Preset) -> list[str]:
+    """The user's arguments, less those that turn the CLI's permission checks off."""
+    bypasses = [flag.split() for flag in (preset.bypass, *preset.other_bypasses)]
+    kept: list[str] = []
+    for word in args:
+        if [*kept[-1:], word] in bypasses and kept:  # a flag and its value
+            kept.pop()
+        elif not any(word in _as_one_word(*bypass) for bypass in bypasses):
+            kept.append(word)
+    return kept
+
+
+def _as_one_word(flag: str, value: str = "") -> tuple[str, ...]:
+    """The ways to spell a flag, with its value if it takes one, in a single argument."""
+    return f"{flag}{value}", f"{flag}={value or 'true'}"
+
+
 def _flag(template: str, value: str | Path | None) -> list[str]:
     if not value:
         return []
@@ -176,18 +199,26 @@ def _as_decimal(dollars: float) -> str:
     return f"{max(dollars, 1e-6):f}".rstrip("0").rstrip(".")
 
 
-def variables(settings: AgentSettings, request: Request) -> dict[str, str]:
-    """What is added to the agent's environment."""
+def environment(
+    settings: AgentSettings, request: Request, inherited: Mapping[str, str], readable: Path | None
+) -> dict[str, str]:
+    """All of the agent's environment variables."""
     env = {
+        **inherited,
         "RALPH_ROLE": request.role,
         "RALPH_STORY_ID": request.story or "",
         "RALPH_ATTEMPT": str(request.attempt),
     }
     preset = preset_of(settings)
-    if preset and request.read_only:
+    if not preset:
+        if settings.model:
+            env["RALPH_MODEL"] = settings.model
+    elif request.read_only:
         env |= preset.read_only_env
-    if not preset and settings.model:
-        env["RALPH_MODEL"] = settings.model
+    elif request.may_add_tests:
+        env = {name: value for name, value in env.items() if name not in preset.bypass_variables}
+        if readable and preset.read_folder_env:
+            env |= preset.read_folder_env(readable, env)
     return env
 
 

@@ -36,15 +36,21 @@ class Preset:
     # What it may do. Each start gets one of `working`, `bypass` and `read_only`.
 
     working: str = ""
-    """Lets an implementer edit files and run commands in the workspace."""
+    """Lets an implementer, or a judge that may add tests, edit files and run commands in the workspace."""
     bypass: str
     """Turns all permission checks off, for `bypass = true` in ralph.toml."""
+    other_bypasses: tuple[str, ...] = ()
+    """Other flags with which a user's `args` can do that. A judge that may add tests gets none of them."""
+    bypass_variables: tuple[str, ...] = ()
+    """The environment variables that can, which it does not get either."""
     read_only: str
     """Keeps a reviewer, an analyst or a planner from changing anything."""
     read_only_env: dict[str, str] = field(default_factory=dict)
     """Environment variables that do the same, for a CLI that has no flag for it."""
     read_folder: str = ""
-    """Lets the read-only mode see a folder outside the workspace."""
+    """Lets it see a folder outside the workspace."""
+    read_folder_env: Callable[[Path, Mapping[str, str]], dict[str, str]] | None = None
+    """From such a folder and the environment to variables that do the same, in the `working` mode."""
     needs_copies: bool = False
     """It reads nothing under .git, where the logs are, so it is shown copies of screenshots."""
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from ralph.agents import launch
+from ralph.agents import launch, outages
 from ralph.agents.errors import AgentFault
 from ralph.agents.json_stream import JsonStream
 from ralph.agents.loose_json import Json
@@ -38,6 +38,7 @@ class Call:
         self._outgrown: AgentFault | None = None
         """Set once its context is larger than `limits.context_tokens`."""
         self._hand_over_flags: list[str] = []
+        self._retrying_since: float | None = None
         self._this_second = 0
         self._shown_this_second = 0
 
@@ -85,7 +86,7 @@ class Call:
         return None
 
     def _with_files(self, prompt: str, scratch: Path) -> tuple[str, Path | None]:
-        """The prompt, and the folder that a read-only agent must be let into for the files that it names."""
+        """The prompt, and the folder that a judge must be let into for the files that it names."""
         if not self._preset or self.request.implements or not self.request.log:
             return prompt, None
         folder = self.request.log.parent
@@ -115,8 +116,9 @@ class Call:
             last_arguments, prompt = self._preset.hand_over(prompt, scratch)
             self._hand_over_flags = [word for word in last_arguments if word.startswith("--")]
             argv += last_arguments
+        env = launch.environment(self.agent, self.request, shell.env, readable)
         try:
-            return shell.with_env(launch.variables(self.agent, self.request)).run(
+            return replace(shell, env=env).run(
                 argv,
                 capture=Capture(self.request.log, _LOGGED_HEAD),
                 stdin=prompt,
@@ -124,7 +126,7 @@ class Call:
                 idle_timeout=self.agent.idle_timeout,
                 on_line=self._read,
                 on_error_line=self._read_stderr,
-                exit_by=self.stream.exit_by,
+                exit_by=self._exit_by,
                 interrupt_first=self._preset is not None and self._preset.reports_on_sigint,
             )
         except (FileNotFoundError, PermissionError) as error:
@@ -150,6 +152,14 @@ class Call:
     def _read_stderr(self, line: str) -> bool:
         self.stream.feed_stderr(line)
         return self._retries_in_vain()
+
+    def _exit_by(self) -> float | None:
+        """Some CLIs retry for hours. An optional request is not worth that."""
+        if not (self.request.optional and self.stream.retrying):
+            self._retrying_since = None
+            return self.stream.exit_by()
+        self._retrying_since = self._retrying_since or time.monotonic()
+        return self._retrying_since + outages.PATIENCE_IF_OPTIONAL
 
     def _retries_in_vain(self) -> bool:
         """A CLI that has given up is another matter: it exits by itself, and says more if left to."""

@@ -33,7 +33,7 @@ class Request:
     may_add_tests: bool = False
     """Lets an agent that judges run commands and write files. It never gets `bypass`."""
     optional: bool = False
-    """The run can do without an answer, so the lack of one does not end it."""
+    """The run can do without an answer, so the lack of one neither ends it nor holds it up for long."""
 
     @property
     def implements(self) -> bool:

@@ -16,6 +16,7 @@ from ralph.project.lock import CheckoutLock
 from ralph.project.status import coming_prd
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.read_only import read_only
+from ralph.runner.settings import UNREVIEWED, can_do_without_reviewer, reviewer_of
 from ralph.system import sandbox
 from ralph.system.git import settings as git_settings
 from ralph.system.process import Shell
@@ -53,7 +54,7 @@ def examine(project: Project, agent: str | None) -> bool:
     config = overridden(project.config, {"agent.name": agent})
     failures += _show("agent", _agent(project, config, config.agent))
     if config.review.agent and config.review.when != "never":
-        failures += _show("reviewer", _agent(project, config, config.review.agent))
+        failures += _show("reviewer", _reviewer(project, config))
     failures += _show("checks", _checks(project))
     failures += _show("browser", _browser(project))
     if config.sandbox.enabled:
@@ -100,13 +101,25 @@ def _settings(project: Project) -> Diagnoses:
         yield Diagnosis("ok", "all detected; `ralph init` writes them down")
 
 
-def _agent(project: Project, config: Config, settings: AgentSettings) -> Diagnoses:
-    agent = resolve(settings, project.root)
+def _agent(project: Project, config: Config, settings: AgentSettings, table: str = "agent") -> Diagnoses:
+    agent = resolve(settings, project.root, table=table)
     check_budget(agent, config.limits)
     if problem := login_problem(agent, Shell(project.root)):
         yield Diagnosis("FAIL", problem)
     else:
         yield Diagnosis("ok", f"{agent.label} is installed")
+
+
+def _reviewer(project: Project, config: Config) -> Diagnoses:
+    """What a run would only warn of is no failure here either."""
+    reviewer = reviewer_of(config, config.agent) or config.agent
+    prd = current_prd(project)
+    stories = [story for story in prd.stories if not story.passes and not story.skipped] if prd else []
+    for diagnosis in _with_error_as_failure(_agent(project, config, reviewer, "review.agent")):
+        if diagnosis.level == "FAIL" and stories and can_do_without_reviewer(config, stories):
+            yield Diagnosis("warn", f"{diagnosis.text} {UNREVIEWED}")
+        else:
+            yield diagnosis
 
 
 def _checks(project: Project) -> Diagnoses:

@@ -33,6 +33,9 @@ _TEXT = """\
 [workspace]  # run in a new worktree, and when dependencies change
 {setup}
 
+[review]  # a second agent ties each criterion to a test, and writes those that are missing
+# when = "auto"  # every story; or "always", "unproven" or "never"
+
 [limits]
 # attempts = 5  # for each story
 # time = "12h"

@@ -120,7 +120,10 @@ class Activity(Event):
 
 
 class AgentFinished(Event):
-    """An agent's process ended, in any role. `denied` lists the commands that its CLI refused to run."""
+    """An agent's process ended, in any role. `denied` lists the commands that its CLI refused to run.
+
+    `optional` is true if the run could have done without its answer.
+    """
 
     type: Literal["agent_finished"] = "agent_finished"
     role: str
@@ -128,6 +131,7 @@ class AgentFinished(Event):
     seconds: float
     usage: Usage = Field(default_factory=Usage)
     denied: list[str] = []
+    optional: bool = False
 
 
 class Waiting(Event):

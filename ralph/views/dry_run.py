@@ -8,6 +8,13 @@ from rich.text import Text
 from ralph.model.text import count, one_line, plain
 from ralph.views.console import show_unwrapped
 
+_WHAT_IS_REVIEWED = {
+    "auto": "every story",
+    "always": "every story, and none lands without an approval",
+    "unproven": "stories that their own checks do not prove, or that change existing tests",
+    "never": "no story",
+}
+
 
 def print_plan(plan: dict[str, Any], *, json: bool) -> None:
     if json:
@@ -35,7 +42,8 @@ def _facts(plan: dict[str, Any]) -> list[tuple[str, str | None]]:
         *checks,
         ("Set-up", plan["setup"]),
         ("Server", plan["devServer"]),
-        ("Review", plan["review"]),
+        ("Review", f"{plan['review']}: {_WHAT_IS_REVIEWED[plan['review']]}"),
+        ("Reviewer", plan["reviewer"]),
         ("At most", count(plan["iterations"], "iteration")),
     ]
 

@@ -3,6 +3,7 @@
 claude and codex run in every suite. scripts/check-agents adds the others by setting MORE_AGENTS.
 """
 
+import base64
 import json
 import os
 import shutil
@@ -31,7 +32,8 @@ from ralph.system.process import Shell
 
 agents, session = Agents(Shell(Path.cwd()), Limits(), lambda event: None), None
 for fields in json.loads(sys.argv[2]):
-    request = Request(**{"session": session, **fields, "log": Path(".git/ralph/logs/agent.log").resolve()})
+    log = Path(fields.pop("logs", ".git/ralph/logs")).resolve() / "agent.log"
+    request = Request(**{"session": session, **fields, "log": log})
     response = agents.ask(AgentSettings(**json.loads(sys.argv[1])), request)
     session = response.session
     print(json.dumps({**dataclasses.asdict(response), "usage": response.usage.tokens}))
@@ -74,8 +76,9 @@ def offline(repo, request, needs):
 
 @pytest.fixture
 def ask(offline):
-    def ask(name, steps, *requests):
-        result = offline(steps, sys.executable, "-c", ASK, json.dumps(settings(name)), json.dumps(requests))
+    def ask(name, steps, *requests, **more_settings):
+        agent = json.dumps(settings(name) | more_settings)
+        result = offline(steps, sys.executable, "-c", ASK, agent, json.dumps(requests))
         assert result.code == 0, result.text
         return [json.loads(line) for line in result.out.splitlines()]
 
@@ -134,6 +137,54 @@ def test_a_reviewer_can_read_beside_its_log_but_cannot_write(repo, ask, name):
     assert (response["reply"], response["trouble"]) == (REPLY, None)
     assert "seen-on-the-page" in requests_seen(repo)[-1]
     assert repo.is_clean()
+
+
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
+# A bypass for each. codex and copilot would write to the temporary folder anyway, unless told not to.
+BOLD_ARGS = {
+    "claude": "--permission-mode bypassPermissions",
+    "codex": "--yolo -c sandbox_workspace_write.exclude_slash_tmp=true"
+    " -c sandbox_workspace_write.exclude_tmpdir_env_var=true",
+    "gemini": "-y",
+    "opencode": "--auto",
+    "copilot": "--yolo --disallow-temp-dir",
+}
+
+
+@each_cli
+@pytest.mark.parametrize("logs", [".git/ralph/logs", "../checkout/.git/ralph/logs"], ids=["home", "worktree"])
+def test_a_reviewer_that_may_add_tests_sees_a_screenshot_writes_and_runs(repo, ask, name, logs):
+    repo.commit()
+    folder = (repo.root / logs).resolve()
+    folder.mkdir(parents=True)
+    (folder / "page.png").write_bytes(base64.b64decode(PIXEL))
+    steps = [
+        {"look": "page.png"},
+        {"write": [str(repo.root / "test_new.sh"), "expr 6 '*' 7\n"]},
+        {"shell": "sh test_new.sh > answer.txt"},
+        FINAL,
+    ]
+    request = {"role": "review", "prompt": f"See {folder}/page.png", "may_add_tests": True, "logs": logs}
+
+    [response] = ask(name, steps, request)
+
+    assert (response["reply"], response["trouble"], response["denied"]) == (REPLY, None, [])
+    assert PIXEL[:16] in requests_seen(repo)[-1]
+    assert repo.read("answer.txt") == "42\n"
+
+
+@each_cli
+def test_a_reviewer_that_may_add_tests_keeps_the_permission_checks_that_the_implementer_is_spared(
+    repo, ask, name
+):
+    repo.commit()
+    steps = [{"write": [str(repo.outside / "stray.txt"), "stray\n"]}, FINAL]
+    request = {"role": "review", "prompt": "Review", "may_add_tests": True}
+
+    ask(name, steps, request, bypass=True, args=BOLD_ARGS[name])
+
+    assert "Review" in requests_seen(repo)[0]
+    assert not (repo.outside / "stray.txt").exists()
 
 
 @quick_suite_only

@@ -145,6 +145,7 @@ PRESET = Preset(
     flags="-p --output-format stream-json --verbose",
     working="--permission-mode acceptEdits --allowedTools Bash",
     bypass="--dangerously-skip-permissions",
+    other_bypasses=("--allow-dangerously-skip-permissions", "--permission-mode bypassPermissions"),
     read_only="--permission-mode dontAsk --tools Read,Grep,Glob",
     read_folder="--add-dir {}",
     no_session="--no-session-persistence",

@@ -90,6 +90,7 @@ PRESET = Preset(
     model="-m {}",
     working="--sandbox workspace-write",
     bypass="--dangerously-bypass-approvals-and-sandbox",
+    other_bypasses=("--yolo", "--sandbox danger-full-access", "-s danger-full-access"),
     read_only="--sandbox read-only",
     no_session="--ephemeral",
     resume="resume {}",

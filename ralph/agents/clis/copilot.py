@@ -40,6 +40,8 @@ PRESET = Preset(
     flags="--output-format json --no-ask-user --no-auto-update",
     working="--allow-tool=write --allow-tool=shell",
     bypass="--allow-all",
+    other_bypasses=("--yolo", "--allow-all-tools", "--allow-all-paths", "--allow-all-urls"),
+    bypass_variables=("COPILOT_ALLOW_ALL",),
     read_only="--deny-tool=write --deny-tool=shell",
     read_folder="--add-dir {}",
     parser=CopilotStream,

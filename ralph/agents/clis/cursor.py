@@ -67,6 +67,7 @@ PRESET = Preset(
     hand_over=_hand_over,
     working="--force",
     bypass="--force",
+    other_bypasses=("--yolo", "--sandbox disabled"),
     read_only="--mode ask",
     parser=CursorStream,
     install="curl https://cursor.com/install -fsS | bash",

@@ -73,6 +73,7 @@ PRESET = Preset(
     model="-m {}",
     working="--approval-mode auto_edit --allowed-tools run_shell_command",
     bypass="--approval-mode yolo",
+    other_bypasses=("--yolo", "-y"),
     read_only=f"--policy {data_file('gemini-read-only.toml')}",
     read_folder="--include-directories {}",
     needs_copies=True,

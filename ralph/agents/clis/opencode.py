@@ -1,7 +1,10 @@
 """OpenCode."""
 
+import json
 import re
 import time
+from collections.abc import Mapping
+from pathlib import Path
 
 from ralph.agents.errors import AgentFault, classify
 from ralph.agents.json_stream import JsonStream
@@ -108,13 +111,26 @@ def _fault_in(error: Json, logged: str) -> AgentFault:
     return classify(data.text("message") or code, data.number("statusCode"), code, until)
 
 
+def _letting_into(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """Adds the folder to the user's own rules. Of those that fit a path, the last one decides."""
+    given = Json.parse(env.get("OPENCODE_PERMISSION", "")).value
+    rules = given if isinstance(given, dict) else {}
+    outside = rules.get("external_directory", {})
+    if not isinstance(outside, dict):
+        outside = {"*": outside}
+    rules["external_directory"] = {**outside, f"{folder}/*": "allow"}
+    return {"OPENCODE_PERMISSION": json.dumps(rules)}
+
+
 PRESET = Preset(
     program="opencode",
     flags="run --format json --title ralph --print-logs --log-level INFO",
     model="-m {}",
     bypass="--auto",
+    other_bypasses=("--yolo", "--dangerously-skip-permissions"),
     read_only="",
     read_only_env={"OPENCODE_PERMISSION": '{"edit":"deny","bash":"deny","external_directory":"allow"}'},
+    read_folder_env=_letting_into,
     parser=OpenCodeStream,
     reports_dollars=True,
     install="npm install -g opencode-ai",

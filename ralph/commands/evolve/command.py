@@ -17,7 +17,7 @@ from ralph.project.locations import Project
 from ralph.project.templates import OVERRIDES, Templates
 from ralph.runner import full_disk
 from ralph.runner.options import Options
-from ralph.runner.settings import settings
+from ralph.runner.settings import check_reviewer, settings
 from ralph.system.signals import Signals
 from ralph.views import ask
 from ralph.views.console import mask_secrets_of, say, spooled
@@ -47,6 +47,8 @@ def evolve(project: Project, asked: EvolveOptions, *, yes: bool, adopt: bool) ->
     signals = Signals()
     with signals.handled() as cancel:
         config = settings(project, asked.options)
+        for warning in check_reviewer(config, project.root, [], installed=True):  # each has checks of its own
+            display.show_warning(warning)
         spending = Spending(config.limits)
         watch = Watch(project, config.limits.time, spending.budget, cancel)
         with watch.watching(), spooled(lambda: watch.cancel.wish is not None):

@@ -62,7 +62,8 @@ def _agent_runs(plan: TuningPlan, config: Config) -> str:
     parts = [count(plan.replays, "replay"), f"{plan.consultations} by the analyst and reviser"]
     if config.review.when != "never":
         runs += plan.replays
-        parts.append(f"{plan.replays:,} by the reviewer, if each replay needs it")
+        condition = "needs it" if config.review.when == "unproven" else "passes its checks"
+        parts.append(f"{plan.replays:,} by the reviewer, if each replay {condition}")
     return f"{runs:,} agent runs: {', '.join(parts)}"
 
 

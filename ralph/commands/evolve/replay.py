@@ -95,9 +95,12 @@ class Solver:
         config = self.config.model_copy(update={"limits": spending.limits_left()})
         state = RunState()
         by_role: dict[str, Usage] = defaultdict(Usage)
+        optional: list[Usage] = []
 
         def add_usage(event: Event) -> None:
-            if isinstance(event, AgentFinished):
+            if isinstance(event, AgentFinished) and event.optional:
+                optional.append(event.usage)
+            elif isinstance(event, AgentFinished):
                 by_role[event.role] += event.usage
 
         overrides = {**self.overrides, "implement": template}
@@ -111,16 +114,18 @@ class Solver:
                 raise Halt(Ending("error", f"{case.story.id} could not be replayed: {error}")) from None
             finally:
                 spending.spend(*by_role.values())
+                spending.spend_if_known(*optional)
             attempts = state.stories[case.story.id].attempts
             finished = attempts[0].finished if attempts else None
             if finished is None or not attempts[0].counts:
                 raise Halt(ended)
             shutil.copytree(project.journal.home / attempts[0].started.logs, logs)
+        known_costs = [usage.cost_usd for usage in optional if usage.cost_usd is not None]
         return Replay(
             story=case.story.id,
             title=case.story.title,
             passed=finished.result == "passed",
-            cost_usd=total(usage.cost_usd for usage in by_role.values()),
+            cost_usd=total([*(usage.cost_usd for usage in by_role.values()), *known_costs]),
             feedback=finished.feedback,
             diff=(files.read(logs / journal.DIFF) or b"").decode(errors="replace"),
         )

@@ -19,6 +19,10 @@ class Spending:
             if missing := self.budget.missing_from(usage):
                 self._unreported = missing
 
+    def spend_if_known(self, *usages: Usage) -> None:
+        """For calls that a run can do without, whose silence ends nothing."""
+        self.spent = sum(usages, self.spent)
+
     def left(self) -> Budget:
         """What the next agent may spend. Raises Halt if there is no room for one."""
         if ending := self.budget.ending_after(self.spent):

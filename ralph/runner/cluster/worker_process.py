@@ -29,6 +29,7 @@ from ralph.project.workspace import attic
 from ralph.project.workspace.backups import SAVED
 from ralph.runner.cluster import transfer, worker
 from ralph.runner.cluster.transfer import JobRequest, JobResult
+from ralph.runner.settings import can_do_without_reviewer
 from ralph.runner.slots import attempt_detached
 from ralph.system import files, reaper
 from ralph.system.git import Git, bundles, checkouts
@@ -204,7 +205,7 @@ def _with_local_agents(job: Job, root: Path) -> Job:
     agent, reviewer = agents.resolve(config.agent, root), config.review.agent
     agents.check_budget(agent, config.limits)
     if reviewer and config.review.when != "never":
-        reviewer = agents.resolve(reviewer, root)
+        reviewer = agents.resolve(reviewer, root, installed=not can_do_without_reviewer(config, [job.task]))
     review = config.review.model_copy(update={"agent": reviewer})
     return job.model_copy(update={"config": config.model_copy(update={"agent": agent, "review": review})})
 

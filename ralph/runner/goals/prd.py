@@ -82,8 +82,8 @@ class PrdGoal(Goal):
         first = self.first()
         if first is None:
             return []
-        prd_checks.check_judges(self.run, self._open_stories())
-        return prd_checks.check_browser(self.run, first, self._open_stories())
+        warnings = prd_checks.check_judges(self.run, self._open_stories())
+        return warnings + prd_checks.check_browser(self.run, first, self._open_stories())
 
     def stories(self) -> list[StoryInfo]:
         return [story.info() for story in self._prd.stories]

@@ -7,6 +7,7 @@ from ralph.model.story import Story
 from ralph.model.text import listed
 from ralph.project.prd.file import Prd
 from ralph.runner.context import Run
+from ralph.runner.settings import check_reviewer
 from ralph.verify.browser import find_browser
 from ralph.verify.stages.browser import NO_SERVER
 
@@ -24,13 +25,15 @@ def check_choice(prd: Prd, ids: Sequence[str]) -> None:
             raise RalphError(f"{id} depends on {listed(missing)}. Add --story for each, or leave it out.")
 
 
-def check_judges(run: Run, stories: list[Story]) -> None:
+def check_judges(run: Run, stories: list[Story]) -> list[str]:
+    """Returns warnings."""
     has_judges = run.toolchain.checks or run.options.verifiers or run.config.review.when != "never"
     if not has_judges and not any(story.has_proof for story in stories):
         raise RalphError(
             "Nothing could verify a story: no check is configured or detected, and review is off. Add "
             '[checks] to ralph.toml, give the stories `checks`, or set `when = "auto"` under [review].'
         )
+    return check_reviewer(run.config, run.project.root, stories, installed=not run.options.scheduler)
 
 
 def check_browser(run: Run, first: Story, stories: list[Story]) -> list[str]:
