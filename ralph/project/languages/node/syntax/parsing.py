@@ -1,6 +1,7 @@
 """Chooses the parser for a file, and gets it past valid code that it does not know."""
 
 import re
+from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from ast_grep_py import SgNode
@@ -12,28 +13,32 @@ DIALECTS = {
     **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
     ".tsx": "tsx",
 }
-# Each is shown to the parser as a word of the same length.
-_READ_AS_A_WORD = re.compile(
-    r"""\bimport\(\s*["'][^"'\n]*["']\s*\)"""  # importOriginal<typeof import("./db")>()
-    r"|(?<=[\w ])&(?=[A-Za-z]+[=<\"' ])"  # <a href="?a=1&b=2">Q&A</a>
+# importOriginal<typeof import("./db")>()
+_IMPORTED_TYPE = re.compile(r"""(?:(?<=typeof )|(?<=<))import\(\s*["'][^"'\n]*["']\s*\)""")
+# <a href="?a=1&b=2">Q&A & more</a>
+_AMPERSAND = re.compile(r"(?<!&)&(?![&=]|#?\w+;)")
+# export type * from "./a", and Box<in out T>
+_NEWER_KEYWORD = re.compile(r"(?<=\bexport )type(?= \*)|(?:(?<=<)|(?<=, ))(?:in out|in|out)(?= [A-Z])")
+# In a type without semicolons, the indent of a line such as <T>(value: T): T
+_BEFORE_SIGNATURE = re.compile(r"(?<=[\w)\]}>/])(?<!=>)(\s*\n[ \t]*)[ \t](?=<\s*\w+(?: extends |,| =|>\())")
+_DISGUISES: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
+    (_IMPORTED_TYPE, lambda found: "".join(each if each.isalnum() else "_" for each in found[0])),
+    (_NEWER_KEYWORD, lambda found: " " * len(found[0])),
+    (_BEFORE_SIGNATURE, lambda found: found[1] + ";"),
+    (_AMPERSAND, lambda found: "|"),
 )
-# And these as blanks.
-_SKIPPED = re.compile(
-    r"(?<=\bexport )type(?= \*)|(?<=<)(?:in out|in|out)(?= [A-Z])|(?<=, )(?:in out|in|out)(?= [A-Z])"
-)
+"""What the parser is shown in place of each, if it fails. The length stays, and with it every position."""
 
 
 def parse(path: str, text: str) -> SgNode | None:
     dialect = DIALECTS[PurePosixPath(path).suffix]
-    if root := syntax_tree.parse(text, dialect):
-        return root
-    text = _READ_AS_A_WORD.sub(lambda found: "".join(_in_a_word(each) for each in found[0]), text)
-    return syntax_tree.parse(_SKIPPED.sub(lambda found: " " * len(found[0]), text), dialect)
+    root = syntax_tree.parse(text, dialect)
+    for pattern, disguise in _DISGUISES:
+        if root is None and pattern.search(text):
+            text = pattern.sub(disguise, text)
+            root = syntax_tree.parse(text, dialect)
+    return root
 
 
 def is_typescript(path: str) -> bool:
     return DIALECTS[PurePosixPath(path).suffix] != "javascript"
-
-
-def _in_a_word(character: str) -> str:
-    return character if character.isalnum() else "_"
