@@ -1,10 +1,13 @@
 """`ralph.run`: what the command `ralph run` does, as a function for programs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ralph.commands.report import leave_report
+from ralph.commands.run import add_stories_passed_elsewhere
+from ralph.model import attention
+from ralph.model.criteria import Strength
 from ralph.model.ending import Ending
 from ralph.model.events import Event
 from ralph.model.state import RunState, StoryRecord, StoryState
@@ -17,6 +20,14 @@ from ralph.verify.environment import Verifier
 
 
 @dataclass(frozen=True)
+class CriterionResult:
+    index: int
+    text: str
+    evidence: Strength | None
+    by: list[str]
+
+
+@dataclass(frozen=True)
 class StoryResult:
     id: str
     title: str
@@ -25,6 +36,9 @@ class StoryResult:
     attempts: int
     evidence: list[Evidence]
     commit: str | None
+    criteria: list[CriterionResult] = field(default_factory=list)
+    untested: list[str] = field(default_factory=list)
+    attention: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,7 @@ def run(
     leave_report(project)
     if listener.error is not None:
         raise listener.error
+    add_stories_passed_elsewhere(project, state)
     return _run_result(state)
 
 
@@ -130,4 +145,7 @@ def _story_result(record: StoryRecord) -> StoryResult:
         attempts=record.attempts_made,
         evidence=record.evidence,
         commit=record.landed.commit if record.landed else None,
+        criteria=[CriterionResult(each.index, each.text, each.evidence, each.by) for each in record.criteria],
+        untested=record.findings.untested,
+        attention=attention.of_story(record),
     )

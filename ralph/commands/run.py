@@ -55,12 +55,12 @@ def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
             ending = execute(project, options, state, [view], cancel, person)
         report = leave_report(project)
         if not json:
-            _add_stories_passed_elsewhere(project, state)
+            add_stories_passed_elsewhere(project, state)
             print_summary(state, report)
     return ending.exit_code
 
 
-def _add_stories_passed_elsewhere(project: Project, state: RunState) -> None:
+def add_stories_passed_elsewhere(project: Project, state: RunState) -> None:
     """So that the summary gives their evidence. If git fails now, the run's result stands."""
     if state.started and not state.is_loop:
         with contextlib.suppress(RalphError, OSError, Halt):

@@ -9,6 +9,7 @@ from ralph.model.errors import RalphError
 from ralph.model.events import Emit, Notice
 from ralph.model.text import listed
 from ralph.project import runner_files, status
+from ralph.project.evidence import parse_evidence
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.prd import merge
@@ -45,7 +46,8 @@ def verify(
     if ids or project.named_prd or project.prd_path.exists():
         prd = load_prd(project.prd_path)
         state = status.state_of(project, prd)
-        stories = final_checks.stories_to_recheck(prd, state, files.read(project.steps_path), ids)
+        evidence = parse_evidence(files.read(project.evidence_path), project.name(project.evidence_path))
+        stories = final_checks.stories_to_recheck(prd, state, files.read(project.steps_path), evidence, ids)
     own = runner_files.for_prd(project, prd)
     if prd and prd.branch_name and merge.is_apart(git, prd.branch_name):
         emit(Notice(level="warning", message=f"This commit lacks the work that is on {prd.branch_name}"))

@@ -190,6 +190,17 @@ class StoryLanded(Findings, Event):
     evidence: list[Evidence] = []
 
 
+class EvidenceChanged(Event):
+    """A passed story's evidence is not what the journal had: a cited test has gone, or it landed elsewhere.
+
+    `weakened` has the index of each criterion that has just fallen to `read`.
+    """
+
+    type: Literal["evidence_changed"] = "evidence_changed"
+    findings: Findings
+    weakened: list[int] = []
+
+
 class StoryParked(Event):
     """Unfinished work was saved under `ref`, for the next run to take up."""
 

@@ -1,6 +1,7 @@
 """What came to light while a story was verified, beyond whether it passed."""
 
 from ralph.model.base import Model
+from ralph.model.browser_steps import Step
 from ralph.model.criteria import Criterion
 from ralph.model.text import listed
 
@@ -18,6 +19,8 @@ class Findings(Model):
     """The errors that the page had before the story, and still has."""
     criteria: list[Criterion] = []
     """Each acceptance criterion with its evidence. Empty if the story landed before ralph kept that."""
+    steps: list[list[Step]] = []
+    """The reviewers' passing browser steps that belong to no criterion, but to a problem that was mended."""
     untested: list[str] = []
     """As "FILE::NAME": the new or changed functions that no test of the story missed when emptied."""
     skipped_tests: list[str] = []
@@ -25,9 +28,18 @@ class Findings(Model):
     notes: list[str] = []
     """Sentences from the reviews: remarks that did not block, objections that were withdrawn."""
 
+    def with_criteria(self, criteria: list[Criterion]) -> "Findings":
+        return self.model_copy(update={"criteria": criteria})
+
+    @property
+    def lasting(self) -> "Findings":
+        """What is committed beside the PRD: all but the failures that the story found, and left."""
+        names = Findings.model_fields.keys() - {"known_failures", "page_errors"}
+        return Findings(**{name: getattr(self, name) for name in names})
+
     @property
     def warnings(self) -> list[str]:
-        """What to look at before merging. Every view, progress.txt and the pull request show this list."""
+        """What was let through. progress.txt has these, and attention.py adds the rest for the person."""
         warnings = list(self.flags)
         if self.changed_tests:
             warnings.append(f"Changed existing tests: {listed(self.changed_tests)}")

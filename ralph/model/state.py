@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ralph.model import events as ev
+from ralph.model.criteria import Criterion, as_worded
+from ralph.model.findings import Findings
 from ralph.model.objections import Objections
 from ralph.model.verdict import Evidence, Usage, Verdict
 
@@ -44,6 +46,8 @@ class StoryRecord:
     objections: Objections = field(default_factory=Objections)
     """They start afresh when a story that has landed is open again."""
     landed: ev.StoryLanded | None = None
+    findings: Findings = field(default_factory=Findings)
+    """Those of its landing, as they stand today. Empty unless it has passed."""
     parked: ev.StoryParked | None = None
     blocked: ev.StoryBlocked | None = None
     reopened: ev.StoryReopened | None = None
@@ -64,7 +68,12 @@ class StoryRecord:
 
     @property
     def warnings(self) -> list[str]:
-        return self.landed.warnings if self.landed else []
+        return self.findings.warnings
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        """As the PRD words them now, with their evidence."""
+        return [] if self.in_loop else as_worded(self.info.criteria, self.findings.criteria)
 
     def is_overruled_by(self, info: ev.StoryInfo) -> bool:
         """Whether the PRD disagrees with the journal on a pass, or has or had the story skipped."""
@@ -86,7 +95,7 @@ class StoryRecord:
             self.state = "open"
         self.blocked = self.stage = self.waiting = None
         if not info.passes:
-            self.landed = None
+            self.landed, self.findings = None, Findings()
 
     def stop(self) -> None:
         self.stage = self.waiting = None
@@ -127,6 +136,9 @@ class StoryRecord:
             case ev.StoryLanded():
                 self.state, self.landed, self.feedback = "passed", event, ""
                 self.parked = self.reopened = self.stage = None
+                self.findings = event.lasting
+            case ev.EvidenceChanged() if self.state == "passed":
+                self.findings = event.findings
             case ev.StoryParked():
                 self.parked = event
             case ev.StoryBlocked():
@@ -136,6 +148,7 @@ class StoryRecord:
             case ev.StoryReopened():
                 self.state, self.reopened, self.feedback = "open", event, event.feedback
                 self.landed, self.spent, self.objections = None, 0, Objections()
+                self.findings = Findings()
 
 
 @dataclass

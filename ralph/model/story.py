@@ -66,3 +66,10 @@ class Story(Task):
             passes=self.passes,
             skipped=self.skipped,
         )
+
+
+def in_force(stories: list[Story]) -> list[Story]:
+    """The passed stories that no passed story supersedes."""
+    passed = [story for story in stories if story.passes]
+    superseded = {id for story in passed for id in story.supersedes}
+    return [story for story in passed if story.id not in superseded]

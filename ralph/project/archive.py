@@ -24,7 +24,7 @@ def archive_feature(project: Project, old: Prd) -> Path:
     """
     name = _name_of(old)
     draft = project.archive_dir / f".unfinished-{name}"
-    moving = [project.steps_path, *progress.rotated_files(project.archive_dir)]
+    moving = [project.steps_path, project.evidence_path, *progress.rotated_files(project.archive_dir)]
     files.write(draft / project.prd_path.name, old.data)
     _keep_ignored(project, draft, [project.prd_path, project.progress_path, *moving])
     _move_progress(project.progress_path, draft / project.progress_path.name)

@@ -146,6 +146,11 @@ class Project:
         return self.prd_path.with_name("browser-steps.json")
 
     @property
+    def evidence_path(self) -> Path:
+        """What shows each criterion: prd.evidence.json for prd.json."""
+        return self.prd_path.with_name(f"{self.prd_path.stem}.evidence.json")
+
+    @property
     def archive_dir(self) -> Path:
         return self.prd_path.with_name("archive")
 

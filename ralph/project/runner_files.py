@@ -57,7 +57,7 @@ def for_prd(project: Project, prd: Prd | None) -> RunnerFiles:
     return RunnerFiles(
         prd=next(iter(_names(project, project.prd_path)), None),
         progress=next(iter(_names(project, project.progress_path)), None),
-        others=_settings(project) + _names(project, project.steps_path),
+        others=_settings(project) + _names(project, project.steps_path, project.evidence_path),
         prefixes=[folder + start for folder in archives for start in ("20", "progress-")],
         documents=_names(project, *beside) + archives,
         source=prd.source,
@@ -69,7 +69,7 @@ def for_loop(project: Project, prompt: Path) -> RunnerFiles:
     guarded = _settings(project)
     is_the_agents_plan = project.prd_path.name.encode() in (files.read(prompt) or b"")
     if project.prd_path.exists() and not is_the_agents_plan:
-        guarded += _names(project, project.prd_path)
+        guarded += _names(project, project.prd_path, project.evidence_path)
     return RunnerFiles(others=guarded, prompt=project.name(prompt))
 
 

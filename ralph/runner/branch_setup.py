@@ -120,7 +120,7 @@ def _files_to_carry(project: Project, branch: str, own: RunnerFiles, emit: Emit)
     differing = set(uncommitted(git))
     if git.resolve("HEAD"):
         differing.update(git.changed_paths(ref, "HEAD"))
-    logs = (project.progress_path, project.steps_path, project.guardrails_path)
+    logs = (project.progress_path, project.steps_path, project.evidence_path, project.guardrails_path)
     written_by_runs = {project.name(path) for path in logs}
     carried = {}
     for name in filter(own.is_committed_at_start, differing):

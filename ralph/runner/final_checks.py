@@ -8,9 +8,12 @@ from dataclasses import dataclass, replace
 from ralph.model.browser_steps import Step, validate_steps
 from ralph.model.errors import RalphError
 from ralph.model.events import Judged, Notice, StageStarted
+from ralph.model.findings import Findings
 from ralph.model.state import RunState
+from ralph.model.story import Story, in_force
 from ralph.model.text import decode, listed
 from ralph.model.verdict import Verdict
+from ralph.project.evidence import StoredEvidence
 from ralph.project.prd.file import Prd
 from ralph.system.git import history
 from ralph.verify.baseline import install
@@ -36,22 +39,27 @@ def kept_steps(data: bytes | None) -> dict[str, list[Step]]:
 
 
 def stories_to_recheck(
-    prd: Prd, state: RunState, steps_file: bytes | None, ids: list[str] | None = None
+    prd: Prd,
+    state: RunState,
+    steps_file: bytes | None,
+    evidence: StoredEvidence,
+    ids: list[str] | None = None,
 ) -> list[PassedStory]:
-    """The stories with these ids; by default the passed ones that no passed story supersedes."""
-    if ids:
-        stories = [prd.story(id) for id in ids]
-    else:
-        passed = [story for story in prd.stories if story.passes]
-        superseded = {id for story in passed for id in story.supersedes}
-        stories = [story for story in passed if story.id not in superseded]
+    """The stories with these ids; by default those in force. Any with nothing to run are left out."""
+    stories = [prd.story(id) for id in ids] if ids else in_force(prd.stories)
     steps = kept_steps(steps_file)
     page_errors = {id: record.landed.page_errors for id, record in state.stories.items() if record.landed}
-    return [
-        PassedStory(story=story, steps=steps.get(story.id, []), page_errors=page_errors.get(story.id))
-        for story in stories
-        if story.has_proof or story.id in steps
-    ]
+    passed = []
+    for story in stories:
+        own = {"steps": steps.get(story.id, []), "page_errors": page_errors.get(story.id)}
+        passed.append(with_reviewers_steps(story, evidence).model_copy(update=own))
+    return [each for each in passed if each.story.has_proof or each.steps or each.criteria or each.more_steps]
+
+
+def with_reviewers_steps(story: Story, evidence: StoredEvidence) -> PassedStory:
+    findings = evidence.of(story) or Findings()
+    criteria = [criterion for criterion in findings.criteria if criterion.browser]
+    return PassedStory(story=story, criteria=criteria, more_steps=findings.steps)
 
 
 def verify(

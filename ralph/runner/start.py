@@ -112,6 +112,8 @@ def announce(run: Run, goal: Goal, slots: int) -> None:
         only=list(run.options.stories),
     )
     run.emit(started)
+    for event in goal.evidence_from_elsewhere():
+        run.emit(event)
     for remark in goal.opening_remarks(slots):
         run.emit(Notice(message=remark))
 

@@ -32,14 +32,20 @@ def recheck_project(runner: CheckRunner, name: str, check: Check, known: list[st
 
 
 def recheck_story(runner: CheckRunner, passed: PassedStory) -> Iterator[Verdict]:
-    """A passed story's own checks and browser steps."""
+    """A passed story's own checks and browser steps, and the steps that its reviewer wrote."""
     story = passed.story
     for name, check in story_checks(story, runner.config, story.id).items():
         result = runner.run(check, name)
         verdict = rules.check_verdict(name, check, result, rules.fault(result, own=True))
         yield verdict.model_copy(update={"earlier_story": story.id})
-    steps = story.browser or passed.steps
-    if steps and runner.toolchain.has_server:
-        page = runner.browse(steps, f"browser-{safe_name(story.id)}", own_origin=not story.browser)
-        verdict = rules.browser_verdict(f"{story.id} browser", page, passed.page_errors)
-        yield verdict.model_copy(update={"earlier_story": story.id})
+    if not runner.toolchain.has_server:
+        return
+    visits = [("", story.browser or passed.steps, not story.browser)]
+    visits += [(f" criterion {criterion.index}", criterion.browser, True) for criterion in passed.criteria]
+    visits += [(f" review {number}", steps, True) for number, steps in enumerate(passed.more_steps, 1)]
+    for about, steps, own_origin in visits:
+        if steps:
+            log = f"browser-{safe_name(story.id)}{about.replace(' ', '-')}"
+            page = runner.browse(steps, log, own_origin=own_origin)
+            verdict = rules.browser_verdict(f"{story.id}{about} browser", page, passed.page_errors)
+            yield verdict.model_copy(update={"earlier_story": story.id})

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ralph.model.findings import Findings
+from ralph.model import attention
 from ralph.model.state import RunState, StoryRecord
 from ralph.project.status.hand_overs import HandOver, hand_over
 from ralph.project.status.notices import lasting_notices
@@ -29,7 +29,7 @@ def as_json(overview: Overview) -> dict[str, Any]:
 
 
 def _story_json(state: RunState, record: StoryRecord) -> dict[str, Any]:
-    findings = record.landed or Findings()
+    findings = record.findings
     return {
         "id": record.info.id,
         "title": record.info.title,
@@ -41,6 +41,12 @@ def _story_json(state: RunState, record: StoryRecord) -> dict[str, Any]:
         "flags": findings.flags,
         "changedTests": findings.changed_tests,
         "browserUnverified": findings.browser_unverified,
+        "criteria": [
+            {"index": each.index, "text": each.text, "evidence": each.evidence, "by": each.by}
+            for each in record.criteria
+        ],
+        "untested": findings.untested,
+        "attention": attention.of_story(record),
         "parked": record.parked.ref if record.parked else None,
         "handOver": _hand_over_json(hand_over(state, record)),
     }

@@ -16,7 +16,8 @@ from ralph.project.prd import merge
 from ralph.project.prd.file import Prd, load_prd
 from ralph.project.status.latest_run import find_latest_run
 from ralph.project.status.overview import Overview
-from ralph.system.git import Git, history
+from ralph.project.status.stored_evidence import add_stored_evidence
+from ralph.system.git import Git, branches, history
 
 _CRASHED = "The run ended without a word: it was killed, or the machine stopped. Run it again to resume."
 
@@ -25,7 +26,7 @@ def load(project: Project) -> Overview:
     """Where the latest run's feature stands now. Before any run, it is made from the PRD alone."""
     git = project.repository
     if git is None:
-        return _lined_up(RunState(), load_prd(project.prd_path))
+        return _lined_up(project, RunState(), load_prd(project.prd_path))
     state, running = find_latest_run(project)
     crashed = state.started is not None and state.finished is None and not running
     if crashed:
@@ -76,7 +77,7 @@ def coming_prd(project: Project) -> Prd:
 def _without_a_run(project: Project, prd: Prd) -> Overview:
     """A clone has no journal, but the feature's branch says what has passed."""
     prd, revision = feature_branch.with_work_on_the_branch(project, prd)
-    overview = _lined_up(RunState(), prd)
+    overview = _lined_up(project, RunState(), prd, None if revision == "HEAD" else revision)
     find_missing_commits(project.git, overview.state, revision)
     return overview
 
@@ -108,8 +109,9 @@ def _of_finished_run(project: Project, state: RunState, started: RunStarted) -> 
         return _without_a_run(project, prd)
     branch = state.started.branch
     if merge.is_apart(project.git, branch) or feature_branch.remote_to_go_on_from(project, branch):
-        prd = merge.joined(project, prd, branch)
-    return _lined_up(state, prd)
+        joined = merge.joined(project, prd, branch)
+        return _lined_up(project, state, joined, branches.ref_of(project.git, branch))
+    return _lined_up(project, state, prd)
 
 
 def _without_a_prd_here(project: Project, state: RunState, branch: str) -> Overview:
@@ -117,7 +119,7 @@ def _without_a_prd_here(project: Project, state: RunState, branch: str) -> Overv
     if merge.is_apart(project.git, branch):
         prd = merge.prd_at(project, f"refs/heads/{branch}")
         if prd:
-            return _lined_up(state, prd)
+            return _lined_up(project, state, prd, f"refs/heads/{branch}")
     return Overview(state)
 
 
@@ -139,10 +141,11 @@ def _record_of(story: Story, state: RunState) -> StoryRecord | None:
     return None
 
 
-def _lined_up(state: RunState, prd: Prd) -> Overview:
-    """Give the state the PRD's stories, and note whether that undoes a run's "done"."""
+def _lined_up(project: Project, state: RunState, prd: Prd, apart: str | None = None) -> Overview:
+    """Give the state the PRD's stories and their evidence, and note whether that undoes a run's "done"."""
     open_before = _open_ids(state)
     state.adopt([story.info() for story in prd.stories])
+    add_stored_evidence(project, state, prd, apart)
     newly_open = _open_ids(state) - open_before
     was_done = state.finished is not None and state.finished.reason == "done"
     return Overview(state, prd, next=_next_id(prd.stories), outdated=was_done and bool(newly_open))

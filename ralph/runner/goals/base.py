@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from ralph.model.ending import Ending
-from ralph.model.events import Notice, StoryInfo
+from ralph.model.events import Event, Notice, StoryInfo
 from ralph.model.policy import Policy
 from ralph.model.story import Story, Task
 from ralph.project import guardrails
@@ -57,6 +57,10 @@ class Goal(ABC):
     def stories(self) -> list[StoryInfo]:
         """Those known at the start."""
 
+    def evidence_from_elsewhere(self) -> list[Event]:
+        """What the journal has to be told of the passed stories, as it has in a clone."""
+        return []
+
     @abstractmethod
     def opening_remarks(self, slots: int) -> list[str]:
         """What a person should know as the run starts."""
@@ -93,6 +97,19 @@ class Goal(ABC):
     def others(self, task: Task) -> list[Story]:
         """The other stories whose own checks will have to hold once this one has passed."""
         return []
+
+    def cited_tests(self, task: Task | None = None) -> list[str]:
+        """The tests that the passed stories cite, unless they are superseded, or will be by this `task`."""
+        return []
+
+    def without_evidence_of(
+        self, tests: Collection[str], caveat: str
+    ) -> tuple[dict[Path, bytes], list[Event]]:
+        """The files and events for `Branch.chore` that take these tests out of the evidence.
+
+        A criterion that has nothing else falls to `read`, for the reason that `caveat` gives.
+        """
+        return {}, []
 
     @abstractmethod
     def land(self, task: Task, outcome: Outcome, events_of: EventsOf) -> None:

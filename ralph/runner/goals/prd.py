@@ -1,6 +1,5 @@
 """The goal of `ralph run`: every story of the PRD passes, on the final commit."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,19 +8,19 @@ from typing import Any
 from ralph.model import schedule
 from ralph.model.ending import Ending
 from ralph.model.errors import RalphError
-from ralph.model.events import Notice, StoryAdded, StoryInfo, StoryReopened
+from ralph.model.events import Event, Notice, StoryAdded, StoryInfo, StoryReopened
 from ralph.model.policy import Policy
-from ralph.model.story import Story, Task
+from ralph.model.story import Story, Task, in_force
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
-from ralph.project import archive, feature_branch, progress, runner_files
+from ralph.project import archive, feature_branch, progress, runner_files, tidy_json
 from ralph.project.locations import Project
 from ralph.project.prd.file import load_prd
 from ralph.runner import final_checks
 from ralph.runner.branch import EventsOf
 from ralph.runner.context import Run
 from ralph.runner.goal_spec import GoalSpec
-from ralph.runner.goals import prd_checks
+from ralph.runner.goals import prd_checks, prd_evidence
 from ralph.runner.goals.base import IN_USE, Goal
 from ralph.runner.prompt import Briefing, feedback, story_prompt
 from ralph.verify.job import Outcome, PassedStory
@@ -79,6 +78,7 @@ class PrdGoal(Goal):
     def check(self) -> list[str]:
         prd_checks.check_choice(self._prd, self.run.options.stories)
         final_checks.kept_steps(self._files.read(self.run.project.steps_path))
+        prd_evidence.stored(self.run)
         first = self.first()
         if first is None:
             return []
@@ -87,6 +87,9 @@ class PrdGoal(Goal):
 
     def stories(self) -> list[StoryInfo]:
         return [story.info() for story in self._prd.stories]
+
+    def evidence_from_elsewhere(self) -> list[Event]:
+        return prd_evidence.unknown_to_the_journal(self.run, self._prd)
 
     def opening_remarks(self, slots: int) -> list[str]:
         run, remarks = self.run, []
@@ -157,7 +160,23 @@ class PrdGoal(Goal):
         if not was_reopened and not ids:
             return []
         passed = [other for other in self._stories_to_recheck() if other.story.id not in story.supersedes]
-        return [other for other in passed if was_reopened or other.story.id in ids]
+        if was_reopened:
+            return passed + self._reviewers_steps(story)
+        return [other for other in passed if other.story.id in ids]
+
+    def _reviewers_steps(self, story: Story) -> list[PassedStory]:
+        """Those of a reopened story, which may be what broke. Its own checks and steps run anyway."""
+        bare = story.model_copy(update={"passes": True, "checks": [], "browser": []})
+        passed = final_checks.with_reviewers_steps(bare, prd_evidence.stored(self.run))
+        return [passed] if passed.criteria or passed.more_steps else []
+
+    def cited_tests(self, task: Task | None = None) -> list[str]:
+        outdated = self._prd.story(task.id).supersedes if task else []
+        stories = [story for story in in_force(self._prd.stories) if story.id not in outdated]
+        return prd_evidence.stored(self.run).cited_tests(stories)
+
+    def without_evidence_of(self, tests: Collection[str], caveat: str) -> prd_evidence.Change:
+        return prd_evidence.without_tests(self.run, self._prd, tests, caveat)
 
     def others(self, task: Task) -> list[Story]:
         story = self._prd.story(task.id)
@@ -174,7 +193,8 @@ class PrdGoal(Goal):
 
     def _stories_to_recheck(self) -> list[PassedStory]:
         steps_file = self._files.read(self.run.project.steps_path)
-        return final_checks.stories_to_recheck(self._prd, self.run.state, steps_file)
+        evidence = prd_evidence.stored(self.run)
+        return final_checks.stories_to_recheck(self._prd, self.run.state, steps_file, evidence)
 
     # After an attempt
 
@@ -185,9 +205,10 @@ class PrdGoal(Goal):
         written[self._path] = prd.data
         if outcome.reply.browser:
             steps = final_checks.kept_steps(self._files.read(steps_path)) | {task.id: outcome.reply.browser}
-            written[steps_path] = json.dumps(steps, indent=2).encode() + b"\n"
+            written[steps_path] = tidy_json.dumps(steps)
+        evidence, changes = prd_evidence.on_landing(self.run, prd, prd.story(task.id), outcome)
         message = branch.messages.for_task(task, outcome.evidence, outcome.reply.summary)
-        branch.commit(written, message, events_of)
+        branch.commit(written | evidence, message, lambda commit: [*events_of(commit), *changes])
         self._prd = prd
 
     def abandon(self, task: Task, outcome: Outcome, reason: str) -> None:
