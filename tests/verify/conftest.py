@@ -1,6 +1,10 @@
 import pytest
-from harness import story
+from harness import TOOLS, story
 from python_project import APP, OLD_TEST, OWN_CHECK, OWN_TEST, PYPROJECT, PYTEST
+
+from ralph.model.config import Check
+from ralph.system.process import Shell
+from ralph.verify.checks.run import run_check
 
 
 @pytest.fixture
@@ -21,3 +25,22 @@ def own_test(project):
     project.prd(story(checks=[OWN_CHECK]))
     project.commit({"tests/test_double.py": OWN_TEST})
     return project
+
+
+@pytest.fixture
+def check(repo, monkeypatch):
+    """Runs a check in the repository, and gives its result."""
+    monkeypatch.setenv("XDG_CACHE_HOME", repo.env["XDG_CACHE_HOME"])
+
+    def check(run, junit=None, timeout=120, **options):
+        shell = Shell(repo.root, repo.env)
+        return run_check(Check(run=run, junit=junit, timeout=timeout), shell, log=None, **options)
+
+    return check
+
+
+@pytest.fixture
+def oldest_tools(needs):
+    """The test runners of tests/tools/oldest, in `venv` and `node_modules`."""
+    needs((TOOLS / "oldest/node_modules/.bin").is_dir(), "the oldest test runners")
+    return TOOLS / "oldest"

@@ -5,10 +5,6 @@ import os
 
 import pytest
 
-from ralph.model.config import Check
-from ralph.system.process import Shell
-from ralph.verify.checks.run import run_check
-
 PASSING = "def test_ok(): pass\n"
 MIXED_JS = """
 describe("sum", () => {
@@ -26,17 +22,6 @@ MIXED_RESULTS = {
     "b.test.js": "broken",
 }
 NODE_TEST = 'const { describe, test } = require("node:test");\n'
-
-
-@pytest.fixture
-def check(repo, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", repo.env["XDG_CACHE_HOME"])
-
-    def check(run, junit=None, timeout=120, **options):
-        shell = Shell(repo.root, repo.env)
-        return run_check(Check(run=run, junit=junit, timeout=timeout), shell, log=None, **options)
-
-    return check
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ralph.project.languages.support.detecting import Folder, Part
+from ralph.project.languages.support.failures import FailureReader
 from ralph.project.languages.support.following import CommandTrace, Follower
 from ralph.project.languages.support.grammar import Grammar
 from ralph.project.languages.support.patterns import Globs, Regexes
@@ -146,6 +147,8 @@ class Tool:
     """A regular expression for the start of its command line, with no folder before the program."""
     runs_tests: bool = False
     """A test runner must be seen to end: by a probe, or by `ended`. Of others, a list of faults will do."""
+    builds: Regexes = ()
+    """Command lines with which it writes what tests may need. Else, a run of only tests leaves it out."""
     ended: Regexes = ()
     """What it prints once when it has come to its end."""
     gave_up: Regexes = ()
@@ -173,6 +176,10 @@ class TestRunner:
     """Makes the runner report on each test, and leave out the files that the run does not need."""
     locate_in_junit: JunitLocator | None = None
     """Finds the file of a test that JUnit XML gives by class name."""
+    read_failure: FailureReader | None = None
+    """Says why a test failed, given the text that JUnit XML has on it."""
+    read_load_failure: FailureReader | None = None
+    """Given the output of a run that reported no test: what would not load or compile, if it says so."""
     selectors: Regexes = ()
     """What stands before a test's name in a command that runs only that test."""
     no_tests_codes: tuple[int, ...] = ()

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from textwrap import dedent
 
 from ralph.project.languages.base import (
     CheckSettings,
@@ -15,6 +16,7 @@ from ralph.project.languages.base import (
     ToolOutput,
 )
 from ralph.project.languages.support.detecting import Folder, Part
+from ralph.project.languages.support.failures import Failure, FailureKind, FailureSite
 from ralph.project.languages.support.reports import Report, ReportedTest, TestOutcome
 from ralph.project.languages.support.shims import without_option
 
@@ -23,6 +25,10 @@ _OUTCOMES: dict[str, TestOutcome] = {"PASS": "passed", "FAIL": "failed", "SKIP":
 _TEST = re.compile(r" {0,40}--- (?P<outcome>PASS|FAIL|SKIP): (?P<name>\S+)")
 # "FAIL<tab>example.com/shop [build failed]"
 _PACKAGE = re.compile(r"(ok|FAIL) *\t(?P<name>\S+)(?P<broken> \[(build|setup) failed)?")
+_LOGGED = re.compile(r"^=== (?:RUN|NAME|CONT) +(\S+)\n((?: +(?!-)\S.*\n)+)", re.M)
+# "# example.com/shop [example.com/shop.test]", and then "./cart_test.go:7:2: undefined: Total"
+_COMPILE_ERROR = re.compile(r"^# (\S+?)(?:_test)?(?: \[.*\])?\n(\S+\.go:.*)", re.M)
+_MISSING_NAME = re.compile("undefined|unknown field|too many arguments")
 
 
 def _read_go_test(output: str, root: Path) -> Report | None:
@@ -30,17 +36,34 @@ def _read_go_test(output: str, root: Path) -> Report | None:
     if "=== RUN " not in output:
         return None
     report: Report = []
-    waiting: list[tuple[str, TestOutcome]] = []
+    waiting: Report = []
+    site = FailureSite(root, "")
+    logged, compile_errors = dict(_LOGGED.findall(output)), dict(_COMPILE_ERROR.findall(output))
     for line in output.split("\n"):
         if test := _TEST.match(line):
-            waiting.append((test["name"], _OUTCOMES[test["outcome"]]))
+            failure = Failure()
+            if test["outcome"] == "FAIL":
+                failure = Failure("assertion", site.shortened(dedent(logged.get(test["name"], ""))))
+            waiting.append(ReportedTest("", test["name"], _OUTCOMES[test["outcome"]], failure))
+        elif line.startswith("panic: ") and waiting:  # it follows the name of the test that it ended
+            waiting[-1] = waiting[-1]._replace(failure=Failure("other", site.shortened(line)))
         elif package := _PACKAGE.match(line):
-            for name, outcome in waiting:
-                report.append(ReportedTest("", f"{package['name']}.{name}", outcome))
+            report += [each._replace(name=f"{package['name']}.{each.name}") for each in waiting]
             if package["broken"]:
-                report.append(ReportedTest("", package["name"], "broken"))
+                failure = _compile_failure(compile_errors.get(package["name"], ""), site)
+                report.append(ReportedTest("", package["name"], "broken", failure))
             waiting = []
     return report
+
+
+def _read_compile_error(output: str, site: FailureSite) -> Failure | None:
+    error = _COMPILE_ERROR.search(output)
+    return _compile_failure(error[2], site) if error else None
+
+
+def _compile_failure(error: str, site: FailureSite) -> Failure:
+    kind: FailureKind = "missing-name" if _MISSING_NAME.search(error) else "other"
+    return Failure(kind, site.shortened(error), site.first_in_project([error.partition(":")[0]]))
 
 
 class Go(Language):
@@ -55,7 +78,12 @@ class Go(Language):
     runtime = Runtime(package_caches=("go/pkg",))
     output = ToolOutput(faults=("--- FAIL: ", "panic: "))
     test_runners = (
-        TestRunner(read_output=_read_go_test, command_words=("go test",), selectors=(r"\s-run[ =]",)),
+        TestRunner(
+            read_output=_read_go_test,
+            read_load_failure=_read_compile_error,
+            command_words=("go test",),
+            selectors=(r"\s-run[ =]",),
+        ),
     )
     tools = (
         Tool(
@@ -68,7 +96,7 @@ class Go(Language):
             shim=without_option("test", "-failfast*|--failfast*|-test.failfast*", add="-failfast=false"),
             stop_options=("failfast(?!=false)",),
         ),
-        Tool("go vet", "go (vet|build)|golangci-lint|staticcheck"),
+        Tool("go vet", "go (vet|build)|golangci-lint|staticcheck", builds=("go build",)),
     )
     test_syntax = TestSyntax(
         definitions=(r"\bfunc (Test\w*)",),

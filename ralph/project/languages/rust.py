@@ -16,6 +16,7 @@ from ralph.project.languages.base import (
     ToolOutput,
 )
 from ralph.project.languages.support.detecting import Folder, Part
+from ralph.project.languages.support.failures import Failure, FailureKind, FailureSite
 from ralph.project.languages.support.places import Changes, Places
 from ralph.project.languages.support.reading import parsed, table, text_of
 from ralph.project.languages.support.reports import Report, ReportedTest, TestOutcome
@@ -26,6 +27,11 @@ _OUTCOMES: dict[str, TestOutcome] = {"ok": "passed", "FAILED": "failed", "ignore
 _TEST = re.compile(r"^test (.{1,500}?) \.\.\. (ok|FAILED|ignored)\b", re.M)
 _SUMMARY = re.compile(r"^test result: ", re.M)
 _DOCTEST_LINE = re.compile(r" \(line \d+\)")
+_PRINTED = re.compile(r"^---- (.{1,500}) stdout ----\n((?:(?!---- |failures:$).*\n)*)", re.M)
+_PANIC = re.compile(r"^thread '.* panicked at .*\n", re.M)
+_COMPILE_ERROR = re.compile(r"^error(\[(?P<code>E\d+)\])?: (?P<message>.*)\n +--> (?P<file>[^:\n]+)", re.M)
+# An argument, trait, type, struct, value, field, import, path, variant or method that is not there.
+_MISSING_NAME_CODES = {f"E{code:04}" for code in (61, 405, 412, 422, 425, 432, 433, 531, 560, 599, 609)}
 # Each setting under [build], and the variables that override it.
 _BUILD_FOLDERS = {
     "target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
@@ -36,12 +42,31 @@ _BUILD_FOLDERS = {
 def _read_cargo_test(output: str, root: Path) -> Report | None:
     if not _SUMMARY.search(output):
         return None
-    report = [
-        ReportedTest("", _DOCTEST_LINE.sub("", name), _OUTCOMES[word]) for name, word in _TEST.findall(output)
-    ]
+    printed = dict(_PRINTED.findall(output))
+    report = []
+    for name, word in _TEST.findall(output):
+        failure = Failure()
+        if word == "FAILED":
+            failure = _failure(printed.get(name.removesuffix(" - should panic"), ""), FailureSite(root, ""))
+        report.append(ReportedTest("", _DOCTEST_LINE.sub("", name), _OUTCOMES[word], failure))
     if not report:  # with -q it names no test
         return None
     return sorted(report, key=lambda test: test.name)  # its threads finish in any order
+
+
+def _failure(printed: str, site: FailureSite) -> Failure:
+    """It names no file, as one file may hold both the code and its tests."""
+    message = _PANIC.split(printed)[-1].partition("note: run with")[0].strip()
+    is_assertion = message.startswith("assertion") or "did not panic as expected" in message
+    return Failure("assertion" if is_assertion else "other", site.shortened(message))
+
+
+def _read_compile_error(output: str, site: FailureSite) -> Failure | None:
+    error = _COMPILE_ERROR.search(output)
+    if not error or "error: could not compile" not in output:
+        return None
+    kind: FailureKind = "missing-name" if error["code"] in _MISSING_NAME_CODES else "other"
+    return Failure(kind, site.shortened(error["message"]), site.first_in_project([error["file"]]))
 
 
 def _own_build_folders(places: Places) -> Changes:
@@ -101,7 +126,12 @@ class Rust(Language):
         volatile=(r"(?<=') \(\d+\)(?= panicked)",),  # the id in "thread 'main' (4711) panicked"
     )
     test_runners = (
-        TestRunner(read_output=_read_cargo_test, command_words=("cargo",), selectors=("cargo test ",)),
+        TestRunner(
+            read_output=_read_cargo_test,
+            read_load_failure=_read_compile_error,
+            command_words=("cargo",),
+            selectors=("cargo test ",),
+        ),
     )
     tools = (
         Tool(
@@ -117,7 +147,7 @@ class Rust(Language):
             advice="Give it --no-fail-fast, and mend any test that does not compile or that crashes",
             shim=without_option("test", "--no-fail-fast", add="--no-fail-fast"),
         ),
-        Tool("cargo check", r"cargo (\+\S+ )?(check|build|clippy)"),
+        Tool("cargo check", r"cargo (\+\S+ )?(check|build|clippy)", builds=(" build",)),
         Tool("cargo fmt", r"cargo (\+\S+ )?fmt", ended=("(?s:^Diff in .*)",)),
     )
     test_syntax = TestSyntax(

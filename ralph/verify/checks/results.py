@@ -14,6 +14,10 @@ class CheckResult(Model):
     """Why each failed or broken one of `tests` is so, by the same id."""
     messages: dict[str, str] = {}
     """What the runner said of each failed or broken one, in a few lines at most."""
+    missing_names: dict[str, str] = {}
+    """For a `missing-name`, where the runner says it: the name or module, without what qualifies it."""
+    load_failure: Cause | None = None
+    """Why no test was reported, where that is because something that all of them need would not load."""
     diagnostics: list[str] = []
     """The lines that report a fault, without what changes from run to run. Empty if it exited 0."""
     excerpt: str = ""

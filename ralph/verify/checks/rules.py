@@ -6,6 +6,7 @@ from ralph.model.config import Check
 from ralph.model.text import count, duration, listed
 from ralph.model.verdict import Stage, Verdict
 from ralph.project.languages import gather
+from ralph.project.languages.support.reports import Cause, TestOutcome
 from ralph.verify.browser import BrowserResult
 from ralph.verify.checks.results import CheckResult
 
@@ -32,6 +33,31 @@ def tests_that(result: CheckResult | None, *outcomes: str) -> list[str]:
 
 def failing(result: CheckResult | None) -> list[str]:
     return tests_that(result, "failed", "broken")
+
+
+def outcome_of(result: CheckResult, test: str) -> TestOutcome | None:
+    """None if the run shows nothing about the test: it was left out, or the run crashed or stopped first.
+
+    A test has failed, too, if it could not be loaded for a name that is missing, or its file for any reason.
+    """
+    tests = result.tests or {}
+    if test in tests:
+        return tests[test]
+    if tests.get(file_of(test)) == "broken" or result.load_failure == "missing-name":
+        return "failed"
+    return None
+
+
+def cause_of(result: CheckResult, test: str) -> Cause | None:
+    """None unless it failed."""
+    if outcome_of(result, test) not in ("failed", "broken"):
+        return None
+    return result.causes.get(test) or result.causes.get(file_of(test)) or result.load_failure or "other"
+
+
+def ran_to_its_end(result: CheckResult) -> bool:
+    """Whether it reported on its tests, and did not crash, run out of time, or stop at a failure."""
+    return result.tests is not None and not result.timed_out and not result.unfinished
 
 
 def failures(result: CheckResult) -> list[str]:

@@ -9,12 +9,15 @@ from pathlib import Path
 from ralph.model.config import Check
 from ralph.project.languages.support.following import CommandTrace
 from ralph.project.languages.support.reading import reader
+from ralph.project.languages.support.reports import Narrowing
 from ralph.project.steps import steps_of, trace_on_disk
 from ralph.project.tracing import trace_command
 from ralph.system.process import Shell
 from ralph.verify.checks import diagnostics, runtime, shims, test_reports
+from ralph.verify.checks.causes import cause
 from ralph.verify.checks.chain import Chain
 from ralph.verify.checks.completion import Completion, Observed, completion, tools_in
+from ralph.verify.checks.narrowing import can_be_trusted, command_for
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import failing
 
@@ -33,16 +36,21 @@ def run_check(
     log: Path | None,
     only: Collection[str] | None = None,
     known_files: Collection[str] = (),
+    tests_only: bool = False,
 ) -> CheckResult:
-    """With `only`, run just those test files where the runner allows. `known_files` are all of them."""
+    """With `only`, run just those test files, as far as the check collects them and its runner allows.
+
+    They may be new. `known_files` are those that the check has reported on; with none, it runs whole.
+    With `tests_only`, a narrowed run also leaves out the check's linters and typecheckers.
+    """
     shell = replace(shell, env=runtime.check_variables(shell.env))
-    result = _result(_CheckRun(check, shell, log, only, known_files).to_its_end(), shell.cwd)
-    was_narrowed = only is not None and result.tests is not None and not check.junit
-    no_test_is_to_blame = result.code != 0 and not result.timed_out and not failing(result)
-    if was_narrowed and no_test_is_to_blame:
-        # The narrowing may be: by a coverage threshold, or a runner that is left with nothing.
-        return run_check(check, shell, log=log)
-    return result
+    if only is not None and any(known_files) and not check.junit:
+        narrowing = Narrowing(only, known_files, tests_only)
+        shortened = check.model_copy(update={"run": command_for(narrowing, check.run, shell.cwd)})
+        result = _result(_CheckRun(shortened, shell, log, narrowing).to_its_end(), shell.cwd)
+        if can_be_trusted(result, narrowing):
+            return result
+    return _result(_CheckRun(check, shell, log, None).to_its_end(), shell.cwd)
 
 
 @dataclass(frozen=True)
@@ -58,8 +66,7 @@ class _CheckRun:
     check: Check
     shell: Shell
     log: Path | None
-    only: Collection[str] | None
-    known_files: Collection[str]
+    narrowing: Narrowing | None
 
     def to_its_end(self) -> list[_Stretch]:
         """Where a link of `a && b` has judged the code and found fault, the rest is run too."""
@@ -125,13 +132,11 @@ class _CheckRun:
             return Observed(done, diagnostics.without_labels(done.output, tasks))
 
         root, wants_reports = shell.cwd.resolve(), not self.check.junit
-        only = self.only if wants_reports else None
         for insists in (True, False):
             with test_reports.probing(
                 root,
                 replace(trace, commands=on_disk.commands),
-                only,
-                self.known_files,
+                self.narrowing,
                 wants_reports=wants_reports,
                 insists=insists,
             ) as probes:
@@ -151,9 +156,21 @@ def _result(stretches: list[_Stretch], root: Path) -> CheckResult:
     code, timed_out = ends[0].code, ends[-1].ending == "timeout"
     if timed_out and not code:  # a program may answer the signal that ends it by exiting 0
         code = _TIMEOUT_CODE
-    tests = test_reports.outcomes_by_id([report for stretch in stretches for report in stretch.run.reports])
+    reports = [report for stretch in stretches for report in stretch.run.reports]
+    tests = test_reports.by_id(reports)
+    failed = {id: test for id, test in tests.items() if test.outcome in ("failed", "broken")}
     result = CheckResult(
-        code=code, timed_out=timed_out, seconds=sum(end.seconds for end in ends), tests=tests
+        code=code,
+        timed_out=timed_out,
+        seconds=sum(end.seconds for end in ends),
+        tests={id: test.outcome for id, test in tests.items()} if reports else None,
+        causes={id: cause(test) for id, test in failed.items()},
+        messages={id: test.failure.message for id, test in failed.items()},
+        missing_names={
+            id: test.failure.missing_name
+            for id, test in failed.items()
+            if test.failure.missing_name and cause(test) == "missing-name"
+        },
     )
     red = [stretch for stretch in stretches if not stretch.run.done.ok]
     if not red:
@@ -166,8 +183,10 @@ def _result(stretches: list[_Stretch], root: Path) -> CheckResult:
         faults += its_faults
         other_faults += its_other_faults
     shown = "\n".join(stretch.run.done.output for stretch in red)
+    unloaded = None if tests else test_reports.load_failure(shown, root.resolve())
     return result.model_copy(
         update={
+            "load_failure": cause(unloaded) if unloaded else None,
             "diagnostics": faults,
             "other_faults": other_faults if failing(result) else [],
             "excerpt": diagnostics.excerpt(shown, failing(result)),

@@ -5,15 +5,16 @@ import os
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ralph.model.text import plain
 from ralph.project.languages import gather
+from ralph.project.languages.support.failures import FailureSite
 from ralph.project.languages.support.following import CommandTrace
 from ralph.project.languages.support.junit import JunitFiles, JunitReader
-from ralph.project.languages.support.reports import Probe, ProbedRun, Report, TestOutcome
+from ralph.project.languages.support.reports import Narrowing, Probe, ProbedRun, Report, ReportedTest
 
 _RUNNERS = gather(lambda language: language.test_runners)
 
@@ -56,25 +57,21 @@ class Probes:
 def probing(
     root: Path,
     trace: CommandTrace,
-    only: Collection[str] | None,
-    known_files: Collection[str],
+    narrowing: Narrowing | None,
     *,
     wants_reports: bool,
     insists: bool,
 ) -> Iterator[Probes]:
-    """With `only`, the runners leave out the other known test files."""
-    skip = []
-    if only is not None:
-        skip = sorted(set(known_files) - set(only) - {""})
     with tempfile.TemporaryDirectory(prefix="ralph_check_") as folder, contextlib.ExitStack() as cleanup:
-        run = ProbedRun(root, trace, only, skip, Path(folder).resolve(), cleanup, wants_reports, insists)
+        run = ProbedRun(root, trace, narrowing, Path(folder).resolve(), cleanup, wants_reports, insists)
         yield Probes([runner.probe(run) for runner in _RUNNERS if runner.probe], run.scratch)
 
 
 def watch_junit_files(pattern: str, root: Path, trace: CommandTrace) -> JunitFiles:
     """For a check that says where it writes JUnit XML. Call this before the check runs."""
     locators = [runner.locate_in_junit for runner in _RUNNERS if runner.locate_in_junit]
-    return JunitFiles([pattern], JunitReader(root, trace, locators))
+    failure_readers = [runner.read_failure for runner in _RUNNERS if runner.read_failure]
+    return JunitFiles([pattern], JunitReader(root, trace, locators, failure_readers))
 
 
 def printed_reports(output: str, root: Path, started_by: CommandTrace | None) -> list[Report]:
@@ -92,14 +89,23 @@ def printed_reports(output: str, root: Path, started_by: CommandTrace | None) ->
     return [report for report in reports if report is not None]
 
 
-def outcomes_by_id(reports: list[Report]) -> dict[str, TestOutcome] | None:
-    """All tests of all reports, as `CheckResult.tests` has them. Tests of the same name are numbered."""
-    if not reports:
-        return None
-    distinct = dict.fromkeys(tuple(report) for report in reports)  # a command that ran twice counts once
-    outcomes: dict[str, TestOutcome] = {}
+def load_failure(output: str, root: Path) -> ReportedTest | None:
+    """What kept a runner from loading any test, if its output says so."""
+    for runner in _RUNNERS:
+        if runner.read_load_failure and (
+            failure := runner.read_load_failure(plain(output), FailureSite(root, ""))
+        ):
+            return ReportedTest("", "", "broken", failure)
+    return None
+
+
+def by_id(reports: list[Report]) -> dict[str, ReportedTest]:
+    """All tests of all reports, by their ids in `CheckResult.tests`. Tests of the same name are numbered."""
+    # A command that ran twice counts once.
+    distinct = {tuple((test.file, test.name, test.outcome) for test in report): report for report in reports}
+    tests: dict[str, ReportedTest] = {}
     seen: Counter[str] = Counter()
-    for report in distinct:
+    for report in distinct.values():
         for test in report:
             id = f"{test.file}::{test.name}"
             if test.outcome == "broken" and test.file:
@@ -107,5 +113,5 @@ def outcomes_by_id(reports: list[Report]) -> dict[str, TestOutcome] | None:
             seen[id] += 1
             if seen[id] > 1 and test.outcome != "broken":
                 id = f"{id} #{seen[id]}"
-            outcomes[id] = test.outcome
-    return outcomes
+            tests[id] = test
+    return tests

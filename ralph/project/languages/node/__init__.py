@@ -15,6 +15,7 @@ from ralph.project.languages.base import (
 from ralph.project.languages.node import detection, restorers
 from ralph.project.languages.node.bun_output import read_bun_test
 from ralph.project.languages.node.commands import COMMANDS
+from ralph.project.languages.node.failures import read_failure
 from ralph.project.languages.node.probe import NodeProbe
 from ralph.project.languages.node.syntax import GRAMMAR
 from ralph.project.languages.node.tools import TOOLS
@@ -85,7 +86,11 @@ class Node(Language):
         labels=(r"[@\w./-]+[: ]{task}:(?: (?!Exited with code)|$)",),
     )
     test_runners = (
-        TestRunner(probe=NodeProbe, selectors=(r"\s(?:-t|--test-?[nN]ame-?[pP]attern)[ =]",)),
+        TestRunner(
+            probe=NodeProbe,
+            read_failure=read_failure,
+            selectors=(r"\s(?:-t|--test-?[nN]ame-?[pP]attern)[ =]",),
+        ),
         TestRunner(read_output=read_bun_test, command_words=("bun ",)),
     )
     tools = TOOLS

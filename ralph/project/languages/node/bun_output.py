@@ -2,8 +2,12 @@
 
 import glob
 import re
+from collections.abc import Iterable
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
+from ralph.project.languages.node.failures import failure_in
+from ralph.project.languages.support.failures import Failure, FailureSite
 from ralph.project.languages.support.junit import is_file
 from ralph.project.languages.support.reports import Report, ReportedTest, TestOutcome
 
@@ -13,6 +17,7 @@ _OUTCOMES: dict[str, TestOutcome] = {"pass": "passed", "fail": "failed", "skip":
 _FILE = re.compile(r"(?:::group::)?(?P<name>[^\s|][^|]*\.[cm]?[jt]sx?):")
 # "(pass) cart > adds [0.05ms]"
 _TEST = re.compile(r"\((?P<outcome>pass|fail|skip|todo)\) (?P<name>.*?)(?: \[[\d.]+m?s\])?")
+_ERROR = re.compile(r"\w*[Ee]rror: ")
 # After a long run, the tests that did not pass are listed once more.
 _RECAP = re.compile(r"\d+ tests? (failed|skipped|todo):")
 
@@ -22,21 +27,34 @@ def read_bun_test(output: str, root: Path) -> Report | None:
         return None
     report: Report = []
     file = None
-    for line in output.split("\n"):
+    printed: list[str] = []  # Bun prints a test's error before its name
+    lines = output.split("\n")
+    for index, line in enumerate(lines):
         if header := _FILE.fullmatch(line):
-            file = _from_root(header["name"], root)
+            file, printed = _from_root(header["name"], root), []
         elif _RECAP.fullmatch(line) or re.match(SUMMARY, line):
             file = None
         elif file is None:
             continue
         elif test := _TEST.fullmatch(line):
-            report.append(ReportedTest(file, test["name"], _OUTCOMES[test["outcome"]]))
+            failure = _failure(printed, FailureSite(root, file)) if test["outcome"] == "fail" else Failure()
+            report.append(ReportedTest(file, test["name"], _OUTCOMES[test["outcome"]], failure))
+            printed = []
         elif line == "# Unhandled error between tests":
-            report.append(ReportedTest(file, "", "broken"))
+            boxed = takewhile(lambda line: not line.startswith("-----"), lines[index + 2 :])
+            failure = _failure(boxed, FailureSite(root, file, is_loading=True))
+            report.append(ReportedTest(file, "", "broken", failure))
+        else:
+            printed.append(line)
     names_passes = any(test.outcome == "passed" for test in report)
     if not names_passes and re.search(r"^ *[1-9]\d* pass$", output, re.M):  # as with --dots
         return None
     return report
+
+
+def _failure(lines: Iterable[str], site: FailureSite) -> Failure:
+    """Before the error come the lines of source around it, and whatever the test printed."""
+    return failure_in("\n".join(dropwhile(lambda line: not _ERROR.match(line), lines)), site)
 
 
 def _from_root(name: str, root: Path) -> str:

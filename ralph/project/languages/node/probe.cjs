@@ -1,18 +1,37 @@
 // Preloaded into every Node process of a check. It makes test runners and task runners go on after a failure,
-// records each test's outcome as a JSON list of [file, name, outcome], and notes which programs came to their
-// end. probe.py puts a copy beside settings.json in a temporary folder, since task runners pass NODE_OPTIONS on
-// but not other variables.
+// records each test's outcome as a JSON list of [file, name, outcome, error], leaves out what a narrowed run does
+// not need, and notes which programs came to their end. probe.py puts a copy beside settings.json in a temporary
+// folder, since task runners pass NODE_OPTIONS on but not other variables.
 "use strict";
 const fs = require("fs");
 const path = require("path");
 
 const here = (name) => path.join(__dirname, name);
 const report = here(`${Date.now()}-${process.pid}.report`);
-const save = (rows) => fs.writeFileSync(report, JSON.stringify(rows));
 const hasReported = () => !settings().wantsReports || fs.existsSync(report);
 const settings = () => JSON.parse(fs.readFileSync(here("settings.json"), "utf8"));
 const hasOption = (name) => process.argv.some((word) => word.split("=")[0] === name);
 const FIRST_ARGUMENT = 2;
+const BOOLEAN = /^(true|false)$/;
+const LONGEST_ERROR = 3000;
+const ROOM_FOR_ERRORS = 4e6;
+
+// Of a long error it keeps both ends: the message is at the start, and the stack at the end.
+function save(rows) {
+  const half = Math.min(LONGEST_ERROR, ROOM_FOR_ERRORS / rows.filter((row) => row[3]).length) / 2;
+  const short = (text) => (text.length > 2 * half ? `${text.slice(0, half)}\n${text.slice(-half)}` : text);
+  const shortened = rows.map(([file, name, outcome, error]) => [file, name, outcome, short(error || "")]);
+  fs.writeFileSync(report, JSON.stringify(shortened));
+}
+
+// An error as Node prints it. Test runners may leave its message out of its stack, and Vite the file it could not parse.
+function textOf(error) {
+  if (!error || typeof error.message !== "string") return typeof error === "string" ? error : "";
+  const stack = `${error.stack || ""}`;
+  const text = stack.includes(error.message) ? stack : `${error.name}: ${error.message}\n${stack.replace(/^(?! +at ).*/gm, "")}`;
+  const { id } = error.__vitest_rollup_error__ || error;
+  return typeof id === "string" && path.isAbsolute(id) ? `${text}\n    at ${id}:1:1` : text;
+}
 
 function addArguments(words) {
   const end = process.argv.indexOf("--", FIRST_ARGUMENT);
@@ -45,19 +64,46 @@ function moduleFor(name) {
   return file;
 }
 
+// As when its worker died.
+const wasCutShort = ({ result, mode }) => (result ? ["run", "queued"].includes(result.state) : mode === "run");
+let wasVitestCutShort = false;
+let vitestHasFiles;
+
 function vitestRows(file, task, names) {
-  const state = task.result && task.result.state;
-  if (!task.tasks) return [[file, names.join(" > "), { pass: "passed", fail: "failed" }[state] || "skipped"]];
+  const { state, errors } = task.result || {};
+  const row = (outcome) => [file, names.join(" > "), outcome, textOf((errors || [])[0])];
+  if (!task.tasks) return wasCutShort(task) ? [] : [row({ pass: "passed", fail: "failed" }[state] || "skipped")];
   const rows = task.tasks.flatMap((child) => vitestRows(file, child, [...names, child.name]));
   if (state !== "fail" || rows.some((row) => row[2] === "failed")) return rows;
-  return [...rows, [file, names.join(" > "), names.length ? "failed" : "broken"]];
+  return [...rows, row(names.length ? "failed" : "broken")];
+}
+
+// Each project still finds its own test files. No option would do: a name on the command line adds to the names
+// that are there, and --exclude neither reaches the projects of a workspace nor may be repeated in Vitest 1.
+function narrowVitestProject(project, only) {
+  const findFiles = project.globTestFiles;
+  const wanted = (files) => {
+    const kept = files.filter((file) => only.includes(file));
+    vitestHasFiles = vitestHasFiles || kept.length > 0;
+    return kept;
+  };
+  project.globTestFiles = async (...filters) => {
+    const found = await findFiles.apply(project, filters);
+    if (Array.isArray(found)) return wanted(found);
+    return { ...found, testFiles: wanted(found.testFiles), typecheckTestFiles: wanted(found.typecheckTestFiles) };
+  };
 }
 
 exports.VitestReporter = class {
+  onInit(vitest) {
+    const { only } = settings();
+    if (only) vitest.projects.forEach((project) => narrowVitestProject(project, only));
+  }
   onTestRunEnd(modules) {
     this.onFinished(modules.map((module) => module.task));
   }
   onFinished(files = []) {
+    wasVitestCutShort = files.some(wasCutShort);
     const byProject = [...files].sort((a, b) => `${a.projectName}`.localeCompare(`${b.projectName}`));
     save(byProject.flatMap((file) => vitestRows(file.filepath, file, [])));
   }
@@ -65,28 +111,28 @@ exports.VitestReporter = class {
 
 function attachToVitest() {
   if (["list", "bench", "init"].includes(process.argv[FIRST_ARGUMENT])) return;
-  const { only, skip, wantsReports } = settings();
+  const { only, wantsReports } = settings();
   dropBail();
   addArguments(["--bail=0"]);
-  noteEnd("vitest", hasReported);
+  noteEnd("vitest", () => hasReported() && !wasVitestCutShort);
   if (!wantsReports) return;
-  const inside = skip.map((file) => path.relative(process.cwd(), file)).filter((file) => !file.startsWith(".."));
-  addArguments([
-    ...(hasOption("--reporter") ? [] : ["--reporter=default"]),
-    `--reporter=${moduleFor("VitestReporter")}`,
-    ...inside.map((file) => `--exclude=${file.replace(/[()[\]{}*?!+@|]/g, "\\$&")}`),
-    ...(only && !hasOption("--passWithNoTests") ? ["--passWithNoTests"] : []),
-  ]);
+  if (!hasOption("--reporter")) addArguments(["--reporter=default"]);
+  addArguments([`--reporter=${moduleFor("VitestReporter")}`]);
+  if (!only) return;
+  dropOptions(["--coverage", "--coverage.enabled", "--no-coverage", "--passWithNoTests"], BOOLEAN);
+  addArguments(["--coverage.enabled=false", "--passWithNoTests"]);
+  process.on("exit", (code) => code === 0 && vitestHasFiles === false && save([])); // Vitest 1 then calls no reporter
 }
 
 exports.jestProcessor = (results) => {
-  const rowsOf = ({ testFilePath, testResults, testExecError }) => [
-    ...testResults.map(({ ancestorTitles, title, status }) => [
+  const rowsOf = ({ testFilePath, testResults, testExecError, failureMessage }) => [
+    ...testResults.map(({ ancestorTitles, title, status, failureMessages }) => [
       testFilePath,
       [...ancestorTitles, title].join(" > "),
       status === "passed" || status === "failed" ? status : "skipped",
+      (failureMessages || [])[0],
     ]),
-    ...(testExecError ? [[testFilePath, "", "broken"]] : []),
+    ...(testExecError ? [[testFilePath, "", "broken", textOf(testExecError) || failureMessage]] : []),
   ];
   save(results.testResults.flatMap(rowsOf));
   return results;
@@ -105,17 +151,24 @@ function attachToJest() {
   if (!settings().wantsReports) return;
   if (!hasOption("--testResultsProcessor")) addArguments([`--testResultsProcessor=${moduleFor("jestProcessor")}`]);
   if (settings().only && !hasOption("--filter")) {
-    addArguments([`--filter=${moduleFor("jestFilter")}`, "--passWithNoTests"]);
+    dropOptions(["--coverage", "--collectCoverage", "--collect-coverage", "--no-coverage"], BOOLEAN);
+    addArguments([`--filter=${moduleFor("jestFilter")}`, "--passWithNoTests", "--coverage=false"]);
   }
 }
 
 // `node --test` runs each file in a child, which serializes its events for the parent. Listening there
 // leaves the user's reporters alone, and never sees the pass that the parent awards a file for exiting 0.
 function attachToNodeTest() {
-  if (!settings().wantsReports) return;
+  const { only, wantsReports } = settings();
+  if (!wantsReports) return;
   const file = process.argv[1];
+  if (only && !only.includes(file)) {
+    save([]);
+    process.exit(0);
+  }
   const rows = [];
   const names = [];
+  let thrown; // before an event come its errors, and of those the innermost is first
   const listen = ({ type, data }) => {
     if (type === "test:start") names.splice(data.nesting, Infinity, data.name);
     if (type !== "test:pass" && type !== "test:fail") return;
@@ -123,16 +176,23 @@ function attachToNodeTest() {
     const name = [...names.slice(0, data.nesting), data.name].join(" > ");
     const blamed = (row) => row[2] === "failed" && row[1].startsWith(`${name} > `);
     if (data.details.type === "suite" && (type === "test:pass" || rows.some(blamed))) return;
-    rows.push([file, name, skipped ? "skipped" : type === "test:pass" ? "passed" : "failed"]);
+    const outcome = skipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
+    rows.push([file, name, outcome, textOf(thrown)]);
   };
   const { prototype } = require("v8").DefaultSerializer;
   const writeValue = prototype.writeValue;
   prototype.writeValue = function (value) {
-    if (value && value.data && typeof value.type === "string") listen(value);
+    if (value && value.data && typeof value.type === "string") {
+      listen(value);
+      thrown = undefined;
+    } else if (value && value.properties && !thrown) {
+      thrown = Object.fromEntries(Object.entries(value.properties).map(([key, held]) => [key, held.value]));
+    }
     return writeValue.call(this, value);
   };
   const broken = [file, "", "broken"];
   save([broken]); // stands if the process is killed
+  process.on("uncaughtExceptionMonitor", (error) => (broken[3] = broken[3] || textOf(error)));
   process.on("exit", (code) => save(code && !rows.some((row) => row[2] === "failed") ? [...rows, broken] : rows));
 }
 
@@ -169,8 +229,16 @@ const GO_ON = {
   },
 };
 
+// Such a program may come before the tests within one package script, and would stop it for a missing name.
+function onlyAnalyzes(name) {
+  if (!/\/node_modules\//.test(process.argv[1] || "")) return false;
+  if (name === "tsc" || name === "vue-tsc") return hasOption("--noEmit");
+  return name === "eslint" || (name === "prettier" && hasOption("--check"));
+}
+
 function watchProgram() {
   const name = process.execArgv.includes("--test") ? "node --test" : path.parse(process.argv[1] || "").name;
+  if (settings().testsOnly && onlyAnalyzes(name)) process.exit(0);
   if (Object.keys(GO_ON).includes(name) && GO_ON[name]()) noteEnd(`${name} going on`);
   noteEnd(name);
 }

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from ralph.project.languages.node.failures import failure_in
+from ralph.project.languages.support.failures import Failure, FailureSite
 from ralph.project.languages.support.reading import text_of
 from ralph.project.languages.support.reports import Probe, ProbedRun, Report, ReportedTest, from_root
 from ralph.system.bounded import start_of
@@ -25,7 +27,8 @@ class NodeProbe(Probe):
             "preload": preload,
             "wantsReports": run.wants_reports,
             "tasks": sorted(run.trace.workspace_scripts),
-            **self._narrowing(),
+            "only": run.narrowing and [str(run.root / file) for file in run.narrowing.files],
+            "testsOnly": run.narrowing and run.narrowing.tests_only,
         }
         (run.scratch / "settings.json").write_text(json.dumps(settings))
 
@@ -41,19 +44,11 @@ class NodeProbe(Probe):
     def ended(self) -> list[str]:
         return text_of(self._run.scratch / "ended").splitlines()
 
-    def _narrowing(self) -> dict[str, list[str] | None]:
-        """Jest is told which files to run, and Vitest which to leave out."""
-        run = self._run
-        if run.only is None:
-            return {"only": None, "skip": []}
-        return {
-            "only": [str(run.root / file) for file in run.only],
-            "skip": [str(run.root / file) for file in run.skip if not file.endswith(".py")],
-        }
-
     def _read(self, path: Path) -> Report:
-        root = self._run.root
-        return [
-            ReportedTest(from_root(Path(file), root), name.replace(f"{root}/", ""), outcome)
-            for file, name, outcome in json.loads(start_of(path, _LONGEST_REPORT) or b"")
-        ]
+        root, report = self._run.root, []
+        for absolute, name, outcome, error in json.loads(start_of(path, _LONGEST_REPORT) or b""):
+            file, failure = from_root(Path(absolute), root), Failure()
+            if outcome in ("failed", "broken"):
+                failure = failure_in(error, FailureSite(root, file, is_loading=outcome == "broken"))
+            report.append(ReportedTest(file, name.replace(f"{root}/", ""), outcome, failure))
+        return report

@@ -29,7 +29,14 @@ TOOLS = (
         advice="Take out --bail",
         shim=without_option("test", "--bail|--bail=*"),
     ),
-    Tool("tsc", "(vue-)?tsc|tsgo", ended=(r"(?s:error TS\d+:.*)",), gave_up=(_TSC_GAVE_UP,), advice=_MEND),
+    Tool(
+        "tsc",
+        "(vue-)?tsc|tsgo",
+        ended=(r"(?s:error TS\d+:.*)",),
+        gave_up=(_TSC_GAVE_UP,),
+        advice=_MEND,
+        builds=("^(?!.* --noEmit)",),
+    ),
     Tool(
         "eslint",
         "eslint",

@@ -11,7 +11,7 @@ from ralph.project.languages.base import (
     Tool,
     ToolOutput,
 )
-from ralph.project.languages.python import caches, detection, dev_server, modules
+from ralph.project.languages.python import caches, detection, dev_server, failures, modules
 from ralph.project.languages.python.commands import COMMANDS
 from ralph.project.languages.python.launcher import venv_programs
 from ralph.project.languages.python.own_environment import own_places
@@ -25,6 +25,8 @@ from ralph.project.languages.support.detecting import Folder, Part
 _PYTEST = TestRunner(
     probe=PytestProbe,
     locate_in_junit=modules.locate,
+    read_failure=failures.read_failure,
+    read_load_failure=failures.read_conftest_failure,
     selectors=("::", r"\s-k[ =]"),
     no_tests_codes=(5,),
 )

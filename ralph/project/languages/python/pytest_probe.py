@@ -9,7 +9,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from ralph.project.languages.python import modules
+from ralph.project.languages.python import failures, modules
 from ralph.project.languages.support.junit import JunitFiles, JunitReader
 from ralph.project.languages.support.reading import text_of
 from ralph.project.languages.support.reports import Probe, ProbedRun, Report
@@ -24,6 +24,7 @@ _XML_START = re.compile(rb"(?=<\?xml )")
 _OUTSIDE_A_TEST = "${PYTEST_CURRENT_TEST}"
 _LONGEST_VARIABLE = 100_000
 _PLUGIN = Path(__file__).with_name("pytest_plugin.py")
+_COVERAGE_OPTION = re.compile(r"^[^#\n]*--cov\b", re.M)
 _STOP_OPTION = re.compile(r"\s-[a-z]*x|--(maxfail|exitfirst|sw|stepwise)")
 
 
@@ -35,7 +36,7 @@ class PytestProbe(Probe):
 
     def __init__(self, run: ProbedRun) -> None:
         self._run = run
-        self._reader = JunitReader(run.root, run.trace, [modules.locate])
+        self._reader = JunitReader(run.root, run.trace, [modules.locate], [failures.read_failure])
         self._pipes: dict[Path, _Pipe] = {}
         # pytest writes one report at most, so a project's own is read where it is.
         configured = _JUNIT_OPTION.findall("\n".join(text_of(run.root / name) for name in _CONFIG_FILES))
@@ -52,7 +53,7 @@ class PytestProbe(Probe):
             variables["PYTHONPATH"] = str(plugin.parent)
         if run.wants_reports and not configured:
             options += self._ask_for_reports()
-        options += self._narrowing()
+        options += self._narrowing(settings)
         self.variables: Mapping[str, str] = {"PYTEST_ADDOPTS": shlex.join(options), **variables}
 
     def reports(self, output: str) -> list[Report]:
@@ -89,13 +90,17 @@ class PytestProbe(Probe):
             self._pipes[path] = run.cleanup.enter_context(contextlib.closing(_Pipe(path)))
         return [f"--junitxml={top}${{PWD}}/report.xml", "-ojunit_family=xunit1"]
 
-    def _narrowing(self) -> list[str]:
+    def _narrowing(self, settings: list[str]) -> list[str]:
+        """It is told what to leave out: a file that it was told to run, it would run against its settings."""
         run = self._run
-        if not any(file.endswith(".py") for file in run.only or ()):
-            return []  # left with nothing to run, pytest would fail
-        options = [f"--ignore={run.root / file}" for file in run.skip if file.endswith(".py")]
+        if not run.narrowing or not any(file.endswith(".py") for file in run.narrowing.files):
+            return []  # left with nothing to run, pytest would fail, and stop what comes after it
+        others = sorted(set(run.narrowing.known_files) - set(run.narrowing.files))
+        options = [f"--ignore={run.root / file}" for file in others if file.endswith(".py")]
         if len("".join(options)) >= _LONGEST_VARIABLE:
             return []
+        if any(_COVERAGE_OPTION.search(text) for text in (*run.trace.commands, *settings)):
+            options += ["--no-cov", "-Wignore:Coverage disabled"]  # a part of the tests meets no threshold
         return options
 
     def _written_to(self, path: Path) -> bytes:

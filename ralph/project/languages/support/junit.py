@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from ralph.project.languages.support.failures import Failure, FailureReader, FailureSite
 from ralph.project.languages.support.following import CommandTrace
 from ralph.project.languages.support.reports import JunitLocator, Report, ReportedTest, TestOutcome, from_root
 from ralph.system import xml_outline
 
 _ROOTDIR = re.compile(r"^rootdir: ([^,\n]+)", re.M)
+_ASSERTION_TYPE = re.compile("assert|expectation|comparison", re.I)
 _PATH_LIKE = re.compile(r"[\w@./-]{1,200}")
 
 
@@ -29,6 +31,7 @@ class JunitReader:
     root: Path
     trace: CommandTrace
     locators: Sequence[JunitLocator]
+    failure_readers: Sequence[FailureReader]
 
     def read(self, data: bytes, near: Path, output: str) -> Report | None:
         """None if it is no JUnit XML. Its paths are likeliest to start from `near` or a folder above."""
@@ -51,8 +54,21 @@ class JunitReader:
             file, name = self._file_and_name(case, base)
             if file:
                 file = from_root(base / file, self.root)
-            report.append(ReportedTest(file, name.replace(f"{self.root}/", ""), outcome))
+            failure = Failure()
+            if outcome in ("failed", "broken"):
+                site = FailureSite(self.root, file, is_loading=outcome == "broken", folders=(near, base))
+                failure = self._failure(case.element, site)
+            report.append(ReportedTest(file, name.replace(f"{self.root}/", ""), outcome, failure))
         return report
+
+    def _failure(self, case: ElementTree.Element, site: FailureSite) -> Failure:
+        element = next(child for child in case if child.tag in ("failure", "error"))
+        message, text = element.get("message", ""), (element.text or "").strip()
+        for read in self.failure_readers:
+            if failure := read(text or message, site):
+                return failure
+        is_assertion = _ASSERTION_TYPE.search(element.get("type", ""))
+        return Failure("assertion" if is_assertion else "other", site.shortened(message or text))
 
     def _base_of(self, cases: list[_Case], folders: Iterable[Path]) -> Path:
         """The first folder that has the files of both the first and the last case."""

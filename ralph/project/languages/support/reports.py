@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
+from ralph.project.languages.support.failures import Failure
 from ralph.project.languages.support.following import CommandTrace
 
 TestOutcome = Literal["passed", "failed", "skipped", "broken"]
@@ -26,6 +27,8 @@ class ReportedTest(NamedTuple):
     """From the root; empty if unknown."""
     name: str
     outcome: TestOutcome
+    failure: Failure = Failure()
+    """For one that is failed or broken."""
 
 
 Report = list[ReportedTest]
@@ -37,15 +40,24 @@ under that folder and the classes around the test, or None if there is no such f
 
 
 @dataclass(frozen=True)
+class Narrowing:
+    """The part of a check that has to run. It never adds a file that the check would not collect."""
+
+    files: Collection[str]
+    known_files: Collection[str]
+    """The test files that the check has reported on, for a runner that is told what to leave out."""
+    tests_only: bool = False
+    """Linters and typecheckers need not run."""
+
+
+@dataclass(frozen=True)
 class ProbedRun:
     """A run of a check that is about to start."""
 
     root: Path
     trace: CommandTrace
-    only: Collection[str] | None
-    """The test files that need to run, or None for all."""
-    skip: list[str]
-    """The other test files that are known. The runner should leave them out."""
+    narrowing: Narrowing | None
+    """None if all tests are to run."""
     scratch: Path
     """A temporary folder that all probes share."""
     cleanup: ExitStack

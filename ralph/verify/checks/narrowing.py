@@ -1,0 +1,40 @@
+"""Runs of only some test files: what they leave out, and when the whole check has to run after all."""
+
+from pathlib import Path
+
+from ralph.project.languages.support.patterns import any_of
+from ralph.project.languages.support.reports import Narrowing
+from ralph.project.languages.support.steps import Step, each_step
+from ralph.project.steps import steps_of
+from ralph.verify.checks.chain import Chain
+from ralph.verify.checks.completion import tool_of
+from ralph.verify.checks.results import CheckResult
+from ralph.verify.checks.rules import failing, file_of, found_no_tests
+
+
+def command_for(narrowing: Narrowing, command: str, root: Path) -> str:
+    """For the tests only, that is `a && b` without the links that merely analyze the code."""
+    if not narrowing.tests_only:
+        return command
+    chain, kept = Chain.of(command), []
+    for index, link in enumerate(chain.links):
+        steps = list(each_step(steps_of(chain.part(index, index + 1).text, root)))
+        if not steps or not all(map(_only_analyzes, steps)):
+            kept.append(link)
+    return Chain(kept or chain.links).text
+
+
+def _only_analyzes(step: Step) -> bool:
+    tool = tool_of(step)
+    return tool is not None and not tool.runs_tests and not any_of(tool.builds).search(step.text)
+
+
+def can_be_trusted(result: CheckResult, narrowing: Narrowing) -> bool:
+    """Not if the narrowing itself may have made it crash, or fail without a test that is to blame."""
+    if result.timed_out:  # the whole check would take no less
+        return True
+    if result.tests is None:
+        return False
+    if result.unfinished and not set(narrowing.files) <= {file_of(test) for test in result.tests}:
+        return False
+    return result.code == 0 or bool(failing(result)) or found_no_tests(result)
