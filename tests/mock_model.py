@@ -351,10 +351,11 @@ def point_clis_at(url):
     for name, text in settings.items():
         (Path.home() / name).parent.mkdir(exist_ok=True)
         (Path.home() / name).write_text(text)
+    sees_pictures = {"input": ["text", "image"], "output": ["text"]}
     opencode = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
-        "models": {"mock-model": {"cost": {"input": 3, "output": 15}}},
+        "models": {"mock-model": {"cost": {"input": 3, "output": 15}, "modalities": sees_pictures}},
     }
     return {
         "ANTHROPIC_BASE_URL": url,

@@ -190,5 +190,5 @@ def _prd(project: Project) -> Diagnoses:
     passed = [story for story in prd.stories if story.passes]
     stories = count(len(prd.stories), "story", "stories")
     yield Diagnosis("ok", f"{project.name(prd.path)}: {len(passed)} of {stories} passed")
-    if warnings := lint(prd, Toolchain.of_project(project)):
+    if warnings := lint(prd, Toolchain.of_project(project), project.config.review.when):
         yield Diagnosis("warn", f"{count(len(warnings), 'warning')}. See `ralph prd lint`.")

@@ -169,7 +169,8 @@ def test_a_reviewer_that_may_add_tests_sees_a_screenshot_writes_and_runs(repo, a
     [response] = ask(name, steps, request)
 
     assert (response["reply"], response["trouble"], response["denied"]) == (REPLY, None, [])
-    assert PIXEL[:16] in requests_seen(repo)[-1]
+    # copilot opens the picture, but does not send it to the scripted model.
+    assert ("Viewed image file" if name == "copilot" else PIXEL[:16]) in requests_seen(repo)[1]
     assert repo.read("answer.txt") == "42\n"
 
 

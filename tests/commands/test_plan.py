@@ -108,6 +108,56 @@ def test_the_faults_of_a_draft_go_back_to_the_planner(app):
     assert stories(app)[0]["checks"] == ["test -f hello.txt"]
 
 
+def test_a_story_needs_no_check_where_it_is_reviewed_and_a_long_one_goes_back(app):
+    app.configure(review={"when": "auto"})
+    packed = "python3 -c '" + "assert True; " * 30 + "'"
+    app.script(plan(checks=[packed]), plan(checks=[]), role="plan")
+    result = app.ralph("prd", "init", "Greet", "--yes", expect=0)
+    first, second = prompts(app)
+    assert "Most stories need none" in first
+    assert "too long to trust" in second
+    assert "warning" not in result.text
+    app.ralph("prd", "lint", "--strict", expect=0)
+
+
+@pytest.mark.slow
+def test_the_planner_is_told_what_a_check_will_find_and_of_a_browser_only_if_there_is_an_app(app):
+    app.commit({".gitignore": "node_modules\n"})
+    app.write({"node_modules/.bin/vitest": "#!/bin/sh\n"})
+    (app.root / "node_modules/.bin/vitest").chmod(0o755)
+    app.script(plan(), role="plan")
+    app.ralph("prd", "init", "Greet", "--yes", expect=0)
+    app.configure(checks={"test": "true"}, browser={"start": "./serve {port}"})
+    app.ralph("prd", "init", "Greet", "--yes", expect=0)
+    library, web_app = prompts(app)
+    assert "`node_modules/.bin` comes first on PATH, with: vitest." in library
+    assert "bash -o pipefail" in library
+    assert "browser" not in library.lower()
+    assert '{"goto": "/path"}' in web_app
+
+
+@pytest.mark.slow
+def test_a_piped_draft_shows_whole_criteria_and_each_step_in_words(app):
+    criterion = "The card stays in its column " + "and again " * 40 + "after a reload"
+    steps = [
+        {"goto": "/"},
+        {"fill": {"label": "Title"}, "value": "[/b]Milk"},
+        {"click": {"role": "button", "name": "Add", "nth": 0}},
+        {"reload": True},
+        {"expect": {"css": "#done li", "text": "Milk"}, "count": 2, "checked": False},
+    ]
+    app.script(plan(acceptanceCriteria=[criterion], browser=steps), role="plan")
+    lines = [line.strip() for line in app.ralph("prd", "init", "Greet", "--yes", expect=0).out.splitlines()]
+    assert f"- {criterion}" in lines
+    assert lines[lines.index("in the browser:") + 1 :][:5] == [
+        "1. open /",
+        '2. type "[/b]Milk" into the field "Title"',
+        '3. click the button "Add" (match 1)',
+        "4. reload the page",
+        '5. expect the element "#done li" with the text "Milk" to be there 2 times and to be unticked',
+    ]
+
+
 def test_a_plan_that_stays_invalid_overwrites_nothing(app):
     app.prd(story())
     app.commit()

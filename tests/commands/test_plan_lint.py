@@ -10,9 +10,9 @@ from ralph.project.toolchain import Toolchain
 GOOD = {"acceptanceCriteria": ["An empty title is refused", "Typecheck passes"], "checks": ["./check-title"]}
 
 
-def warnings(dev_server=None, **fields):
+def warnings(dev_server=None, review="auto", **fields):
     toolchain = Toolchain(checks={"test": "pytest"}, browser={"start": dev_server})
-    return lint(drafted([story(**GOOD | fields)]), toolchain)
+    return lint(drafted([story(**GOOD | fields)]), toolchain, review)
 
 
 @pytest.mark.parametrize(
@@ -26,8 +26,8 @@ def warnings(dev_server=None, **fields):
         ({"acceptanceCriteria": [f"Shows column {n}" for n in range(13)]}, "too large"),
         ({"description": "word " * 800}, "too large"),
         ({"acceptanceCriteria": ["The badge is red", "Verify in browser"]}, "no dev server"),
-        ({"checks": []}, "nothing would prove it"),
-        ({"checks": ["pytest"]}, "nothing would prove it"),
+        ({"checks": [], "review": "never"}, "nothing would prove it"),
+        ({"checks": ["pytest"], "review": "never"}, "nothing would prove it"),
         ({"checks": ["./check-title", "./other || true"]}, "cannot fail"),
     ],
 )
@@ -41,12 +41,14 @@ def test_each_weakness_gets_one_warning(fields, warning):
     "fields",
     [
         {},
+        {"checks": []},
+        {"checks": [], "review": "unproven"},
         {"acceptanceCriteria": ["`parse('')` works correctly: it returns None"]},
         {"acceptanceCriteria": ["空のタイトルは拒否される"]},
         {"acceptanceCriteria": ["The badge is red", "Verify in browser"], "dev_server": "npm run dev"},
-        {"checks": [], "browser": [{"goto": "/"}, {"expect": {"text": "Hi"}}]},
+        {"review": "never", "checks": [], "browser": [{"goto": "/"}, {"expect": {"text": "Hi"}}]},
         {"checks": ["echo milk | ./todo add"]},
-        {"checks": [], "passes": True},
+        {"review": "never", "checks": [], "passes": True},
     ],
 )
 def test_sound_and_finished_stories_get_no_warning(fields):
@@ -55,6 +57,7 @@ def test_sound_and_finished_stories_get_no_warning(fields):
 
 def test_warnings_fail_only_under_strict_and_an_invalid_prd_always_does(repo):
     repo.prd(story(), story("US-002"))
+    repo.configure(review={"when": "never"})
     assert "US-001, US-002: nothing would prove it" in repo.ralph("prd", "lint", expect=0).text
     repo.ralph("prd", "lint", "--strict", expect=1)
     repo.prd(story(dependsOn=["US-009"]))

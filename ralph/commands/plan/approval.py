@@ -9,6 +9,7 @@ from ralph.commands.plan.lint import lint
 from ralph.commands.plan.planner import Planner
 from ralph.model.errors import RalphError
 from ralph.model.text import one_line
+from ralph.project.locations import Project
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.toolchain import Toolchain
 from ralph.views import ask
@@ -17,13 +18,14 @@ from ralph.views.console import warn
 
 def approved(
     prd: Prd,
-    toolchain: Toolchain,
+    project: Project,
     planner: Planner | None,
     *,
     may_ask: bool,
     adjust: Callable[[Prd], Prd] = lambda prd: prd,
 ) -> Prd:
     """The draft that the user accepts. Each goes through `adjust` before it is shown. Raises Cancelled."""
+    toolchain = Toolchain.of_project(project)
     choices = ["accept", "revise", "edit", "cancel"]
     if planner is None:
         choices.remove("revise")
@@ -31,7 +33,7 @@ def approved(
     while True:
         prd = adjust(prd)
         show_prd(prd)
-        for warning in lint(prd, toolchain):
+        for warning in lint(prd, toolchain, project.config.review.when):
             warn(warning)
         if not may_ask:
             return prd

@@ -1,15 +1,20 @@
-"""What planning shows: what the planning agent is doing, a PRD as a table, and what was imported."""
+"""What planning shows: what the planning agent is doing, a PRD in full, and what was imported."""
+
+from collections.abc import Iterator
 
 from rich.text import Text
 
 from ralph.commands.plan.saving import run_command
+from ralph.commands.plan.step_words import in_words
 from ralph.model import events as ev
 from ralph.model.story import Story
 from ralph.model.text import count, listed, one_line
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd
 from ralph.views import ask
-from ralph.views.console import Output, new_table, say, show_table, warn
+from ralph.views.console import Output, say, show, warn
+from ralph.views.rows import beside
+from ralph.views.wrapping import margin
 
 
 def show_event(event: ev.Event) -> None:
@@ -25,7 +30,7 @@ def show_event(event: ev.Event) -> None:
 
 
 def without_reply(emit: ev.Emit) -> ev.Emit:
-    """Passes one agent's events on, but not its fenced reply: that becomes the questions or the table."""
+    """Passes one agent's events on, but not its fenced reply: that becomes the questions or the draft."""
     in_reply = False
 
     def pass_on(event: ev.Event) -> None:
@@ -43,32 +48,32 @@ def without_reply(emit: ev.Emit) -> ev.Emit:
 
 def show_prd(prd: Prd) -> None:
     say(f"\n{prd.project}: {count(len(prd.stories), 'story', 'stories')} on {prd.branch_name}", "bold")
-    table = new_table(blank_lines_between_rows=1)
-    for heading in ("Id", "Story, criteria and proof", "After"):
-        table.add_column(heading, overflow="fold")
     for story in prd.stories:
-        table.add_row(Text(story.id, "bold"), _details(story), Text("\n".join(story.depends_on or [])))
-    show_table(table)
+        show(Text(), *_story_lines(story))
     if any(story.checks for story in prd.stories):
         say("\n`ralph run` will run the lines marked $ in your shell. None has been run yet.")
 
 
-def _details(story: Story) -> Text:
-    title = one_line(story.title)
+def _story_lines(story: Story) -> Iterator[Text]:
+    """Nothing is cut: the person approves what they see."""
+    title = story.title
     if story.passes:
         title += " (done)"
     elif story.skipped:
         title += " (skipped)"
-    lines = [Text(title, "bold")]
-    lines += [Text(f"- {one_line(criterion)}") for criterion in story.acceptance_criteria]
-    lines += [Text(f"$ {_spelled_out(check)}", "cyan") for check in story.checks]
+    yield beside(margin((one_line(story.id), "bold"), "  "), title, "bold")
+    for criterion in story.acceptance_criteria:
+        yield beside(margin("  - "), criterion)
+    for check in story.checks:
+        yield beside(margin("  "), f"$ {_spelled_out(check)}", "cyan")
     if story.browser:
-        lines.append(Text(f"browser: {count(len(story.browser), 'step')}", "magenta"))
-    if story.may_edit:
-        lines.append(Text(f"may edit: {_spelled_out(', '.join(story.may_edit))}", "magenta"))
-    if story.supersedes:
-        lines.append(Text(f"supersedes: {_spelled_out(', '.join(story.supersedes))}", "magenta"))
-    return Text("\n").join(lines)
+        yield Text("  in the browser:", "magenta")
+    for number, step in enumerate(story.browser, 1):
+        yield beside(margin((f"  {number:>3}. ", "magenta")), _spelled_out(in_words(step)), "magenta")
+    lists = {"after": story.depends_on, "may edit": story.may_edit, "supersedes": story.supersedes}
+    for label, names in lists.items():
+        if names:
+            yield beside(margin((f"  {label}: ", "dim")), _spelled_out(", ".join(names)))
 
 
 def _spelled_out(command: str) -> str:

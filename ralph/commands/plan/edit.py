@@ -116,7 +116,7 @@ def lint_prd(project: Project) -> list[str]:
         prd = load_prd(path)
     except RalphError as error:
         raise RalphError(str(error), exit_code=1 if path.is_file() else 2) from None
-    warnings = lint(prd, toolchain)
+    warnings = lint(prd, toolchain, project.config.review.when)
     for warning in warnings:
         say(f"warning: {warning}", "yellow")
     stories = count(len(prd.stories), "story", "stories")

@@ -16,7 +16,6 @@ from ralph.project.locations import Project
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.features import same_feature, share_a_story
 from ralph.project.prd.file import Prd, parse_prd
-from ralph.project.toolchain import Toolchain
 from ralph.views import ask
 from ralph.views.console import say, warn
 
@@ -39,7 +38,7 @@ def import_file(project: Project, source: Path, output: Path | None, agent: Agen
             say(f"{source} has no stories that ralph can read alone, so it asks the agent.")
             planner = Planner(project, agent, "convert", text, source.stem)
             may_ask = not yes and ask.is_interactive()
-            prd = approved(planner.draft(), Toolchain.of_project(project), planner, may_ask=may_ask)
+            prd = approved(planner.draft(), project, planner, may_ask=may_ask)
         elif any(story.checks for story in prd.stories):
             display.show_prd(prd)
         prd = _save(target, saving.with_source(prd, target, source), archive=output is None)

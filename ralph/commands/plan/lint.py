@@ -1,8 +1,10 @@
-"""Finds stories that an agent could misread, or that the runner could not prove."""
+"""Finds stories that an agent could misread, or that nothing would judge."""
 
 import re
 from collections.abc import Iterator
 
+from ralph.model.browser_steps import has_assertion
+from ralph.model.policy import ReviewWhen
 from ralph.model.story import Story
 from ralph.model.text import listed, one_line
 from ralph.project.languages import gather
@@ -11,6 +13,7 @@ from ralph.project.toolchain import Toolchain
 
 _MOST_CRITERIA = 12
 _MOST_WORDS = 700
+LONGEST_PLANNED_CHECK = 160
 _MOST_WORDS_OF_A_VAGUE_CRITERION = 10
 _VAGUE_PHRASES = [
     re.compile(phrase, re.IGNORECASE)
@@ -51,15 +54,28 @@ _CANNOT_FAIL = re.compile(
 )
 
 
-def lint(prd: Prd, toolchain: Toolchain) -> list[str]:
+def lint(prd: Prd, toolchain: Toolchain, review: ReviewWhen = "auto") -> list[str]:
     """Warnings about the open stories. Those that share a weakness share a line."""
     ids_by_weakness: dict[str, list[str]] = {}
     for story in prd.stories:
         if story.passes or story.skipped:
             continue
-        for weakness in (*_weak_wording(story), *_weak_proof(story, toolchain)):
+        for weakness in (*_weak_wording(story), *_weak_proof(story, toolchain, review)):
             ids_by_weakness.setdefault(weakness, []).append(story.id)
     return [f"{listed(ids, 40)}: {weakness}" for weakness, ids in ids_by_weakness.items()]
+
+
+def planners_faults(prd: Prd) -> Iterator[str]:
+    """What a person may write, having tried it, but not a planner, which can run nothing."""
+    for story in prd.stories:
+        for check in story.checks:
+            if len(check) > LONGEST_PLANNED_CHECK or "\n" in check.strip():
+                yield (
+                    f"{story.id}: the check `{one_line(check, 60)}` is too long to trust untried. "
+                    "Leave it out, and say in the criteria what it was to show."
+                )
+        if story.browser and not has_assertion(story.browser):
+            yield f"{story.id}: its browser steps expect nothing. End them with what the criterion promises."
 
 
 def _weak_wording(story: Story) -> Iterator[str]:
@@ -89,7 +105,7 @@ def _is_vague(criterion: str) -> bool:
     return any(phrase.search(criterion) for phrase in _VAGUE_PHRASES)
 
 
-def _weak_proof(story: Story, toolchain: Toolchain) -> Iterator[str]:
+def _weak_proof(story: Story, toolchain: Toolchain, review: ReviewWhen) -> Iterator[str]:
     never_failing = [check for check in story.checks if _CANNOT_FAIL.fullmatch(check)]
     for check in never_failing:
         yield f"the check `{one_line(check, 60)}` cannot fail, so it proves nothing. Test the new behaviour."
@@ -99,5 +115,8 @@ def _weak_proof(story: Story, toolchain: Toolchain) -> Iterator[str]:
             "Add steps, and set `start` under [browser] in ralph.toml."
         )
     own_checks = set(story.checks) - {*never_failing, *toolchain.commands.values()}
-    if not own_checks and not story.browser:
-        yield "nothing would prove it. Add `checks` or `browser` steps that fail until it is done."
+    if review == "never" and not own_checks and not story.browser:
+        yield (
+            "nothing would prove it, as review is off. Add `checks` or `browser` steps that fail until it is "
+            'done, or set `when = "auto"` under [review].'
+        )

@@ -41,9 +41,7 @@ def plan_feature(
 
 
 def _planned(project: Project, idea: str, agent: AgentFlags | None, *, may_ask: bool) -> Prd:
-    toolchain = Toolchain.of_project(
-        project
-    )  # a fault in the settings shows before the user has typed anything
+    Toolchain.of_project(project)  # a fault in the settings shows before the user has typed anything
     if may_ask and not idea:
         idea = ask.line("What do you want to build?")
     if not idea:
@@ -56,7 +54,7 @@ def _planned(project: Project, idea: str, agent: AgentFlags | None, *, may_ask: 
         planner = None
         draft = _written_by_hand(project, idea, name, may_ask=may_ask)
     on_new_branch = partial(saving.on_new_branch, project=project)
-    return approved(draft, toolchain, planner, may_ask=may_ask, adjust=on_new_branch)
+    return approved(draft, project, planner, may_ask=may_ask, adjust=on_new_branch)
 
 
 def _written_by_hand(project: Project, idea: str, name: str, *, may_ask: bool) -> Prd:

@@ -7,8 +7,9 @@ from typing import Any, Literal
 from ralph.agents import Agents, Request, Response, resolve
 from ralph.agents.read_only import ask_read_only, confined_to_reading
 from ralph.commands.plan import display
+from ralph.commands.plan.check_environment import CheckEnvironment
 from ralph.commands.plan.draft import drafted, in_upstream_spelling
-from ralph.commands.plan.lint import lint
+from ralph.commands.plan.lint import LONGEST_PLANNED_CHECK, lint, planners_faults
 from ralph.commands.plan.questions import Answer, ask_questions, questions_in
 from ralph.model.browser_steps import GUIDE
 from ralph.model.errors import RalphError
@@ -76,7 +77,7 @@ class Planner:
             except RalphError as error:
                 faults = [str(error)]
                 continue
-            faults = lint(last_valid, toolchain) if self.task == "plan" else []
+            faults = self._faults_of(last_valid, toolchain)
             if not faults:
                 break
         if last_valid is None:
@@ -86,6 +87,14 @@ class Planner:
                 exit_code=3,
             )
         return last_valid
+
+    def _faults_of(self, prd: Prd, toolchain: Toolchain) -> list[str]:
+        if self.task == "convert":  # the document's weaknesses are its author's
+            return []
+        faults = lint(prd, toolchain, self.project.config.review.when)
+        if not self.comments:  # after that, the user has seen the checks, and may have asked for them
+            faults += planners_faults(prd)
+        return faults
 
     def _converse(self, toolchain: Toolchain, last_draft: Any, faults: list[str]) -> Response:
         """Ask the agent. If it has questions, put them to the user, and ask it again."""
@@ -142,6 +151,10 @@ class Planner:
             dev_server=toolchain.server,
             patterns=clip("\n".join(patterns), _PATTERNS_BYTES),
             steps_guide=GUIDE,
+            reviewed=self.project.config.review.when != "never",
+            proof_spares_review=self.project.config.review.when == "unproven",
+            environment=CheckEnvironment.of(self.project),
+            longest_check=LONGEST_PLANNED_CHECK,
         )
 
 
