@@ -29,7 +29,9 @@ def resume(workspace: Workspace, work: str) -> str:
     workspace.files.snapshot()
     found = head.found_commit
     if head.commit and (tip := head.branch_tip()) and git.is_ancestor(head.commit, tip):
-        work = git.edited(work, {path: new for path, _, new in git.changes(head.commit, tip)})
+        changes = git.changes(head.commit, tip)
+        work = git.edited(work, {path: new for path, _, new in changes if path != workspace.mutated})
+    workspace.mutated = None
     return_head(workspace, folded=True)
     workspace.restore(
         work, "what changed while the checks ran", safe=[found], expected=workspace.check_output

@@ -49,6 +49,19 @@ class IgnoredFiles:
         """Repositories and worktrees that have appeared since the story began, ignored or not."""
         return sorted(path for path in self._appeared() if path.endswith("/"))
 
+    def sources_written_since(self, moment: float) -> list[str]:
+        """The ignored code that a build has written, other than in dependencies and caches."""
+        pending, written = list(self._now), []
+        while pending:
+            path = pending.pop()
+            if file_kinds.is_never_committed(path) or is_within(path, self._environments):
+                continue
+            if path.endswith("/"):
+                pending += _listing(self._root / path, path)
+            elif file_kinds.is_source(path) and files.changed_since(self._root / path, moment):
+                written.append(path)
+        return written
+
     def _appeared(self) -> Iterator[str]:
         """Files, and repositories as a whole."""
         pending = [path for path in reversed(self._now) if self.is_work(path)]

@@ -15,6 +15,7 @@ from ralph.project.workspace import attic
 from ralph.project.workspace.ignored import IgnoredFiles, bring_back
 from ralph.project.workspace.large_files import LargeFiles
 from ralph.project.workspace.spelling import Spelling
+from ralph.project.workspace.stand_in import StandIn
 from ralph.project.workspace.submodules import Review, State, Submodules
 from ralph.system import files
 from ralph.system.git import GITLINK, Git, TreeEntry, conversions, submodules
@@ -54,6 +55,8 @@ class WorkingTree:
             with contextlib.suppress(FileNotFoundError):
                 shutil.copy2(user_git.git_dir / "index", self.index)
         bring_back(folder / "aside", self.root)
+        self.stand_in = StandIn(self.git, folder / "stand-in", warn)
+        self.stand_in.recover()
         self.status = self.git.status()
         self.tree = self._first_tree = self._before_agent = self.git.write_tree()
         self.ignored = IgnoredFiles(self.git, folder / "aside", self.status)

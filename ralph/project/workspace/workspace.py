@@ -44,6 +44,8 @@ class Workspace:
         self.backups = Backups(self.git, self.head, self.claim, emit)
         self.check_output: frozenset[str] = frozenset()
         """Paths that the checks have been seen to write by themselves."""
+        self.mutated: str | None = None
+        """The file that holds a mutant, or that held one when a run on it was cut short."""
         self._released: str | None = None
 
     @property
@@ -96,6 +98,17 @@ class Workspace:
         finally:
             self.restore_after_checks(tree)
             self.files.switch(work)
+
+    @contextlib.contextmanager
+    def with_mutant(self, name: str, contents: bytes) -> Iterator[None]:
+        """As `swapped`, for a version of one file that must not be found anywhere afterwards."""
+        work, self.mutated = self.tree, name
+        try:
+            with self.files.stand_in.replacing(name, contents):
+                yield
+        finally:
+            self.restore_after_checks(work)
+        self.mutated = None
 
     def release(self, work: str) -> None:
         """This tree has been committed or parked, so the workspace need not hold it any longer."""

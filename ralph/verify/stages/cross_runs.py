@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from ralph.verify.noticing.new_tests import judge_new_tests
 from ralph.verify.stage_results import Results
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.early_exit import early_exits
-from ralph.verify.tampering.new_tests import new_tests_on_old_code
 from ralph.verify.tampering.old_tests import changed_tests, old_project_check, old_story_check
 from ralph.verify.tampering.other_stories import other_stories
 from ralph.verify.tampering.weakened_checks import find_weakening
@@ -16,7 +16,12 @@ def cross_runs(verification: Verification, earlier: Results) -> Results:
     work = CheckedWork.of(verification, earlier)
     results = changed_tests(work)
     for name in verification.own_checks:
-        results += old_story_check(work, name)
+        found = old_story_check(work, name)
+        results += found
+        if found.own_checks_failed_before:
+            results += Results(proving_checks=(name,))
+    if earlier.own_checks_failed_before:  # so far, only the story's browser steps can have found that
+        results += Results(proving_checks=("browser",))
 
     # A proven story need not answer for tests that failed on the base, so the rest has to know.
     work = replace(work, is_proven=work.is_proven or results.own_checks_failed_before)
@@ -28,6 +33,7 @@ def cross_runs(verification: Verification, earlier: Results) -> Results:
     results += Results(disputes=tuple(early_exits(work)))
     results += other_stories(work)
 
-    if not earlier.disputes and not results.disputes:
-        results += new_tests_on_old_code(work, steps_failed_before=earlier.new_tests_failed_before)
+    is_disputed = bool(earlier.disputes or results.disputes)
+    if not is_disputed or verification.job.policy.review != "never":  # only a reviewer can settle a dispute
+        results += judge_new_tests(work, steps_failed_before=earlier.new_tests_failed_before)
     return results

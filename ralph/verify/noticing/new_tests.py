@@ -1,0 +1,81 @@
+"""Whether the tests that the attempt added or changed would notice if its work were missing."""
+
+from collections.abc import Collection
+
+from ralph.model.text import count, listed
+from ralph.model.verdict import Verdict
+from ralph.project import file_kinds
+from ralph.verify.checks.rules import fault, file_of, named, tests_that
+from ralph.verify.noticing.trials import Witness, trials_of
+from ralph.verify.noticing.weigh import HANDFUL, Scales, Weight, witnesses_for
+from ralph.verify.noticing.written_tests import edited_test_files
+from ralph.verify.stage_results import Results
+from ralph.verify.tampering.checked_work import CheckedWork
+from ralph.verify.tampering.old_tests import runs_tests
+from ralph.verify.tampering.written_checks import written_for
+
+
+def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
+    own = [name for name, check in work.own_checks.items() if written_for(work.files, check)]
+    projects = [name for name in work.verification.toolchain.checks if runs_tests(work, name)]
+    if not own and not (projects and edited_test_files(work)):
+        return Results()
+
+    with trials_of(work) as trials:
+        scales = Scales(work, trials)
+        tests, whole_checks = witnesses_for(work, scales.written), _whole_checks(work, own, projects)
+        # These runs come first, as they answer most of what weighing would ask.
+        largest = scales.code.functions[:HANDFUL]
+        untested = [each.id for each in largest if scales.is_noticed(each, tests + whole_checks) is False]
+        weights = set(scales.weights(tests, one_is_enough=True).values())
+        for check in whole_checks:
+            if "shows" not in weights:
+                weights.update(scales.weights([check]).values())
+
+    skipped = _skipped(work, scales.written)
+    summary = _summary({"shows"} if steps_failed_before else weights, skipped)
+    if untested:
+        summary += f"; untested: {listed(untested, HANDFUL)}"
+    if skipped and weights:
+        summary += f"; skipped: {named(skipped, 3)}"
+    results = Results(
+        new_tests_failed_before="shows" in weights, untested=tuple(untested), skipped_tests=tuple(skipped)
+    )
+    return results + work.verification.report(
+        Verdict(name="cross-run", stage="cross-run", ok=True, summary=summary)
+    )
+
+
+def _whole_checks(work: CheckedWork, own: list[str], projects: list[str]) -> list[Witness]:
+    """The checks that may run the attempt's tests without reporting them one by one."""
+    reported = {file_of(test) for result in work.results.values() for test in result.tests or ()}
+    edited = edited_test_files(work)
+    unreported = {path for path in edited - reported if file_kinds.is_test_case(path)}
+    names = list(own)
+    if unreported or (edited and edited.isdisjoint(reported)):
+        before = work.job.baseline.results
+        names += [name for name in projects if name not in before or not fault(before[name])]
+    results = {name: work.results[name] for name in names}
+    return [Witness(name, "") for name, now in results.items() if now.tests is None and not fault(now)]
+
+
+def _skipped(work: CheckedWork, written: set[str]) -> list[str]:
+    skipped, ran = set[str](), set[str]()
+    for result in work.results.values():
+        skipped.update(tests_that(result, "skipped"))
+        ran.update(tests_that(result, "passed", "failed"))
+    return sorted(written & skipped - ran)
+
+
+def _summary(weights: Collection[Weight], skipped: list[str]) -> str:
+    if "shows" in weights:
+        return "the new tests fail on the old code"
+    if "unknown" in weights:
+        return "it is not known what the new tests prove: a run gave no result"
+    if "hollow" in weights:
+        return "the new tests prove only that a name exists"
+    if "holds" in weights:
+        return "the new tests prove nothing: the old code passes them"
+    if skipped:
+        return f"{count(len(skipped), 'new test')} skipped, and no other ran: {named(skipped, 3)}"
+    return "no test that the checks ran is new or changed"
