@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ralph.project.languages.support.syntax_tree import end, start
+from ralph.project.languages.support.syntax_tree import own_end, start
 from ralph.project.syntax.outline import Outline, PlacedTest, everything_in
 
 _outline = lru_cache(maxsize=8)(Outline.of)  # a file is asked about once for each of its tests
@@ -67,7 +67,7 @@ def changed_tests(path: str, old: str | None, new: str, ids: Iterable[str]) -> l
 def _described(test: PlacedTest, outline: Outline) -> Test:
     node, text = test.statement.node, outline.source.text
     indent = text[text.rfind("\n", 0, start(node)) + 1 : start(node)]
-    source = text[start(node) : end(node)].rstrip()
+    source = text[start(node) : own_end(node)].rstrip()
     return Test(test.names, outline.code(test.statement), indent + source if indent.isspace() else source)
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from ralph.project.languages.support.grammar import Statement, Title
 from ralph.project.syntax.source import Source, parse
 
+_WORD = re.compile(r"\w+")
 _NUMBERED = re.compile(r"(.+) #(\d{1,9})", re.S)  # the second and later tests of one name
 
 
@@ -55,8 +56,11 @@ class Outline:
         number = 1
         if (numbered := _NUMBERED.fullmatch(name)) and not self._is_written_out(name):
             name, number = numbered[1], int(numbered[2])
-        # In JUnit XML, the name of a project or a suite may come first.
-        found = self._best(name) or self._best(name.partition(self.source.grammar.separators[0])[2])
+        found = self._best(name)
+        if not found and not self.groups_of(
+            id
+        ):  # in JUnit XML, the name of a project or a suite may come first
+            found = self._best(name.partition(self.source.grammar.separators[0])[2])
         if len(found) > 1 and not any(test.is_template for test in found):
             return [found[(number - 1) % len(found)]]
         return found
@@ -70,6 +74,22 @@ class Outline:
             return fitting
         scores = [self._fit(test, name) for test in fitting]
         return [test for test, score in zip(fitting, scores, strict=True) if score == max(scores)]
+
+    def groups_of(self, id: str) -> set[Statement]:
+        """The groups that an id leads through, even if its test is written in another file."""
+        name = id.partition("::")[2]
+        separator = self.source.grammar.separators[0]
+        found = set()
+        waiting = [(self.top, "")]
+        while waiting:
+            group, prefix = waiting.pop()
+            for child in members(group):
+                if child.role == "group" and child.title:
+                    longer = prefix + _pattern(child.title) + re.escape(separator)
+                    if re.match(longer, name, re.S):
+                        found.add(child)
+                        waiting.append((child, longer))
+        return found
 
     def code(self, statement: Statement) -> str:
         """Its tokens. Those of a group leave out the statements in it."""
@@ -96,7 +116,7 @@ class Outline:
         found: set[Statement] = set()
         while waiting:
             statement = waiting.pop()
-            if statement in found or statement.role == "import":
+            if statement in found or statement.role == "import" or statement.is_filler:
                 continue
             found.add(statement)
             waiting += [each for name in self.uses(statement) for each in definitions.get(name, ())]
@@ -116,8 +136,9 @@ class Outline:
         self, groups: tuple[Statement, ...], titles: tuple[Title, ...], runs: bool, overridden: set[str]
     ) -> Iterator[PlacedTest]:
         group = groups[-1]
+        last = {name: child for child in group.children if child.title for name in names_of(child)}
         for child in group.children:
-            if overridden.intersection(names_of(child)):
+            if any(name in overridden or last.get(name, child) is not child for name in names_of(child)):
                 continue
             named = (*titles, child.title) if child.title else titles
             if child.children or child.includes:
@@ -134,19 +155,19 @@ class Outline:
         separator = "(?:" + "|".join(map(re.escape, grammar.separators)) + ")"
         patterns = []
         for test in self._candidates:
-            titles = [".*".join(re.escape(piece.strip()) for piece in title.pieces) for title in test.titles]
+            titles = [_pattern(title) for title in test.titles]
             name = rf"\s*{separator}\s*".join(titles)
             patterns.append((test, re.compile(rf"\s*{name}\s*(?:{grammar.case_suffix})?", re.S)))
         return patterns
 
     def _fit(self, test: PlacedTest, name: str) -> tuple[bool, bool, int, int]:
-        """Where titles are filled in by a run, the strings in the tables and calls around them decide."""
+        """Where titles are filled in by a run, the words in the tables and calls around them decide."""
         is_exact = self.source.grammar.separators[0].join(test.names) == name
         known = sum(len(piece) for title in test.titles for piece in title.pieces)
         hints = 0
         if test.is_template:
-            strings = {text for each in self.needs(test) for text in self.code(each).split('"')[1::2]}
-            hints = sum(len(text) for text in strings if text in name)
+            written = {word for each in self.needs(test) for word in _WORD.findall(self.code(each))}
+            hints = len(written.intersection(_WORD.findall(name)))
         return test.by_default, is_exact, known, hints
 
 
@@ -173,3 +194,7 @@ def _defined(names: Iterable[str], groups: Sequence[Statement]) -> list[Statemen
         each for group in groups for each in members(group) if each.role == "group" and each not in groups
     ]
     return [each for name in names for each in visible if name in names_of(each)]
+
+
+def _pattern(title: Title) -> str:
+    return ".*".join(re.escape(piece.strip()) for piece in title.pieces)

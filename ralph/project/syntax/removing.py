@@ -12,29 +12,33 @@ _Key = tuple[tuple[str, ...], tuple[str, ...]]
 """A binding, by the titles around it and by its names. Unlike a node, it is the same after an edit."""
 
 
-def without_tests(path: str, text: str, ids: Iterable[str]) -> str | None:
+def without_tests(path: str, text: str, ids: Iterable[str], keep: Iterable[str] = ()) -> str | None:
     """The text without these tests, the groups that they leave empty, and what only they used.
 
     The id of one case takes out the test with all its cases. An id that `find_test` does not find takes out
     nothing. A test that several classes inherit stays while one of them needs it. If `tests` of the result is
     empty, no test is left.
+
+    `keep` has the ids of other tests that ran from this file. Their groups stay, which matters for those that
+    a base class or a function brings in from another file.
     """
     outline = Outline.of(path, text)
     if outline is None:
         return None
     used = {key for key, _, _, is_used in _bindings(outline) if is_used}
     going = {test for id in ids for test in outline.find(id)}
-    source = _without(outline.source, _left_empty(outline, going))
+    groups = {group for id in keep for group in outline.groups_of(id)}
+    source = _without(outline.source, _left_empty(outline, going, groups))
     while source and source.text != text:
         text = source.text
         source = _pruned(Outline(source), used)
     return source.text if source else None
 
 
-def _left_empty(outline: Outline, going: set[PlacedTest]) -> list[Statement]:
+def _left_empty(outline: Outline, going: set[PlacedTest], groups: set[Statement]) -> list[Statement]:
     """The statements that lead only to tests that are going."""
     needed = {each for test in outline.tests if test not in going for each in (*test.groups, test.statement)}
-    empty = {each for test in going for each in (*test.groups[1:], test.statement)} - needed
+    empty = {each for test in going for each in (*test.groups[1:], test.statement)} - needed - groups
     while True:
         inside = {each for statement in empty for each in (statement, *everything_in(statement))}
         staying = [each for each in everything_in(outline.top) if each not in inside]
@@ -81,7 +85,8 @@ def _may_be_pruned(statement: Statement) -> bool:
 def _hollowed(top: Statement, going: list[Statement]) -> list[Statement]:
     """Conditions such as `if TYPE_CHECKING:` in which nothing is left."""
     conditions = [each for each in everything_in(top) if not each.is_scope]
-    return [each for each in conditions if all(child in going for child in each.children)]
+    touched = [each for each in conditions if any(child in going for child in each.children)]
+    return [each for each in touched if all(child in going or child.is_filler for child in each.children)]
 
 
 def _bindings(outline: Outline) -> Iterator[tuple[_Key, Statement, Binding, bool]]:

@@ -53,6 +53,11 @@ class Statement:
     is_scope: bool = True
     """False if what its children define is also visible beside it."""
 
+    @property
+    def is_filler(self) -> bool:
+        """Such as `pass` or a docstring."""
+        return self.role == "definition" and not self.bindings
+
 
 @dataclass(frozen=True)
 class Grammar:

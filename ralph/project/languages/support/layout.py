@@ -2,7 +2,7 @@
 
 from ast_grep_py import SgNode
 
-from ralph.project.languages.support.syntax_tree import Edit, end, start
+from ralph.project.languages.support.syntax_tree import Edit, end, own_end, start
 
 _SPACE = " \t\r\n"
 
@@ -32,6 +32,8 @@ def _kind_after(node: SgNode, position: int) -> str:
 def _first_comment(node: SgNode, text: str) -> int:
     """Where the comments start that stand right above it. One at the top of the file is the file's."""
     first = start(node)
+    if text[text.rfind("\n", 0, first) + 1 : first].strip() == ";":
+        return first - 1
     above = node.prev_all()
     if not above and node.parent():  # Python's parser leaves a block's first comments outside it
         above = node.ancestors()[0].prev_all()
@@ -49,7 +51,7 @@ def _first_comment(node: SgNode, text: str) -> int:
 
 def _end_of_line(node: SgNode, text: str) -> int:
     """Where it ends, with a semicolon or a comment that follows on its line."""
-    last = end(node)
+    last = own_end(node)
     for following in node.next_all()[:2]:
         if following.kind() in (";", "comment") and "\n" not in text[last : start(following)]:
             last = end(following)

@@ -35,6 +35,15 @@ def end(node: SgNode) -> int:
     return node.range().end.index
 
 
+def own_end(statement: SgNode) -> int:
+    """Where a statement ends. In code without semicolons, the one in `;[a, b] = f()` is the next line's."""
+    children = [child for child in statement.children() if child.kind() != "comment"]
+    if len(children) < 2 or children[-1].kind() != ";":
+        return end(statement)
+    is_apart = children[-1].range().start.line > children[-2].range().end.line
+    return end(children[-2] if is_apart else statement)
+
+
 def parts(node: SgNode | None) -> list[SgNode]:
     """A node's children, without punctuation, keywords and comments."""
     if node is None:

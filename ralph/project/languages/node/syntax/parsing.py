@@ -16,7 +16,7 @@ DIALECTS = {
 # importOriginal<typeof import("./db")>()
 _IMPORTED_TYPE = re.compile(r"""(?:(?<=typeof )|(?<=<))import\(\s*["'][^"'\n]*["']\s*\)""")
 # <a href="?a=1&b=2">Q&A & more</a>
-_AMPERSAND = re.compile(r"(?<!&)&(?![&=]|#?\w+;)")
+_JSX_TEXT = re.compile(r"""(?<==)"[^"\n]*"|(?<=[>}])(?:(?!\(["'`])[^<>{}])+(?=[<{])""")
 # export type * from "./a", and Box<in out T>
 _NEWER_KEYWORD = re.compile(r"(?<=\bexport )type(?= \*)|(?:(?<=<)|(?<=, ))(?:in out|in|out)(?= [A-Z])")
 # In a type without semicolons, the indent of a line such as <T>(value: T): T
@@ -25,7 +25,7 @@ _DISGUISES: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], str]], ...] =
     (_IMPORTED_TYPE, lambda found: "".join(each if each.isalnum() else "_" for each in found[0])),
     (_NEWER_KEYWORD, lambda found: " " * len(found[0])),
     (_BEFORE_SIGNATURE, lambda found: found[1] + ";"),
-    (_AMPERSAND, lambda found: "|"),
+    (_JSX_TEXT, lambda found: found[0].replace("&", "|")),
 )
 """What the parser is shown in place of each, if it fails. The length stays, and with it every position."""
 

@@ -38,6 +38,11 @@ def spell(node: SgNode) -> Sequence[SgNode | str]:
         return [node.text().lower()]
     if node.is_leaf():
         return [node.text()]
+    if kind == "for_statement":  # here the semicolons count
+        spelled: list[SgNode | str] = ["for"]
+        for clause in ("initializer", "condition", "increment", "body"):
+            spelled += [*node.field_children(clause), ";"]
+        return spelled
     left_out = (*_IGNORED, *_LEFT_OUT.get(kind, ()))
     children = without_trailing_comma([child for child in node.children() if child.kind() not in left_out])
     if kind == "union_type" and children[0].kind() == "|":

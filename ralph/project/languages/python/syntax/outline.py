@@ -32,6 +32,8 @@ def _statement(node: SgNode, in_class: bool) -> Statement:
         )
     if kind == "future_import_statement":
         return Statement(node, "import")
+    if field_text(node, "condition").startswith("__name__"):  # no runner enters it
+        return Statement(node, "definition")
     if kind in _COMPOUND:
         blocks = [each for each in descendants(node, not_into=("block",)) if each.kind() == "block"]
         children = [child for block in blocks for child in statements(block, in_class)]

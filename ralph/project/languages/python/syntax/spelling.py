@@ -21,6 +21,8 @@ def spell(node: SgNode) -> Sequence[SgNode | str]:
         return []
     if kind in ("string", "concatenated_string"):
         return _string(node)
+    if kind == "format_specifier":
+        return [node.text()]
     if kind in ("integer", "float"):
         return [node.text().lower()]
     children = [child for child in node.children() if child.kind() not in _IGNORED]
