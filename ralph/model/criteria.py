@@ -1,6 +1,6 @@
 """What shows that an acceptance criterion is met."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from ralph.model.base import Model
@@ -30,6 +30,8 @@ class Criterion(Model):
     checks: list[str] = []
     browser: list[Step] = []
     """Steps that the reviewer wrote."""
+    holding: list[str] = []
+    """Of a criterion that is shown: those of `by` that passed before the story too."""
     reason: str = ""
     """The reviewer's own words."""
     caveat: str = ""
@@ -41,15 +43,27 @@ class Criterion(Model):
         return list(dict.fromkeys([*self.tests, *self.checks, *([BROWSER] if self.browser else [])]))
 
     def citing(self, tests: list[str], browser: list[Step], caveat: str) -> "Criterion":
-        """With these tests and steps in place of its own. If that leaves nothing, it falls to `read`."""
+        """With these tests and steps in place of its own. It is no stronger than what that leaves."""
         changed = self.model_copy(update={"tests": tests, "browser": browser})
-        if self.by and not changed.by:
-            return changed.model_copy(update={"evidence": "read", "caveat": caveat})
+        lost_all_particulars = (self.tests or self.browser) and not (tests or browser)
+        is_still_shown = self.evidence == "shown" and not set(changed.by) <= set(self.holding)
+        if lost_all_particulars and not is_still_shown:
+            return changed.model_copy(
+                update={"evidence": "read", "checks": [], "holding": [], "caveat": caveat}
+            )
+        if self.evidence == "shown" and self.by and not is_still_shown:
+            return changed.model_copy(update={"evidence": "holds", "holding": []})
         return changed
+
+    def without(self, tests: Collection[str], caveat: str) -> "Criterion":
+        return self.with_tests_replaced({test: [] for test in tests}, caveat)
 
     def with_tests_replaced(self, replaced: Mapping[str, list[str]], caveat: str) -> "Criterion":
         tests = [new for old in self.tests for new in replaced.get(old, [old])]
-        return self.citing(list(dict.fromkeys(tests)), self.browser, caveat)
+        holding = [new for old in self.holding for new in replaced.get(old, [old])]
+        return self.model_copy(update={"holding": holding}).citing(
+            list(dict.fromkeys(tests)), self.browser, caveat
+        )
 
 
 def as_worded(texts: Sequence[str], known: Sequence[Criterion]) -> list[Criterion]:

@@ -1,5 +1,6 @@
 """What the reviews of one story have objected to, and what the reviewers have added to its tests."""
 
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 from ralph.model.base import Model
@@ -55,3 +56,32 @@ class Objections(Model):
     @property
     def contested(self) -> list[Objection]:
         return [objection for objection in self.open if objection.contest]
+
+    @property
+    def standing(self) -> list[Objection]:
+        """The tests of these have to pass, now and in every later attempt."""
+        return [objection for objection in self.raised if objection.state != "withdrawn"]
+
+    @property
+    def latest_additions(self) -> list[Addition]:
+        """After an approval, these have been run only by themselves, and not with the whole suite."""
+        return [addition for addition in self.additions if addition.review == self.reviews]
+
+    def with_contests(self, contests: Mapping[int, str]) -> "Objections":
+        """`contests` has the reasons, by the objection's number. Only an open one can be contested."""
+        raised = []
+        for objection in self.raised:
+            if objection.state == "open" and objection.number in contests:
+                objection = objection.model_copy(update={"contest": contests[objection.number]})
+            raised.append(objection)
+        return self.model_copy(update={"raised": raised})
+
+    def without(self, additions: Collection[Addition]) -> "Objections":
+        """For work that no longer has these. An objection that loses its tests is an opinion from then on."""
+        gone = {test for addition in additions for test in addition.tests}
+        raised = [
+            objection.model_copy(update={"tests": [test for test in objection.tests if test not in gone]})
+            for objection in self.raised
+        ]
+        kept = [addition for addition in self.additions if addition not in additions]
+        return self.model_copy(update={"raised": raised, "additions": kept})

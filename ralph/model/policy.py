@@ -21,3 +21,8 @@ class Policy(Model):
 
     def tolerates_known_failures(self, proven: bool) -> bool:
         return self.tolerance == "always" or (self.tolerance == "if-proven" and proven)
+
+    @property
+    def asks_even_if_proven(self) -> bool:
+        """Only a reviewer can tie criteria to evidence. A loop's iteration has no such criteria."""
+        return self.review == "auto" and self.needs_evidence

@@ -23,8 +23,6 @@ class AttemptRecord:
     denied: list[str] = field(default_factory=list)
     objections: Objections | None = None
     """The story's objections as this attempt left them, if it changed them."""
-    contests: dict[int, str] = field(default_factory=dict)
-    """Why its implementer disagreed, by the objection's number. An objection forgets that once ruled on."""
 
     @property
     def counts(self) -> bool:
@@ -66,15 +64,11 @@ class StoryRecord:
 
     @property
     def evidence(self) -> list[Evidence]:
-        """Where its commit is not known, as after a squash, the stored evidence still tells of a review."""
-        if self.landed:
-            return self.landed.evidence
-        return ["reviewed"] if self.has_ruling else []
+        return self.landed.evidence if self.landed else []
 
     @property
-    def has_ruling(self) -> bool:
-        """Whether any of its criteria has evidence."""
-        return any(criterion.evidence for criterion in self.criteria)
+    def warnings(self) -> list[str]:
+        return self.findings.warnings
 
     @property
     def criteria(self) -> list[Criterion]:
@@ -133,7 +127,6 @@ class StoryRecord:
                 self.objections = event.objections
                 if attempt:
                     attempt.objections = event.objections
-                    attempt.contests |= {each.number: each.contest for each in event.objections.contested}
             case ev.AttemptFinished() if attempt:
                 attempt.finished = event
                 self.stop()
@@ -167,6 +160,8 @@ class RunState:
     notes: list[str] = field(default_factory=list)
     branch_notices: list[ev.Notice] = field(default_factory=list)
     last_landed: ev.StoryLanded | None = None
+    untried: str | None = None
+    """The story that landed last, until the final checks have passed with its reviewer's tests."""
     started: ev.RunStarted | None = None
     finished: ev.RunFinished | None = None
     iterations: int = 0
@@ -206,11 +201,13 @@ class RunState:
             case ev.AttemptFinished(result="passed" | "failed"):
                 self.iterations += 1
             case ev.StoryLanded():
-                self.last_landed = event
-            case ev.StoryReopened():
+                self.last_landed, self.untried = event, event.story
+            case ev.StoryReopened() | ev.StoryReviewed():
                 self.final = []
             case ev.RunFinished():
                 self.finished, self.stage = event, None
+                if event.commit:
+                    self.untried = None
                 for record in self.stories.values():
                     record.stop()
         if event.story in self.stories:

@@ -36,6 +36,11 @@ class Task(Model):
         return any(_IN_BROWSER.search(criterion) for criterion in self.acceptance_criteria)
 
     @property
+    def criteria_to_review(self) -> list[str]:
+        """A task without criteria is judged by its description."""
+        return self.acceptance_criteria or [self.description or self.title]
+
+    @property
     def has_proof(self) -> bool:
         """Whether it comes with checks or browser steps of its own."""
         return bool(self.checks or self.browser)

@@ -17,7 +17,9 @@ from ralph.verify.environment import Environment
 from ralph.verify.guards.agent_cleanup import Cleanup, clean_up
 from ralph.verify.job import Job, Lesson, Outcome, Reply
 from ralph.verify.pipeline import Judgement, judge, judge_failed
-from ralph.verify.review import Reviewer
+from ralph.verify.review.reviewer import Reviewer
+from ralph.verify.review.subject import removed_tests
+from ralph.verify.stage_results import Results
 from ralph.verify.verification import Verification
 
 
@@ -31,9 +33,12 @@ def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
     claim = environment.workspace.claim
     claim.set(Claim(story=job.task.id, base=job.base, work=job.start))
     try:
-        lesson = _analyse(job, environment, agents, logs)
-        response, cleanup = _implement(job, environment, agents, logs, lesson)
-        outcome = _verify(job, environment, agents, logs, response, cleanup)
+        if job.finished:
+            outcome = _judged(job, environment, agents, logs, job.finished, [])
+        else:
+            lesson = _analyse(job, environment, agents, logs)
+            response, cleanup = _implement(job, environment, agents, logs, lesson)
+            outcome = _verify(job, environment, agents, logs, response, cleanup)
     except Halt as halt:
         if claim.work is None:
             raise
@@ -43,9 +48,13 @@ def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
 
 def verify_again(job: Job, environment: Environment, logs: Path, outcome: Outcome) -> Outcome:
     """Judge work that passed elsewhere, or on another base, as it now stands in this environment."""
+    job = job.model_copy(update={"objections": outcome.objections or job.objections})
     verification = Verification.of(job, environment, logs, outcome.reply.browser, "landing")
-    judgement = judge(verification, outcome.review)
-    return _outcome(judgement, outcome.reply).model_copy(update={"lesson": outcome.lesson})
+    judgement = judge(verification, Results(review=outcome.review, void_review=outcome.void_review))
+    again = _outcome(judgement, outcome.reply)
+    # The reviewer's tests are in the work by now, but `tested` is about those that were there before it.
+    evidence = [label for label in again.evidence if label != "tested" or label in outcome.evidence]
+    return again.model_copy(update={"lesson": outcome.lesson, "evidence": evidence})
 
 
 def _analyse(job: Job, environment: Environment, agents: Agents, logs: Path) -> Lesson | None:
@@ -97,16 +106,10 @@ def _verify(
 ) -> Outcome:
     reply = read_reply(response, cleanup, job.steps)
     changed = environment.workspace.tree != job.start or bool(cleanup.offences) or reply.browser != job.steps
-    verification = Verification.of(job, environment, logs, reply.browser, "attempt")
-    if failures := cleanup.offences + _unfinished(response, reply):
-        judgement = judge_failed(verification, failures)
-    else:
-        reviewer = Reviewer(environment, agents, job.config, Templates(job.templates), logs, job.attempt)
-        judgement = judge(verification, reviewer)
-
-    if not judgement.decision.passes:  # a full disk is not the story's failure
-        disk.require_room(environment.workspace.root)
-    outcome = _outcome(judgement, reply)
+    objections = job.objections.with_contests(reply.contests)
+    changed = changed or len(objections.contested) > len(job.objections.contested)
+    job = job.model_copy(update={"objections": objections})
+    outcome = _judged(job, environment, agents, logs, reply, cleanup.offences + _unfinished(response, reply))
     verdicts = list(outcome.verdicts)
     if response.trouble == "crash" and not outcome.passed:
         crash = Verdict(name="agent", kind="crash", stage="agent", ok=False, summary=response.message)
@@ -114,6 +117,20 @@ def _verify(
         verdicts.append(crash)
     changed = changed or any(verdict.kind == "hidden-work" for verdict in verdicts)
     return outcome.model_copy(update={"verdicts": verdicts, "changed": changed, "session": response.session})
+
+
+def _judged(
+    job: Job, environment: Environment, agents: Agents, logs: Path, reply: Reply, failures: list[Verdict]
+) -> Outcome:
+    """`failures` are those that are known already."""
+    verification = Verification.of(job, environment, logs, reply.browser, "attempt")
+    if failures:
+        judgement = judge_failed(verification, failures)
+    else:
+        judgement = judge(verification, Reviewer(agents, Templates(job.templates)))
+    if not judgement.decision.passes:  # a full disk is not the story's failure
+        disk.require_room(environment.workspace.root)
+    return _outcome(judgement, reply)
 
 
 def _unfinished(response: Response, reply: Reply) -> list[Verdict]:
@@ -142,13 +159,18 @@ def _outcome(judgement: Judgement, reply: Reply) -> Outcome:
     _write_log(verification.environment, verification.logs / journal.DIFF, verification.diff.patch)
     if decision.passes:  # only the steps that showed something are kept with the story
         reply = reply.model_copy(update={"browser": list(results.agents_steps)})
+    review = results.review
+    replacements = review.replaced if review else {}
     return Outcome(
         tree=verification.workspace.tree,
         passed=decision.passes,
         verdicts=list(results.verdicts),
         evidence=list(decision.evidence),
         findings=judgement.findings,
-        review=results.review,
+        review=review,
+        void_review=results.void_review,
+        objections=review.objections if review else verification.job.objections,
+        replaced={test: replacements.get(test, []) for test in removed_tests(verification, results)},
         reply=reply,
         files=list(verification.diff.changes),
         toolchain=verification.toolchain,

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph.model.events import AttemptFinished, Event, Judged, StageStarted, StoryLanded
+from ralph.model.events import AttemptFinished, Event, Judged, Notice, StageStarted, StoryLanded
+from ralph.model.objections import Addition
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
@@ -11,9 +12,12 @@ from ralph.runner import notify
 from ralph.runner.attempt import verify_again
 from ralph.runner.context import Answer, Run
 from ralph.runner.story_attempts import StoryAttempts
-from ralph.system.git import history
+from ralph.system.git import Git, history
+from ralph.verify.checks.rules import failing, file_of
 from ralph.verify.job import Job, Outcome
-from ralph.verify.stages.preparation import PRE_COMMIT_HOOK
+from ralph.verify.review.additions import without_additions
+from ralph.verify.review.evidence import LEFT_OUT
+from ralph.verify.verification import PRE_COMMIT_HOOK
 
 
 @dataclass(frozen=True)
@@ -34,31 +38,77 @@ def verify_on_tip(
     attempts: StoryAttempts, job: Job, outcome: Outcome, logs: Path
 ) -> tuple[Job, Outcome] | Conflict:
     """Work from another workspace counts only once it has passed here, on the present tip."""
-    run, branch, git = attempts.run, attempts.run.branch, attempts.run.project.git
+    run, git = attempts.run, attempts.run.project.git
     run.emit(StageStarted(story=job.task.id, stage="landing"))
-    branch.follow()
-    tree, conflicts = git.rebase_tree(job.base_tree, outcome.tree, branch.tree)
+    run.branch.follow()
+    tree, conflicts = git.rebase_tree(job.base_tree, outcome.tree, run.branch.tree)
+    if tree is None and _untried(outcome):
+        outcome = _without_untried_tests(outcome, git)
+        tree, conflicts = git.rebase_tree(job.base_tree, outcome.tree, run.branch.tree)
     if tree is None:
         attempts.parked.set_aside(conflicts)
         return Conflict(conflicts)
 
-    meanwhile = [landed.story for landed in history.story_commits(git, f"{job.base}..{branch.tip}")]
+    meanwhile = [landed.story for landed in history.story_commits(git, f"{job.base}..{run.branch.tip}")]
     attempts.must_keep.update(meanwhile)
-    on_the_tip = {
-        "base": branch.tip,
-        "base_tree": branch.tree,
+    job = _on_the_tip(attempts, job, logs)
+    run.branch.check_out(tree)
+    again = verify_again(job, run.home, logs, outcome)
+    if not again.passed and _untried(outcome) and not (meanwhile and _find_a_fault(run, job, outcome, logs)):
+        without = _without_untried_tests(outcome.model_copy(update={"tree": tree}), git)
+        park(attempts, job, again, from_home=True)
+        run.emit(Notice(story=job.task.id, message="Verifying again, without the reviewer's tests"))
+        run.branch.check_out(without.tree)
+        again = verify_again(job, run.home, logs, without)
+    if again.passed:
+        return job, again
+    park(attempts, job, again, from_home=True)
+    verdicts = [_as_failed_on_the_tip(verdict, meanwhile) for verdict in again.verdicts]
+    return job, again.model_copy(update={"verdicts": verdicts})
+
+
+def _on_the_tip(attempts: StoryAttempts, job: Job, logs: Path) -> Job:
+    run = attempts.run
+    update = {
+        "base": run.branch.tip,
+        "base_tree": run.branch.tree,
         "toolchain": run.toolchain,
         "baseline": attempts.baseline(logs),
         "keep_green": attempts.goal.keep_green(job.task, attempts.must_keep),
+        "cited_tests": attempts.goal.cited_tests(job.task),
     }
-    job = job.model_copy(update=on_the_tip)
-    branch.check_out(tree)
-    outcome = verify_again(job, run.home, logs, outcome)
-    if outcome.passed:
-        return job, outcome
-    park(attempts, job, outcome, from_home=True)
-    verdicts = [_as_failed_on_the_tip(verdict, meanwhile) for verdict in outcome.verdicts]
-    return job, outcome.model_copy(update={"verdicts": verdicts})
+    return job.model_copy(update=update)
+
+
+def _untried(outcome: Outcome) -> list[Addition]:
+    """The tests of the review that approved the work. They meet the whole suite only here."""
+    return outcome.review.objections.latest_additions if outcome.review else []
+
+
+def _without_untried_tests(outcome: Outcome, git: Git) -> Outcome:
+    assert outcome.review
+    additions = _untried(outcome)
+    tests = [test for addition in additions for test in addition.tests]
+    objections = outcome.review.objections.without(additions)
+    criteria = [criterion.without(tests, LEFT_OUT) for criterion in outcome.review.criteria]
+    review = outcome.review.model_copy(update={"objections": objections, "criteria": criteria, "noticed": []})
+    tree = without_additions(git, outcome.tree, additions)
+    return outcome.model_copy(
+        update={"tree": tree, "review": review, "objections": objections, "parked": None}
+    )
+
+
+def _find_a_fault(run: Run, job: Job, outcome: Outcome, logs: Path) -> bool:
+    """Whether they fail even by themselves, which they did not before the other stories landed."""
+    tests = {test for addition in _untried(outcome) for test in addition.tests}
+    files, runner, tree = {file_of(test) for test in tests}, run.checks(logs), run.home.workspace.tree
+    red: set[str] = set()
+    for name, check in run.toolchain.checks.items():
+        if (before := job.baseline.results.get(name)) and before.tests is not None:
+            known = files | {file_of(test) for test in before.tests}
+            red.update(failing(runner.run_only(check, f"{name} review", files, known)))
+    run.home.workspace.restore_after_checks(tree)
+    return not red.isdisjoint(tests | files)
 
 
 def _as_failed_on_the_tip(verdict: Verdict, meanwhile: list[str]) -> Verdict:

@@ -8,11 +8,19 @@ from typing import Any
 
 from ralph.model.budget import limit_reached
 from ralph.model.ending import RUN_AGAIN, Ending, Halt
-from ralph.model.events import AttemptFinished, AttemptStarted, NoteAdded, Result, StoryBlocked, StorySkipped
+from ralph.model.events import (
+    AttemptFinished,
+    AttemptStarted,
+    NoteAdded,
+    Result,
+    StoryBlocked,
+    StoryReviewed,
+    StorySkipped,
+)
 from ralph.model.story import Task
 from ralph.model.text import count, listed, one_line
 from ralph.project.workspace.head import Disturbed
-from ralph.runner import landing, notify, parking
+from ralph.runner import landing, notify, parking, untried_tests
 from ralph.runner.context import Run
 from ralph.runner.goals import Goal
 from ralph.runner.prompt import feedback
@@ -46,6 +54,8 @@ class Loop:
         self._stop: Ending | None = None
         """Set once no further attempt may start."""
         self._session: str | None = None
+        self._left_out_at = ""
+        """The last commit that took a reviewer's tests out."""
 
     def work(self) -> Ending:
         """Returns how the run ends. Raises Halt if it is cancelled between attempts."""
@@ -69,7 +79,11 @@ class Loop:
             return self._settle_next()
         if limit:
             return self._goal.at_the_limit(limit)
-        return self._goal.conclude()
+        ending = self._goal.conclude()
+        if ending and ending.reason == "checks" and untried_tests.are_at_fault(self._run):
+            untried_tests.leave_out(self._run, self._goal)
+            return None
+        return ending
 
     # Pick and submit
 
@@ -137,6 +151,8 @@ class Loop:
             if commit := self._parked_earlier.pop(parking.ref(self._run.spec.feature, task.id), None):
                 was_attempted = bool(self._run.state.stories[task.id].attempts)
                 series.parked.take_up(commit, is_this_storys=was_attempted)
+            if commit := self._goal.head_start(task):
+                series.parked.begin_with(commit)
         return self._series[task.id]
 
     # Wait, then land or learn from the failure
@@ -165,6 +181,7 @@ class Loop:
         series, asks_person = attempt.series, self._run.options.step
         self._session = outcome.session or self._session
         self._stop = outcome.unaccounted or self._stop
+        self._keep_objections(attempt, outcome)
         lands_at_once = outcome.passed and attempt.slot.is_home and not asks_person
         if not lands_at_once:
             landing.park(series, attempt.job, outcome, from_home=attempt.slot.is_home)
@@ -177,6 +194,7 @@ class Loop:
                 self._finish(attempt, "conflict", f"another story changed {listed(on_tip.paths)} first")
                 return None
             attempt.job, outcome = on_tip
+            self._keep_objections(attempt, outcome)
 
         if outcome.passed and asks_person:
             answer, outcome = landing.ask_person(self._run, attempt.job, outcome)
@@ -188,9 +206,27 @@ class Loop:
         if outcome.passed:
             landing.land(series, attempt.job, outcome)
             del self._series[series.task.id]
+        elif self._met_faulty_tests(attempt.job, outcome):
+            series.is_finished = True
+            self._finish(attempt, "conflict", "the tests of the last story's reviewer got in its way")
         else:
             self._fail(attempt, outcome)
         return None
+
+    def _keep_objections(self, attempt: Attempt, outcome: Outcome) -> None:
+        id, objections = attempt.job.task.id, outcome.objections
+        if objections and objections != self._run.state.stories[id].objections:
+            self._run.emit(StoryReviewed(story=id, objections=objections))
+
+    def _met_faulty_tests(self, job: Job, outcome: Outcome) -> bool:
+        """Whether its checks ran with a reviewer's tests that have had to be taken out since."""
+        run = self._run
+        if outcome.failed[0].stage != "check":
+            return False
+        if untried_tests.are_at_fault(run):
+            untried_tests.leave_out(run, self._goal)
+            self._left_out_at = run.branch.tip
+        return bool(self._left_out_at) and not run.project.git.is_ancestor(self._left_out_at, job.base)
 
     def _fail(self, attempt: Attempt, outcome: Outcome) -> None:
         run, task, first = self._run, attempt.job.task, outcome.failed[0]

@@ -72,6 +72,11 @@ class ParkedWork:
             self._backups.save_commit(commit)
             self.drop()
 
+    def begin_with(self, commit: str) -> None:
+        """For a story that has no work yet."""
+        self._git.set_ref(ref(self._feature, self._story), commit)
+        self._commit = commit
+
     def keep(self, job: Job, outcome: Outcome) -> None:
         if outcome.parked:
             self._commit = outcome.parked

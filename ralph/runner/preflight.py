@@ -8,7 +8,7 @@ from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project.locations import Project
 from ralph.project.workspace import worktrees
-from ralph.runner import github
+from ralph.runner import github, untried_tests
 from ralph.runner.context import Run
 from ralph.runner.goals import Goal
 from ralph.runner.message_forms import Subjects
@@ -69,7 +69,7 @@ def check_base(run: Run, goal: Goal) -> Ending | None:
     if first is None or run.blank:
         return None
     red = _failing_on_the_base(run, first)
-    if not red:
+    if not red or untried_tests.are_at_fault(run):
         return None
     names = listed([f"{verdict.name} ({verdict.summary})" for verdict in red])
     run.emit(Notice(level="warning", message=f"The base is red: these checks fail before any work: {names}"))

@@ -17,6 +17,7 @@ from ralph.verify.job import Assignment, Lesson
 MEMORY_BYTES = 11_000  # with its headings, within 12 KB
 FEEDBACK_BYTES = 5_600  # with its heading, within 6 KB
 _NOTES_BYTES = 3_000
+_OBJECTIONS_BYTES = 4_000
 _NEIGHBOURS = 3
 _RED_RULES: dict[Tolerance, str] = {
     "always": "They may keep these failures, but must gain none.",
@@ -111,10 +112,28 @@ def _values(briefing: Briefing, progress_file: bytes | None, guardrails_file: by
         "patterns": memory.patterns,
         "guardrails": rails,
         "recent": memory.recent,
+        "objections": _objections(briefing),
         "feedback": briefing.feedback,
         "continues": briefing.continues,
         "earlier_diff": briefing.earlier_diff,
     }
+
+
+def _objections(briefing: Briefing) -> list[str]:
+    """The open ones, each with what demonstrates it."""
+    lines = []
+    for objection in briefing.objections.open[:20]:
+        line = f"Objection {objection.number}: {one_line(objection.reason, 600)}"
+        if objection.criterion:
+            line += f"\n  On the criterion: {one_line(objection.criterion)}"
+        if objection.tests:
+            line += f"\n  Must pass: {rules.named(objection.tests)}"
+        if objection.browser:
+            line += f"\n  Must pass in the browser: {'; '.join(map(describe, objection.browser))}"
+        if objection.contest:
+            line += f"\n  Contested already: {one_line(objection.contest)}"
+        lines.append(line)
+    return clip_together(lines, _OBJECTIONS_BYTES, at_least=100)
 
 
 def _red_on_the_base(briefing: Briefing) -> list[str]:
@@ -130,8 +149,13 @@ def _red_on_the_base(briefing: Briefing) -> list[str]:
 def _checks_to_keep_green(briefing: Briefing) -> list[str]:
     lines = []
     for passed in briefing.keep_green:
-        steps = "; ".join(describe(step) for step in passed.story.browser or passed.steps)
-        lines += [f"{passed.story.id}: {one_line(line)}" for line in (*passed.story.checks, steps) if line]
+        visits = [
+            passed.story.browser or passed.steps,
+            *(each.browser for each in passed.criteria),
+            *passed.more_steps,
+        ]
+        steps = ["; ".join(map(describe, visit)) for visit in visits]
+        lines += [f"{passed.story.id}: {one_line(line)}" for line in (*passed.story.checks, *steps) if line]
     return lines
 
 

@@ -25,6 +25,7 @@ def read_reply(response: Response, cleanup: Cleanup, earlier_steps: list[Step]) 
         patterns=_texts(given.get("patterns")) + cleanup.patterns,
         blocked=blocked,
         browser=_steps(given.get("browser")) or earlier_steps,
+        contests=_contests(given.get("contest")),
         notes=cleanup.notes,
         last_line=lines[-1].strip()[:1000] if lines else "",
         last_words=_last_words(response.text),
@@ -44,6 +45,14 @@ def read_lesson(response: Response) -> Lesson | None:
     if response.changed_files or not cause or not guardrail:
         return None
     return Lesson(cause=cause, guardrail=guardrail)
+
+
+def _contests(value: object) -> dict[int, str]:
+    contests = {}
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, dict) and (number := str(item.get("objection"))).isdecimal():
+            contests[int(number)] = _text(item.get("why"), 1500) or "it gave no reason"
+    return contests
 
 
 def _steps(value: object) -> list[Step]:

@@ -14,7 +14,7 @@ from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.project.workspace import worktrees
 from ralph.project.workspace.workspace import Workspace
-from ralph.runner import checkpoint, cluster, github, notify, parking, preflight, start
+from ralph.runner import checkpoint, cluster, github, notify, parking, preflight, start, untried_tests
 from ralph.runner.context import Person, Run
 from ralph.runner.goals import Goal, goal_of
 from ralph.runner.loop import Loop
@@ -90,6 +90,7 @@ def _work(run: Run, goal: Goal, slots: list[Slot]) -> Ending:
             return refusal
         start.enter(run, goal)
         has_begun = True
+        run.undisturbed(lambda: untried_tests.leave_out(run, goal))
         return Loop(run, goal, slots).work()
     except Halt as halt:
         return halt.ending

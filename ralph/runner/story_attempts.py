@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ralph.model.config import Config
 from ralph.model.events import Notice
+from ralph.model.objections import Objections
 from ralph.model.story import Task
 from ralph.model.text import count, listed
 from ralph.model.verdict import Verdict
@@ -16,7 +17,9 @@ from ralph.runner.parking import ParkedWork
 from ralph.runner.prompt import MEMORY_BYTES, Briefing
 from ralph.verify.baseline import baseline
 from ralph.verify.job import Assignment, Baseline, Job, Lesson, Outcome, Reply
+from ralph.verify.review.additions import missing_from
 
+_REWORDED = "The person has reworded or removed its criterion since."
 _SPLIT = "It keeps outgrowing the agent's context: split it into smaller stories"
 
 
@@ -27,6 +30,8 @@ class StoryAttempts:
         self.parked = ParkedWork(git, run.spec.feature, task.id, run.home.workspace.backups, run.emit)
         self.must_keep: set[str] = set()
         """The stories that landed while this one was being worked on elsewhere."""
+        self.is_finished = False
+        """The parked work failed through no fault of its own, so the next attempt only judges it again."""
         self._failures = FailureLog(git)
         self._reply = Reply()
         self._lesson: Lesson | None = None
@@ -49,6 +54,7 @@ class StoryAttempts:
             attempt=goal.attempt_number(task),
             baseline=self.baseline(logs),
             keep_green=goal.keep_green(task, self.must_keep),
+            objections=self._objections(start),
         )
         briefing = Briefing(
             **dict(assignment),
@@ -59,6 +65,8 @@ class StoryAttempts:
             lesson=self._lesson,
         )
         others = goal.others(task)
+        finished = self._reply if self.is_finished and briefing.continues else None
+        self.is_finished = False
         return Job(
             **dict(assignment),
             base=run.branch.tip,
@@ -66,9 +74,12 @@ class StoryAttempts:
             start=start,
             templates=run.templates.sources,
             prompt=goal.prompt(briefing),
-            analysis=self._analysts_prompt(),
+            analysis=None if finished else self._analysts_prompt(),
             other_checks={other.id: other.checks for other in others},
             open_stories=[other.id for other in others if not other.passes],
+            cited_tests=goal.cited_tests(task),
+            later_stories=goal.later_stories(task),
+            finished=finished,
             steps=self._reply.browser,
             rejected=self._failures.rejected,
             budget=run.budget.after(run.state.run_usage).shared_by(shares),
@@ -86,6 +97,16 @@ class StoryAttempts:
             quietly = not self.goal.policy.needs_evidence  # then "it failed before" is no news
             self._baselines = {tree: baseline(run.checks(logs), self.task, blank=run.blank, quietly=quietly)}
         return self._baselines[tree]
+
+    def _objections(self, start: str) -> Objections:
+        """Those of earlier reviews, in this run or before, as far as they fit the story and its work."""
+        if self.goal.policy.review == "never":
+            return Objections()
+        objections = self.run.state.stories[self.task.id].objections
+        objections = objections.without(missing_from(self.run.project.git, start, objections.additions))
+        criteria = [None, *self.task.criteria_to_review]
+        outdated = [objection.number for objection in objections.open if objection.criterion not in criteria]
+        return objections.with_contests(dict.fromkeys(outdated, _REWORDED))
 
     def _config(self) -> Config:
         config = self.run.config
@@ -166,4 +187,4 @@ class StoryAttempts:
         if reopened is None:
             return []
         ids = [reopened.broken_by, *(verdict.earlier_story for verdict in failed)]
-        return [id for id in dict.fromkeys(ids) if id]
+        return [id for id in dict.fromkeys(ids) if id and id != self.task.id]

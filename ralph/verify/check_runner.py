@@ -62,6 +62,10 @@ class CheckRunner:
         result: CheckResult | None = self.environment.results.get(self.workspace.tree, _key(check))
         return result
 
+    def remember(self, check: Check, result: CheckResult) -> None:
+        """Take this as its result on these very files."""
+        self.environment.results.once(self.workspace.tree, _key(check), lambda: result, again=True)
+
     def browse(self, steps: Sequence[Step], name: str, *, own_origin: bool = False) -> BrowserResult:
         """With `own_origin`, the steps cannot take the page to another site."""
 

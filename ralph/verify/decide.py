@@ -1,12 +1,14 @@
 """The rule for a pass, and for the evidence labels. It runs nothing, and nothing else decides either.
 
 Work passes if no stage failed, no check is left red without permission, and the reviewer, where one is
-needed, approves. By default one is needed unless the story is `proven` and changed no old test.
+needed, approves. One is needed unless the story is `proven`, changed no old test and has no open objection.
+By default the reviewer is asked even then, and its no counts. Only the lack of a ruling does not.
 
 The facts come from the stages (see pipeline.py):
 - whether one check has failed: checks/rules.py, and stages/checks.py for the known failures
 - `proven`: tampering/old_tests.py for a story's checks, and stages/browser.py for its steps
-- `tested`: tampering/new_tests.py, and stages/browser.py for an agent's steps
+- whether the reviewer approves: review/objections.py
+- `tested`: noticing/new_tests.py, and stages/browser.py for an agent's steps
 """
 
 from dataclasses import dataclass
@@ -53,8 +55,9 @@ def decide(results: Results, policy: Policy) -> Decision:
         return Decision("known-failures")
 
     speaks_for_itself = labels["proven"] and not results.changed_tests
-    in_doubt = bool(results.disputes) or (policy.needs_evidence and not speaks_for_itself)
-    needs_review = policy.review == "always" or (policy.review == "auto" and in_doubt)
+    is_questioned = bool(results.disputes) or results.has_open_objections
+    in_doubt = is_questioned or (policy.needs_evidence and not speaks_for_itself)
+    needs_review = policy.review == "always" or (policy.review != "never" and in_doubt)
     if needs_review and review is None:
         return Decision("unreviewed")
     if results.disputes and not (review and review.test_changes_justified):

@@ -1,11 +1,11 @@
 """A workspace, with all that it takes to run agents and checks in it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ralph.agents import Agents, Outages, Request, Response
-from ralph.agents.read_only import ask_read_only
+from ralph.agents.read_only import ask_read_only, keep_prompt
 from ralph.model.budget import Budget
 from ralph.model.config import AgentSettings, Config, Limits
 from ralph.model.events import Emit
@@ -16,7 +16,7 @@ from ralph.project.workspace.git_config_guard import GitConfigGuard
 from ralph.project.workspace.head import agent_name
 from ralph.project.workspace.hooks import Hooks
 from ralph.project.workspace.other_branches import OtherBranches
-from ralph.project.workspace.read_only import unchanged
+from ralph.project.workspace.read_only import only_files_changed, unchanged
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import sandbox
 from ralph.system.git import Git
@@ -69,9 +69,28 @@ class Environment:
         """Ask an agent that may only read. Whatever it changes is put back."""
         guard = unchanged(self.workspace, f"{request.role} agent", self.watched_names)
         response = ask_read_only(agents, settings, request, guard)
-        self.git_config.repair(self.workspace.emit, request.story)
-        self.other_branches.look(self.workspace.emit, request.story)
+        self._look_at_git(request.story)
         return response
+
+    def ask_for_tests(self, agents: Agents, settings: AgentSettings, request: Request) -> Response:
+        """Ask an agent that may add tests. What it writes is in the last snapshot, for the caller to sort.
+
+        If it changes ralph's own files or HEAD, they are put back, and the response says so.
+        """
+        files, what = self.workspace.files, f"what the {request.role} agent may not change"
+        keep_prompt(agents, request)
+        with only_files_changed(self.workspace, what, self.watched_names) as intrusion:
+            response = agents.ask(settings, request)
+        self._look_at_git(request.story)
+        if hidden := files.ignored.hidden():  # no test may depend on what the commit would lack
+            visible = files.tree
+            files.take_in(hidden)
+            self.workspace.restore(visible, what, expected=hidden)
+        return replace(response, changed_files=intrusion.happened)
+
+    def _look_at_git(self, story: str | None) -> None:
+        self.git_config.repair(self.workspace.emit, story)
+        self.other_branches.look(self.workspace.emit, story)
 
     def carry_over(self, old_tree: str, new_tree: str) -> None:
         """Keep the check results and set-up of a tree for one that differs only in ralph's own files."""

@@ -1,17 +1,16 @@
-"""Puts a decision into words: verdicts for the next agent and the log, and findings for the person."""
+"""Puts a decision into words: verdicts for the next agent and the log."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from ralph.model.config import Check
 from ralph.model.events import Phase
-from ralph.model.findings import Findings
 from ralph.model.story import Task
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.verify.checks import rules
 from ralph.verify.decide import Decision
 from ralph.verify.guards.rejection import rejection
-from ralph.verify.review import no_review, review_verdict
+from ralph.verify.review.verdicts import no_review, review_verdict
 from ralph.verify.stage_results import Dispute, Results
 
 _ADVICE = "Make the code satisfy the tests and checks as they are."
@@ -35,7 +34,7 @@ def closing_verdicts(
         return
 
     if results.void_review:
-        yield no_review(f"the review is void: {results.void_review}")
+        yield no_review(f"the review is void: {results.void_review}", ok=decision.passes)
     elif decision.refusal == "unreviewed" and phase == "landing" and not results.disputes:
         yield no_review("on the branch as it is now, its own checks no longer prove it, so it needs a review")
     if results.disputes and decision.refusal in ("unreviewed", "disputed"):
@@ -53,29 +52,12 @@ def closing_verdicts(
         yield rejection("nothing verifies it", "has nothing to verify it", advice, "unverifiable")
 
 
-def findings(decision: Decision, results: Results, checks: Mapping[str, Check]) -> Findings:
-    flags, changed_tests = [], set(results.changed_tests)
-    if decision.refusal not in ("failed", "known-failures"):
-        for name in results.known_failures:
-            flags.append(f"`{checks[name].run}` still fails, as it did before this story")
-        if results.review and results.review.test_changes_justified:
-            flags += [f"Allowed by the reviewer: {summary}" for summary in _summaries(results.disputes)]
-            changed_tests.update(disputed_paths(results.disputes))
-    return Findings(
-        flags=flags,
-        changed_tests=sorted(changed_tests),
-        browser_unverified=results.browser_unverified,
-        known_failures=results.known_failures,
-        page_errors=list(results.page_errors),
-    )
-
-
 def disputed_paths(disputes: Sequence[Dispute]) -> list[str]:
     return sorted({path for dispute in disputes for path in dispute.paths})
 
 
 def disputes_refused(disputes: Sequence[Dispute], *, review_may_follow: bool) -> Verdict:
-    summaries = _summaries(disputes)
+    summaries = summaries_of(disputes)
     way_out = _ONCE_GREEN if review_may_follow else _IF_NEEDED
     advice = f"Put back: {listed(disputed_paths(disputes)) or 'nothing'}. {_ADVICE} {way_out}"
     output = next((dispute.detail for dispute in disputes if dispute.detail), "")
@@ -88,9 +70,9 @@ def disputes_refused(disputes: Sequence[Dispute], *, review_may_follow: bool) ->
 def _disputes_allowed(disputes: Sequence[Dispute]) -> Verdict:
     summary = "the reviewer finds that the criteria demand the changes"
     return Verdict(
-        name="old tests", stage="cross-run", ok=True, summary=summary, warnings=_summaries(disputes)
+        name="old tests", stage="cross-run", ok=True, summary=summary, warnings=summaries_of(disputes)
     )
 
 
-def _summaries(disputes: Sequence[Dispute]) -> list[str]:
+def summaries_of(disputes: Sequence[Dispute]) -> list[str]:
     return list(dict.fromkeys(dispute.summary for dispute in disputes))

@@ -7,14 +7,15 @@ from ralph.model.config import Config
 from ralph.model.criteria import Criterion
 from ralph.model.ending import Ending
 from ralph.model.findings import Findings
+from ralph.model.objections import Objections
 from ralph.model.policy import Policy
+from ralph.model.review import Review
 from ralph.model.story import Story, Task
 from ralph.model.verdict import Evidence, Verdict
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.toolchain import Toolchain
 from ralph.verify.browser import BrowserResult
 from ralph.verify.checks.results import CheckResult
-from ralph.verify.stage_results import Review
 
 
 class Baseline(Model):
@@ -56,6 +57,8 @@ class Reply(Model):
     patterns: list[str] = []
     blocked: str = ""
     browser: list[Step] = []
+    contests: dict[int, str] = {}
+    """Why it disagrees with objections, by their numbers."""
     notes: str = ""
     """What it wrote into progress.txt or its story's notes."""
     last_line: str = ""
@@ -75,6 +78,7 @@ class Assignment(Model):
     attempt: int = 1
     baseline: Baseline = Baseline()
     keep_green: list[PassedStory] = []
+    objections: Objections = Objections()
 
 
 class Job(Assignment):
@@ -93,6 +97,10 @@ class Job(Assignment):
     """Which of those stories have yet to pass."""
     cited_tests: list[str] = []
     """The tests that the criteria of the passed stories cite."""
+    later_stories: list[str] = []
+    """The titles of those that are still to come. The reviewer does not demand their work."""
+    finished: Reply | None = None
+    """If `start` holds an agent's finished work, which only has to be judged again: what it said."""
     steps: list[Step] = []
     """Browser steps from an earlier attempt's reply."""
     rejected: dict[str, Verdict] = {}
@@ -111,6 +119,9 @@ class Outcome(Model):
     evidence: list[Evidence] = []
     findings: Findings = Findings()
     review: Review | None = None
+    void_review: str = ""
+    objections: Objections | None = None
+    """The story's, as the attempt leaves them. None if it was cut short."""
     replaced: dict[str, list[str]] = {}
     """The tests that earlier stories cite and that the work has removed, each with what replaces it."""
     reply: Reply = Reply()

@@ -11,10 +11,14 @@ from ralph.project.workspace import disturbance
 from ralph.project.workspace.head import Disturbed
 from ralph.verify import explain
 from ralph.verify.decide import Decision, decide
+from ralph.verify.findings import findings
 from ralph.verify.guards.files import guards
 from ralph.verify.guards.rejection import rejection
-from ralph.verify.review import Reviewer
-from ralph.verify.stage_results import Results, Review
+from ralph.verify.review.reviewer import Reviewer
+from ralph.verify.review.stage import review
+from ralph.verify.review.subject import Subject
+from ralph.verify.stage_results import Results
+from ralph.verify.stages import objections
 from ralph.verify.stages.browser import browser_steps
 from ralph.verify.stages.checks import earlier_failure, earlier_stories, run_checks
 from ralph.verify.stages.cross_runs import cross_runs
@@ -46,6 +50,7 @@ def _stages(verification: Verification) -> Iterator[Results]:
     yield checks
     browser = browser_steps(verification)
     yield browser
+    yield objections.objections_mended(verification, checks)
     yield cross_runs(verification, hook + checks + browser)
     stories = earlier_stories(verification)
     yield stories
@@ -55,12 +60,12 @@ def _stages(verification: Verification) -> Iterator[Results]:
         yield take_up_rewrites(verification)
 
 
-def judge(verification: Verification, review: Reviewer | Review | None) -> Judgement:
-    """`review` is whom to ask if one is needed. On landing, it is the work's earlier review, if any."""
+def judge(verification: Verification, reviewer: Reviewer | Results) -> Judgement:
+    """On landing nobody is asked: `reviewer` is then what the work's earlier review found, if it had one."""
     work, workspace = verification.diff.new_tree, verification.workspace
     for _ in range(_MOST_ROUNDS):
         try:
-            return _judge_until_settled(verification, review)
+            return _judge_until_settled(verification, reviewer)
         except Disturbed:
             message = "Verifying again: a git command got in the way"
             workspace.emit(Notice(story=verification.job.task.id, message=message))
@@ -73,9 +78,9 @@ def judge(verification: Verification, review: Reviewer | Review | None) -> Judge
     )
 
 
-def _judge_until_settled(verification: Verification, review: Reviewer | Review | None) -> Judgement:
+def _judge_until_settled(verification: Verification, reviewer: Reviewer | Results) -> Judgement:
     for _ in range(_MOST_ROUNDS):
-        judgement = _judge_once(verification, review)
+        judgement = _judge_once(verification, reviewer)
         if not judgement.results.rewritten:
             return judgement
         names = listed(list(judgement.results.rewritten))
@@ -92,28 +97,44 @@ def _judge_until_settled(verification: Verification, review: Reviewer | Review |
 def judge_failed(verification: Verification, failures: Sequence[Verdict]) -> Judgement:
     """An attempt that has failed already still meets the guards, so that what they reject is put back."""
     assert failures
-    return _concluded(verification, verification.report(*failures) + guards(verification))
+    return _concluded(verification, verification.report(*failures) + _guards(verification))
 
 
-def _judge_once(verification: Verification, review: Reviewer | Review | None) -> Judgement:
-    job = verification.job
-    results = Results(has_changes=bool(verification.diff.changes), has_own_checks=job.task.has_proof)
-    results += guards(verification)
+def _guards(verification: Verification) -> Results:
+    return guards(verification) + objections.guard_objections(verification)
+
+
+def _judge_once(verification: Verification, reviewer: Reviewer | Results) -> Judgement:
+    job, workspace = verification.job, verification.workspace
+    results = Results(
+        has_changes=bool(verification.diff.changes),
+        has_own_checks=job.task.has_proof,
+        has_open_objections=bool(job.objections.open),
+    )
+    results += _guards(verification)
     if results.has_failed:
         return _concluded(verification, results)
 
-    with verification.workspace.files.ignored.without_hidden() as hidden:
+    with workspace.files.ignored.without_hidden() as hidden:
         verification = replace(verification, hidden=tuple(hidden))
-        for found in _stages(verification):
-            results += found
-            if results.rewritten:
-                return Judgement(verification, results, decide(results, job.policy))
-            if results.has_failed:
-                break
-        if isinstance(review, Review):
-            results += Results(review=review)
-        elif review and decide(results, job.policy).refusal == "unreviewed":
-            results += review.ask(job.task, verification.diff.patch, results)
+        with objections.without_contested_tests(verification) as checked:
+            for found in _stages(checked):
+                results += found
+                if results.rewritten or results.has_failed:
+                    break
+        if results.rewritten:
+            return Judgement(verification, results, decide(results, job.policy))
+        results = objections.apart_from_reviewers_tests(verification, results)
+        if isinstance(reviewer, Results):
+            return _concluded(verification, results + reviewer)
+
+        decision = decide(results, job.policy)
+        if decision.refusal == "unreviewed" or (decision.passes and job.policy.asks_even_if_proven):
+            results += review(
+                Subject(verification, results, checked.diff.new_tree, decision.passes), reviewer
+            )
+        if results.review and workspace.tree != verification.diff.new_tree:
+            verification = verification.of_the_files_now()
         return _concluded(verification, results)
 
 
@@ -125,6 +146,4 @@ def _concluded(verification: Verification, results: Results) -> Judgement:
     closing = explain.closing_verdicts(decision, results, job.task, verification.checks, verification.phase)
     results += verification.report(*closing)
     assert decision.passes != results.has_failed, "a refusal comes with a failing verdict, and a pass without"
-    return Judgement(
-        verification, results, decision, explain.findings(decision, results, verification.checks)
-    )
+    return Judgement(verification, results, decision, findings(verification, results, decision))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from ralph.model.base import Model
 from ralph.model.browser_steps import Step
-from ralph.model.verdict import Ruling, Verdict
+from ralph.model.review import Review
+from ralph.model.verdict import Verdict
 from ralph.verify.checks.results import CheckResult
 
 
@@ -16,19 +16,6 @@ class Dispute:
     summary: str
     paths: list[str]
     detail: str = ""
-
-
-class Review(Model):
-    """The reviewer's reply."""
-
-    criteria: list[Ruling]
-    test_changes_justified: bool = False
-    problems: list[str] = []
-
-    @property
-    def approves(self) -> bool:
-        has_problems = any(problem.strip() for problem in self.problems)
-        return all(ruling.met for ruling in self.criteria) and not has_problems
 
 
 @dataclass(frozen=True)
@@ -43,6 +30,8 @@ class Results:
     has_changes: bool = False
     has_own_checks: bool = False
     """The story comes with checks or browser steps."""
+    has_open_objections: bool = False
+    """From an earlier review."""
 
     # The checks
     check_results: dict[str, CheckResult] = field(default_factory=dict)

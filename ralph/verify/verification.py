@@ -13,12 +13,17 @@ from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
 from ralph.project.detection import affects_detection
 from ralph.project.toolchain import Toolchain, story_checks
+from ralph.project.workspace.disturbance import watched
+from ralph.project.workspace.hooks import Hooks
 from ralph.project.workspace.workspace import Workspace
+from ralph.system.process import Finished
 from ralph.verify.check_runner import CheckRunner, log_path
 from ralph.verify.diff import Diff
 from ralph.verify.environment import Environment
 from ralph.verify.job import Job
 from ralph.verify.stage_results import Results
+
+PRE_COMMIT_HOOK = "pre-commit hook"
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,11 @@ class Verification:
         if log.exists():
             verdict = verdict.model_copy(update={"files": [*verdict.files, log.name]})
         return verdict
+
+    def run_hook(self, hooks: Hooks, name: str) -> Finished:
+        """The user's pre-commit hook. `name` is that of the log."""
+        shell, git, log = self.environment.hook_shell, self.workspace.git, log_path(self.logs, name)
+        return watched(self.workspace, PRE_COMMIT_HOOK, lambda: hooks.pre_commit(shell, git, log))
 
     def with_old(self, names: Iterable[str]) -> str:
         """The workspace's tree, with these changed files as they are on the base."""

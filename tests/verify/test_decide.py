@@ -6,15 +6,17 @@ import itertools
 import pytest
 
 from ralph.model.config import Check
+from ralph.model.objections import Objection, Objections
 from ralph.model.policy import Policy
+from ralph.model.review import Review
 from ralph.model.story import Story
-from ralph.model.verdict import Ruling, Verdict
+from ralph.model.verdict import Verdict
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.decide import decide
 from ralph.verify.explain import closing_verdicts
-from ralph.verify.stage_results import Dispute, Results, Review
+from ralph.verify.stage_results import Dispute, Results
 
-MET, UNMET = Ruling(index=1, met=True), Ruling(index=1, met=False)
+OPEN = Objections(reviews=1, raised=[Objection(number=1, reason="It special-cases the test")])
 
 WORK = Results(has_changes=True)
 GREEN = Results(project_checks_ran=True, verdicts=(Verdict(name="test", ok=True),))
@@ -26,18 +28,22 @@ TESTED = Results(new_tests_failed_before=True)
 EDITED_A_TEST = Results(changed_tests=frozenset({"test_a.py"}))
 DISPUTED = Results(disputes=(Dispute("a test was deleted", ["test_a.py"]),))
 VERIFIER = Results(verifiers_ran=True)
-APPROVED = Results(review=Review(criteria=[MET]))
-EXCUSED = Results(review=Review(criteria=[MET], test_changes_justified=True))
-UNMET_BUT_EXCUSED = Results(review=Review(criteria=[UNMET], test_changes_justified=True))
-OBJECTED = Results(review=Review(criteria=[MET], problems=["It special-cases the test"]))
+APPROVED = Results(review=Review())
+EXCUSED = Results(review=Review(test_changes_justified=True))
+UNMET_BUT_EXCUSED = Results(review=Review(objections=OPEN, test_changes_justified=True))
+OBJECTED = Results(review=Review(objections=OPEN))
+OBJECTED_BEFORE = Results(has_open_objections=True)
 VOID = Results(void_review="no json block")
 
 AUTO, ALWAYS, NEVER = Policy(), Policy(review="always"), Policy(review="never")
 ALLOW, FIX_BASE = Policy(review="never", tolerance="always"), Policy(tolerance="never")
+UNPROVEN = Policy(review="unproven")
 LOOP = Policy(needs_evidence=False, own_checks_must_pass=False)
 
 PASSES = {
     "proven needs no review": (WORK + GREEN + PROVEN, AUTO, "checked proven"),
+    "proven, and the reviewer gave no ruling": (WORK + GREEN + PROVEN + VOID, AUTO, "checked proven"),
+    "proven, with review only for the unproven": (WORK + GREEN + PROVEN, UNPROVEN, "checked proven"),
     "proven, with review always on": (WORK + GREEN + PROVEN + APPROVED, ALWAYS, "checked proven reviewed"),
     "tested and approved": (WORK + GREEN + TESTED + APPROVED, AUTO, "checked tested reviewed"),
     "green checks alone, with review off": (WORK + GREEN, NEVER, "checked"),
@@ -65,6 +71,9 @@ REFUSALS = {
     "proven, but it edited a test": (WORK + GREEN + PROVEN + EDITED_A_TEST, AUTO, "unreviewed"),
     "proven, but disputed": (WORK + GREEN + PROVEN + DISPUTED, AUTO, "unreviewed"),
     "proven, but review is always on": (WORK + GREEN + PROVEN, ALWAYS, "unreviewed"),
+    "proven, but an objection is open": (WORK + GREEN + PROVEN + OBJECTED_BEFORE + VOID, AUTO, "unreviewed"),
+    "proven, but the reviewer says no": (WORK + GREEN + PROVEN + OBJECTED, AUTO, "rejected"),
+    "unproven, with review only for that": (WORK + GREEN + TESTED, UNPROVEN, "unreviewed"),
     "a void review is no approval": (WORK + GREEN + VOID, AUTO, "unreviewed"),
     "a loop's dispute goes to the reviewer": (WORK + GREEN + DISPUTED, LOOP, "unreviewed"),
     "a dispute with review off": (WORK + GREEN + PROVEN + DISPUTED, NEVER, "disputed"),
@@ -89,11 +98,11 @@ def test_refused_work_has_a_reason_and_no_labels(results, policy, refusal):
     assert (decision.refusal, decision.evidence) == (refusal, ())
 
 
-@pytest.mark.parametrize("policy", [AUTO, ALWAYS, NEVER, ALLOW, FIX_BASE, LOOP])
+@pytest.mark.parametrize("policy", [AUTO, UNPROVEN, ALWAYS, NEVER, ALLOW, FIX_BASE, LOOP])
 def test_every_refusal_and_no_pass_is_told_by_a_failing_verdict(policy):
     story, checks = Story(id="1", title="Pay"), {"old": Check(run="false")}
     facts = [(Results(), fact) for fact in (WORK, GREEN, RED_AS_BEFORE, PROVEN, EDITED_A_TEST, DISPUTED)]
-    reviews = (Results(), APPROVED, EXCUSED, UNMET_BUT_EXCUSED)
+    reviews = (Results(), VOID, OBJECTED_BEFORE, APPROVED, EXCUSED, UNMET_BUT_EXCUSED)
     for parts in itertools.product(*facts, reviews):
         results = sum(parts, Results())
         decision = decide(results, policy)

@@ -26,10 +26,23 @@ def unchanged(
     workspace: Workspace, who: str, also: Iterable[str] = (), *, in_a_run: bool = True
 ) -> Iterator[Intrusion]:
     """`also` names files to watch even if git ignores them. Raises Disturbed if a person moved HEAD."""
+    tree, what = workspace.tree, f"what the {who} changed, though it may only read"
+    with only_files_changed(workspace, what, also, in_a_run=in_a_run) as intrusion:
+        yield intrusion
+    intrusion.happened = intrusion.happened or workspace.tree != tree
+    workspace.restore(tree, what)
+
+
+@contextlib.contextmanager
+def only_files_changed(
+    workspace: Workspace, what: str, also: Iterable[str], *, in_a_run: bool = True
+) -> Iterator[Intrusion]:
+    """HEAD and the files of `also` are put back. The others stay as the block left them, unless it raised."""
     tree, watched, intrusion = workspace.tree, WatchedFiles(workspace.root, also), Intrusion()
-    what = f"what the {who} changed, though it may only read"
+    has_ended = False
     try:
         yield intrusion
+        has_ended = True
     finally:
         head = workspace.head
         head.look()
@@ -38,10 +51,12 @@ def unchanged(
         changed = watched.changed()
         watched.restore(workspace, changed, what)
         workspace.files.snapshot()
-        intrusion.happened = bool(changed) or workspace.tree != tree or head.has_moved
+        intrusion.happened = bool(changed) or head.has_moved
         if head.has_moved:
             return_head(workspace, folded=False)
-        workspace.restore(tree, what)
+        if not has_ended:
+            intrusion.happened = intrusion.happened or workspace.tree != tree
+            workspace.restore(tree, what)
 
 
 @contextlib.contextmanager

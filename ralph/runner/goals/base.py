@@ -98,6 +98,14 @@ class Goal(ABC):
         """The other stories whose own checks will have to hold once this one has passed."""
         return []
 
+    def later_stories(self, task: Task) -> list[str]:
+        """For the reviewer, who must not demand their work."""
+        return []
+
+    def head_start(self, task: Task) -> str | None:
+        """A commit on top of the tip, with failing tests that the task's first attempt is to find."""
+        return None
+
     def cited_tests(self, task: Task | None = None) -> list[str]:
         """The tests that the passed stories cite, unless they are superseded, or will be by this `task`."""
         return []

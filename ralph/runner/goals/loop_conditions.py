@@ -8,12 +8,11 @@ from ralph.model.story import Task
 from ralph.model.verdict import Verdict
 from ralph.project.toolchain import with_time_limit
 from ralph.runner.context import Run
+from ralph.runner.goals.loop_judge import Judge
 from ralph.runner.options import LoopOptions
 from ralph.runner.prompt import feedback
 from ralph.verify.checks import rules
 from ralph.verify.checks.results import CheckResult
-from ralph.verify.review import Reviewer, no_review, review_verdict
-from ralph.verify.stage_results import Results
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class ConditionResult:
 class Conditions:
     def __init__(self, run: Run, loop: LoopOptions) -> None:
         self._run, self._loop = run, loop
-        self._start = run.home.workspace.head.commit
+        self.judge = Judge(run, loop.judge) if loop.judge else None
 
     def run_until(self) -> CheckResult | None:
         """Its result is remembered from the iteration that has just landed, if there was one."""
@@ -50,10 +49,10 @@ class Conditions:
             held.append(f"`{loop.until}` succeeds")
         if loop.promise and not promised:
             return ConditionResult(unmet="--promise")
-        if loop.judge:
+        if self.judge:
             if landed is None:
                 return ConditionResult()
-            if unmet := self._unless_ok("--judge", self._judge(landed, loop.judge)):
+            if unmet := self._unless_ok("--judge", self.judge.rule_on(landed)):
                 return unmet
             held.append("the reviewer confirms the criteria")
         if loop.promise:
@@ -70,15 +69,3 @@ class Conditions:
         if verdict.ok:
             return None
         return ConditionResult(unmet=flag, feedback=f"The task is not done yet.\n\n{feedback([verdict])}")
-
-    def _judge(self, landed: Task, criteria: str) -> Verdict:
-        """The reviewer's word on all that has changed since the run began."""
-        run, git = self._run, self._run.project.git
-        subject = landed.model_copy(update={"acceptance_criteria": [criteria]})
-        agents = run.home.agents(run.config.limits, run.budget.after(run.state.run_usage))
-        logs, attempt = run.logs(f"judge-{landed.id}"), run.state.iterations + 1
-        reviewer = Reviewer(run.home, agents, run.config, run.templates, logs, attempt)
-        results = reviewer.ask(subject, git.patch(git.tree_of(self._start), run.branch.tree), Results())
-        if results.review is None:
-            return no_review(f"the review is void: {results.void_review}")
-        return review_verdict(subject, results.review).model_copy(update={"kind": "judge"})

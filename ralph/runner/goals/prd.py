@@ -11,7 +11,7 @@ from ralph.model.errors import RalphError
 from ralph.model.events import Event, Notice, StoryAdded, StoryInfo, StoryReopened
 from ralph.model.policy import Policy
 from ralph.model.story import Story, Task, in_force
-from ralph.model.text import listed
+from ralph.model.text import listed, one_line
 from ralph.model.verdict import Verdict
 from ralph.project import archive, feature_branch, progress, runner_files, tidy_json
 from ralph.project.locations import Project
@@ -24,6 +24,8 @@ from ralph.runner.goals import prd_checks, prd_evidence
 from ralph.runner.goals.base import IN_USE, Goal
 from ralph.runner.prompt import Briefing, feedback, story_prompt
 from ralph.verify.job import Outcome, PassedStory
+
+_MOST_LATER_STORIES = 30
 
 
 class PrdGoal(Goal):
@@ -169,6 +171,11 @@ class PrdGoal(Goal):
         bare = story.model_copy(update={"passes": True, "checks": [], "browser": []})
         passed = final_checks.with_reviewers_steps(bare, prd_evidence.stored(self.run))
         return [passed] if passed.criteria or passed.more_steps else []
+
+    def later_stories(self, task: Task) -> list[str]:
+        others = [story for story in self._prd.stories if story.id != task.id]
+        later = [story for story in others if not story.passes and not story.skipped]
+        return [one_line(f"{story.id} {story.title}", 140) for story in later[:_MOST_LATER_STORIES]]
 
     def cited_tests(self, task: Task | None = None) -> list[str]:
         outdated = self._prd.story(task.id).supersedes if task else []

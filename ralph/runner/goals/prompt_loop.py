@@ -7,7 +7,7 @@ from pathlib import Path
 from ralph.model import feature_key
 from ralph.model.ending import Ending
 from ralph.model.errors import RalphError
-from ralph.model.events import Notice, StoryAdded, StoryInfo
+from ralph.model.events import Notice, StoryAdded, StoryInfo, StoryReviewed
 from ralph.model.policy import Policy
 from ralph.model.story import Task
 from ralph.model.text import clip, decode, one_line
@@ -118,6 +118,14 @@ class LoopGoal(Goal):
 
     def next(self, busy: Collection[str]) -> Task | None:
         return None if busy else self._next
+
+    def head_start(self, task: Task) -> str | None:
+        judge = self._conditions.judge
+        if not (judge and judge.demonstration) or self.run.state.stories[task.id].attempts:
+            return None
+        demonstration, judge.demonstration = judge.demonstration, None
+        self.run.emit(StoryReviewed(story=task.id, objections=demonstration.objections))
+        return demonstration.commit
 
     def attempt_number(self, task: Task) -> int:
         return self.run.state.iterations + 1

@@ -1,6 +1,7 @@
 """The guards that look at the work's files. Each takes out what it rejects, where it can."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.model.text import listed
@@ -15,6 +16,12 @@ from ralph.verify.verification import Verification
 
 def guards(verification: Verification) -> Results:
     results = Results()
+    for verdict in rejections(verification):
+        results += verification.report(verdict)
+    return results
+
+
+def rejections(verification: Verification) -> Iterator[Verdict]:
     for guard in (
         _protected,
         contents.secrets,
@@ -24,8 +31,7 @@ def guards(verification: Verification) -> Results:
         repositories.nested_repositories,
     ):
         if verdict := guard(verification):
-            results += verification.report(verdict)
-    return results
+            yield verdict
 
 
 def _protected(verification: Verification) -> Verdict | None:

@@ -17,7 +17,7 @@ def earlier_failure(verification: Verification) -> Results:
     """Work that failed earlier in this run fails again if it is unchanged, even if its check now passes."""
     job, tree = verification.job, verification.diff.new_tree
     verdict = job.rejected.get(tree)
-    if verdict is None:
+    if verdict is None or job.objections.contested:
         return Results()
     name = verdict.name
     if check := verification.checks.get(name):

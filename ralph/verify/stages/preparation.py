@@ -3,16 +3,12 @@
 from ralph.model.text import listed
 from ralph.model.verdict import Stage, Verdict
 from ralph.project.tracing import trace_command
-from ralph.project.workspace.disturbance import watched
 from ralph.project.workspace.hooks import Hooks
 from ralph.system.process import Finished
-from ralph.verify.check_runner import log_path
 from ralph.verify.checks.diagnostics import diagnostics, excerpt
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.stages.rewrites import take_up_rewrites
-from ralph.verify.verification import Verification
-
-PRE_COMMIT_HOOK = "pre-commit hook"
+from ralph.verify.verification import PRE_COMMIT_HOOK, Verification
 
 
 def set_up(verification: Verification) -> Results:
@@ -35,7 +31,7 @@ def pre_commit_hook(verification: Verification) -> Results:
     if not (hooks and hooks.has("pre-commit")):
         return Results()
     verification.begin("check", PRE_COMMIT_HOOK)
-    done = _run_hook(verification, hooks, PRE_COMMIT_HOOK)
+    done = verification.run_hook(hooks, PRE_COMMIT_HOOK)
     results = take_up_rewrites(verification)
     if results.rewritten:
         return results
@@ -53,17 +49,11 @@ def _hook_with_its_old_scripts(verification: Verification, hooks: Hooks) -> Resu
     if not edited:
         return Results()
     with verification.workspace.swapped(verification.with_old(edited)):
-        done = _run_hook(verification, hooks, "pre-commit hook old")
+        done = verification.run_hook(hooks, "pre-commit hook old")
     if done.ok:
         return Results()
     summary = f"the pre-commit hook passes only because of the changes to {listed(edited)}"
     return Results(disputes=(Dispute(summary, edited),))
-
-
-def _run_hook(verification: Verification, hooks: Hooks, name: str) -> Finished:
-    shell, git = verification.environment.hook_shell, verification.workspace.git
-    log = log_path(verification.logs, name)
-    return watched(verification.workspace, PRE_COMMIT_HOOK, lambda: hooks.pre_commit(shell, git, log))
 
 
 def _verdict(

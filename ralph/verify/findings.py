@@ -1,0 +1,55 @@
+"""What a person should know of a story beyond whether it passed."""
+
+from ralph.model.criteria import Criterion
+from ralph.model.findings import Findings
+from ralph.verify.checks.rules import file_of
+from ralph.verify.decide import Decision
+from ralph.verify.explain import disputed_paths, summaries_of
+from ralph.verify.review.citations import all_outcomes, is_reportable
+from ralph.verify.stage_results import Results
+from ralph.verify.verification import Verification
+
+
+def findings(verification: Verification, results: Results, decision: Decision) -> Findings:
+    flags, changed_tests, review = [], set(results.changed_tests), results.review
+    if decision.refusal not in ("failed", "known-failures"):
+        for name in results.known_failures:
+            flags.append(f"`{verification.checks[name].run}` still fails, as it did before this story")
+        if review and review.test_changes_justified:
+            flags += [f"Allowed by the reviewer: {summary}" for summary in summaries_of(results.disputes)]
+            changed_tests.update(disputed_paths(results.disputes))
+    if decision.passes and results.void_review:
+        flags.append(f"It landed without a ruling on its criteria: {results.void_review}")
+    objections = review.objections if review else verification.job.objections
+    return Findings(
+        flags=flags,
+        changed_tests=sorted(changed_tests),
+        browser_unverified=results.browser_unverified,
+        known_failures=results.known_failures,
+        page_errors=list(dict.fromkeys(results.page_errors)),
+        criteria=_criteria(verification, results) if decision.passes else [],
+        untested=[function for function in results.untested if not (review and function in review.noticed)],
+        skipped_tests=list(results.skipped_tests),
+        notes=objections.notes,
+        steps=[each.browser for each in objections.standing if each.browser and each.criterion is None],
+    )
+
+
+def _criteria(verification: Verification, results: Results) -> list[Criterion]:
+    """On landing, the review is an earlier one. Only what has passed here too is still evidence."""
+    job = verification.job
+    if not job.policy.needs_evidence or not job.task.acceptance_criteria:
+        return []
+    if results.review is None:
+        return [
+            Criterion(index=index, text=text) for index, text in enumerate(job.task.acceptance_criteria, 1)
+        ]
+    outcomes = all_outcomes(results.check_results.values())
+
+    def is_gone(test: str) -> bool:
+        if is_reportable(file_of(test), outcomes):
+            return outcomes.get(test) != "passed"
+        return verification.diff.new(file_of(test)) is None
+
+    caveat = "its test did not pass on the branch as it is now"
+    return [each.without(list(filter(is_gone, each.tests)), caveat) for each in results.review.criteria]

@@ -1,0 +1,139 @@
+"""Runs the tests that a reviewer wrote, and the checks other than tests. The whole suite only if asked."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ralph.model.text import clip
+from ralph.project.languages.support.reports import TestOutcome
+from ralph.verify.checks import rules
+from ralph.verify.checks.diagnostics import excerpt
+from ralph.verify.checks.results import CheckResult
+from ralph.verify.checks.rules import file_of
+from ralph.verify.diff import Diff
+from ralph.verify.guards.files import rejections
+from ralph.verify.review.citations import all_outcomes
+from ralph.verify.review.subject import Subject
+from ralph.verify.verification import PRE_COMMIT_HOOK
+
+_MOST_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why something that the reviewer wrote cannot be used. It blames `tests`, or else `paths`."""
+
+    text: str
+    paths: list[str] = field(default_factory=list)
+    tests: list[str] = field(default_factory=list)
+    check: str | None = None
+
+
+@dataclass(frozen=True)
+class FileRuns:
+    tree: str
+    """The files that they ran on, which a formatter may have tidied."""
+    results: dict[str, CheckResult]
+    """By check. Where only some files ran, the other tests are as the stages found them."""
+    faults: list[Fault]
+    """What fails that did not fail before, apart from the tests in the changed files."""
+
+    @cached_property
+    def outcomes(self) -> dict[str, TestOutcome]:
+        return all_outcomes(self.results.values())
+
+    def result_with(self, test: str) -> CheckResult | None:
+        """That of the first check in which the test is red."""
+        return next((result for result in self.results.values() if test in rules.failing(result)), None)
+
+
+def run_tests(subject: Subject, tree: str, *, whole: bool) -> FileRuns:
+    """Leaves the workspace at the tree that it returns. What it held is not saved."""
+    workspace = subject.verification.workspace
+    workspace.files.switch(tree)
+    for _ in range(_MOST_ROUNDS):
+        paths = workspace.git.changed_paths(subject.checked_tree, tree)
+        if not paths:
+            return FileRuns(tree, subject.found.check_results, [])
+        if faults := list(_guards(subject, tree)):
+            return FileRuns(workspace.tree, subject.found.check_results, faults)
+        runs = _run_once(subject, tree, paths, whole)
+        if runs.tree == tree:
+            return runs
+        tree = runs.tree
+    return replace(runs, faults=[Fault("The checks rewrite these files again each time.", paths)])
+
+
+def _guards(subject: Subject, tree: str) -> Iterator[Fault]:
+    verification = subject.verification
+    diff = Diff(verification.workspace.git, verification.diff.new_tree, tree)
+    for verdict in rejections(replace(verification, diff=diff)):
+        yield Fault(f"What you wrote cannot be committed: it {verdict.summary}.", list(diff.changes))
+
+
+def _run_once(subject: Subject, tree: str, paths: list[str], whole: bool) -> FileRuns:
+    verification, results, faults = subject.verification, {}, list(_hook(subject, paths))
+    workspace = verification.workspace
+    for name in verification.checks:
+        verification.begin("check", f"{name}, with the reviewer's tests")
+        results[name] = _run_check(subject, name, paths, whole)
+        faults += _faults_of(subject, name, results[name], paths)
+    changes = workspace.git.changes(tree, workspace.files.snapshot())
+    tidied = {path: new for path, _, new in changes if path in paths and new}
+    workspace.restore_after_checks(workspace.git.edited(tree, tidied), snapshot=False)
+    return FileRuns(workspace.tree, results, faults)
+
+
+def _hook(subject: Subject, paths: list[str]) -> Iterator[Fault]:
+    hooks = subject.verification.environment.hooks
+    if hooks and hooks.has("pre-commit"):
+        done = subject.verification.run_hook(hooks, f"{PRE_COMMIT_HOOK} review")
+        if not done.ok:
+            said = excerpt(done.output, [], 1500)
+            yield Fault(f"The {PRE_COMMIT_HOOK} fails with what you wrote:\n{said}", _blamed(paths, said))
+
+
+def _run_check(subject: Subject, name: str, paths: Collection[str], whole: bool) -> CheckResult:
+    verification, before = subject.verification, subject.found.check_results[name]
+    check, log = verification.checks[name], f"{name} review"
+    if whole or before.tests is None:
+        return verification.runner.run(check, log)
+    known = {file_of(test) for test in before.tests} - {""}
+    result = verification.runner.run_only(check, log, paths, known | set(paths))
+    others = {test: outcome for test, outcome in before.tests.items() if file_of(test) not in paths}
+    update = {"tests": others | (result.tests or {}), "seconds": before.seconds}
+    is_as_before = not result.code or rules.found_no_tests(result)
+    return (before if is_as_before else result).model_copy(update=update)
+
+
+def _faults_of(subject: Subject, name: str, result: CheckResult, paths: list[str]) -> Iterator[Fault]:
+    before, command = subject.found.check_results[name], subject.verification.checks[name].run
+    said = clip(result.excerpt, 1500)
+    red = [test for test in rules.failing(result) if test not in rules.failing(before)]
+    passed_before = rules.tests_that(before, "passed")
+    now = result.tests or {}
+    if broken := [
+        test
+        for test in passed_before
+        if now.get(test) != "passed" and (test in red or file_of(test) in paths)
+    ]:
+        in_their_files = [path for path in paths if path in map(file_of, broken)]
+        text = f"With what you wrote, tests that passed no longer do: {rules.named(broken)}\n{said}"
+        yield Fault(text.strip(), in_their_files or paths)
+    elif red and (result.timed_out or not rules.within(result.other_faults, before.other_faults)):
+        others = "\n".join(result.other_faults)
+        yield Fault(
+            f"`{command}` finds fault with what you wrote:\n{clip(others, 1500)}", _blamed(paths, others)
+        )
+    elif not red and rules.fault(result, before) and not _fails_as_before(result, before):
+        text = f"`{command}` fails with what you wrote: {rules.fault(result, before)}\n{said}"
+        yield Fault(text.strip(), _blamed(paths, "\n".join([*result.diagnostics, said])), check=name)
+
+
+def _fails_as_before(result: CheckResult, before: CheckResult) -> bool:
+    return rules.shows_no_new_failure(result, before) and (result.unfinished == before.unfinished)
+
+
+def _blamed(paths: list[str], output: str) -> list[str]:
+    """Those that a tool names, or else all."""
+    return [path for path in paths if path.rpartition("/")[2] in output] or paths
