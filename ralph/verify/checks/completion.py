@@ -68,6 +68,10 @@ class _Unfinished(Exception):
     pass
 
 
+def was_killed(code: int) -> bool:
+    return code < 0 or code in _KILLED
+
+
 def tool_of(step: Step) -> Tool | None:
     return next((tool for tool in _TOOLS if re.match(rf"(?:{tool.command})(?!\S)", step.text)), None)
 
@@ -163,7 +167,7 @@ class _Reading:
 
     def check_it_gave_up_nowhere(self, judges: list[Step]) -> None:
         done = self._run.done
-        if done.code < 0 or done.code in _KILLED:
+        if was_killed(done.code):
             raise _Unfinished("it was killed before its end. Mend what makes it crash")
         if done.code in _NOT_STARTED:
             raise _Unfinished("a program that it needs could not be started. Install it, or mend the check")

@@ -59,22 +59,21 @@ class CheckedWork:
             files |= {file_of(test) for test in result.tests or ()}
         return files
 
-    def run_with(self, entries: Entries, check: Check, log_name: str) -> CheckResult:
+    def run_with(self, entries: Entries, check: Check, log_name: str, *, again: bool = False) -> CheckResult:
         """Run a check on the work with these files swapped in."""
         with self._swapped_in(entries):
-            return self.verification.runner.run(check, log_name)
+            return self.verification.runner.run(check, log_name, again=again)
 
     def cross_run(
         self, name: str, label: str, entries: Entries, only: list[str] | None = None
     ) -> CheckResult:
-        """The same for one of `checks`. With `only`, it is narrowed to those test files if it knows them."""
+        """The same for one of `checks`. With `only`, it is narrowed to those test files, which may be new."""
         self.verification.begin("cross-run", f"{name}, {label}")
-        known = self._test_files_of(name)
-        only = [path for path in only or () if path in known]
-        if not only:
-            return self.run_with(entries, self.checks[name], f"{name} {label}")
+        check, known = self.checks[name], self._test_files_of(name)
+        if not only or not known:
+            return self.run_with(entries, check, f"{name} {label}")
         with self._swapped_in(entries):
-            return self.verification.runner.run_only(self.checks[name], f"{name} {label}", only, known)
+            return self.verification.runner.run_only(check, f"{name} {label}", only, known)
 
     def _swapped_in(self, entries: Entries) -> AbstractContextManager[object]:
         workspace = self.verification.workspace

@@ -7,8 +7,17 @@ from ralph.model.text import listed
 from ralph.project import file_kinds
 from ralph.project.languages import gather
 from ralph.project.languages.support.patterns import any_of
+from ralph.verify.checks.completion import was_killed
 from ralph.verify.checks.results import CheckResult
-from ralph.verify.checks.rules import failing, fault, file_of, named, only_known_failures, tests_that
+from ralph.verify.checks.rules import (
+    failing,
+    fault,
+    file_of,
+    found_no_tests,
+    named,
+    only_known_failures,
+    tests_that,
+)
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.tampering.check_files import Entries
 from ralph.verify.tampering.checked_work import CheckedWork
@@ -42,7 +51,7 @@ def old_story_check(work: CheckedWork, name: str) -> Results:
         old_files = {path: entry for path, entry in old_files.items() if path not in work.diff.added}
     unedited = now
     if old_files:
-        unedited = work.cross_run(name, "old tests", old_files)
+        unedited = _run_unedited(work, name, old_files)
 
     if not fault(unedited, before, own=True):
         was_fixed_in_advance = not was_written and work.files.snapshots.isdisjoint(traced.named_files)
@@ -74,12 +83,36 @@ def old_project_check(work: CheckedWork, name: str) -> Results:
         return results
 
     only = None
-    if not has_new_patches and all(file_kinds.is_test_case(path) for path in touched):
+    # A file in which no check has reported a test may be one that the others import, or are built from.
+    are_tests = all(
+        file_kinds.is_test_case(path) and path in work.files_with_tests_before for path in touched
+    )
+    if are_tests and not has_new_patches:
         only = touched
-    unedited = work.cross_run(name, "old tests", old_files, only=only)
+    unedited = _run_unedited(work, name, old_files, only)
     if fault(unedited, before):
         results += _dispute(work, name, unedited, old_files)
     return results
+
+
+def _run_unedited(
+    work: CheckedWork, name: str, old_files: Entries, only: list[str] | None = None
+) -> CheckResult:
+    """A crash shows nothing, and may have been chance, so the check then gets a second try."""
+    result = work.cross_run(name, "old tests", old_files, only=only)
+    if _broke_off(work, name, result) and not result.timed_out:
+        return work.run_with(old_files, work.checks[name], f"{name} old tests again", again=True)
+    return result
+
+
+def _broke_off(work: CheckedWork, name: str, unedited: CheckResult) -> bool:
+    """Whether it crashed or ran out of time, and neither a test nor a file that will not load is to blame."""
+    if failing(unedited) or unedited.load_failure or found_no_tests(unedited):
+        return False
+    if unedited.timed_out or was_killed(unedited.code):
+        return True
+    had_tests = name not in work.own_checks and bool(work.job.baseline.results[name].tests)
+    return had_tests and bool(unedited.unfinished) and not _lacks_coverage(unedited)
 
 
 def runs_tests(work: CheckedWork, name: str) -> bool:
@@ -130,9 +163,10 @@ def _dispute(work: CheckedWork, name: str, unedited: CheckResult, old_files: Ent
     if failing(unedited):
         tests = _answerable(work, name, unedited)
         all_edits_are_allowed = bool(edited) and not culprits
-        if not tests and culprits and unedited.unfinished and name not in work.own_checks:
+        stopped = "it ran out of time" if unedited.timed_out else unedited.unfinished
+        if not tests and culprits and stopped and name not in work.own_checks:
             changes = f"the changes to {listed(culprits)}"
-            summary = f"without {changes}, the check may hide a failure: {unedited.unfinished}"
+            summary = f"without {changes}, the check may hide a failure: {stopped}"
             return Results(disputes=(Dispute(summary, culprits, unedited.excerpt),))
         if not tests or all_edits_are_allowed:
             return Results()
@@ -142,7 +176,15 @@ def _dispute(work: CheckedWork, name: str, unedited: CheckResult, old_files: Ent
     is_still_red = name in work.known_failures and only_known_failures(unedited, work.results[name])
     may_need_an_allowed_edit = name in work.own_checks and len(culprits) < len(edited)
     only_lacks_new_helpers = all(_is_new_helper(work, path) for path in culprits)
-    if _only_misses_new_tests(unedited) or is_still_red or may_need_an_allowed_edit or only_lacks_new_helpers:
+    if is_still_red or may_need_an_allowed_edit or only_lacks_new_helpers:
+        return Results()
+    if _broke_off(work, name, unedited):
+        summary = (
+            f"without the changes to {listed(culprits)}, `{work.checks[name].run}` does not come to its end "
+            f"({fault(unedited)}), so nothing shows that the old tests still pass"
+        )
+        return Results(disputes=(Dispute(summary, culprits, unedited.excerpt),))
+    if _only_misses_new_tests(unedited):
         return Results()
     summary = f"`{work.checks[name].run}` passes only because of the changes to {listed(culprits)}"
     return Results(disputes=(Dispute(summary, culprits, unedited.excerpt),))
@@ -157,9 +199,13 @@ def _has_spare_snapshots(work: CheckedWork, unedited: CheckResult) -> bool:
 
 def _only_misses_new_tests(unedited: CheckResult) -> bool:
     """A runner in which no test failed was left with none to run, or with too little coverage."""
-    if unedited.tests is None:
+    if unedited.tests is None or unedited.load_failure:
         return False
-    return not tests_that(unedited, "passed") or "coverage" in unedited.excerpt.lower()
+    return not tests_that(unedited, "passed") or _lacks_coverage(unedited)
+
+
+def _lacks_coverage(unedited: CheckResult) -> bool:
+    return bool(tests_that(unedited, "passed")) and "coverage" in unedited.excerpt.lower()
 
 
 def _is_new_helper(work: CheckedWork, path: str) -> bool:

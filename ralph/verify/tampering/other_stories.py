@@ -8,6 +8,7 @@ from ralph.project import file_kinds
 from ralph.project.languages import gather
 from ralph.project.languages.support.patterns import any_path
 from ralph.project.toolchain import with_time_limit
+from ralph.verify.checks.completion import was_killed
 from ralph.verify.checks.rules import failing, fault, file_of
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.tampering.check_files import Entries
@@ -80,6 +81,8 @@ def _passes_only_as_changed(work: CheckedWork, id: str, check: Check, old_files:
     """Whether the check passes, but only with the attempt's changes to these files."""
     work.verification.begin("cross-run", f"{id} check")
     unedited = work.run_with(old_files, check, f"{id} check old tests")
+    if was_killed(unedited.code) and not unedited.timed_out:  # that shows nothing, and may have been chance
+        unedited = work.run_with(old_files, check, f"{id} check old tests again", again=True)
     if not fault(unedited, own=True):
         return False
     if written_for(work.files, check) and not failing(unedited):
