@@ -49,13 +49,21 @@ class CheckRunner:
         return self._once(_key(check), check.run, run, again=again)
 
     def run_only(
-        self, check: Check, name: str, files: Collection[str], known: Collection[str]
+        self,
+        check: Check,
+        name: str,
+        files: Collection[str],
+        known: Collection[str],
+        *,
+        tests_only: bool = False,
     ) -> CheckResult:
-        """Just these of the `known` test files, where the test runner allows."""
+        """Just these test files, which may be new, where the test runner allows. See `run_check`."""
         log, shell = log_path(self.logs, name), self.environment.shell
-        return watched(
-            self.workspace, check.run, lambda: run_check(check, shell, log=log, only=files, known_files=known)
-        )
+
+        def run() -> CheckResult:
+            return run_check(check, shell, log=log, only=files, known_files=known, tests_only=tests_only)
+
+        return watched(self.workspace, check.run, run)
 
     def recall(self, check: Check) -> CheckResult | None:
         """Its result on these very files, if it has run on them."""

@@ -216,3 +216,49 @@ def test_a_vitest_whose_worker_dies_shows_nothing_about_that_workers_tests(repo,
     result = check(f"{node_modules}/.bin/vitest --globals")
     assert result.tests == {"b.test.js::c": "failed"}
     assert not ran_to_its_end(result)
+
+
+@pytest.mark.slow
+def test_a_file_that_vitest_cannot_load_is_broken_in_its_junit_file_too(repo, check, node_modules):
+    repo.write({"a.test.js": "import './double.js'", "package.json": "{}"})
+    result = check(f"{node_modules}/.bin/vitest --reporter=junit --outputFile=out.xml", junit="out.xml")
+    assert cause_of(result, "a.test.js::any of its tests") == "missing-name"
+
+
+GO_OUTPUT = """\
+# ex/shop/b [ex/shop/b.test]
+b/b_test.go:3:26: undefined: Double
+=== RUN   TestAdd
+    a_test.go:3: got 1
+--- FAIL: TestAdd (0.00s)
+=== RUN   TestStock
+--- FAIL: TestStock (0.00s)
+panic: no stock
+FAIL\tex/shop/a\t0.004s
+FAIL\tex/shop/b [build failed]
+"""
+CARGO_OUTPUT = """\
+test add ... FAILED
+test stock ... FAILED
+---- add stdout ----
+thread 'add' (7) panicked at src/lib.rs:2:31:
+assertion failed: false
+note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace
+---- stock stdout ----
+thread 'stock' (8) panicked at src/lib.rs:1:12:
+no stock
+failures:
+test result: FAILED. 0 passed; 2 failed
+"""
+
+
+def test_the_output_of_go_and_cargo_gives_causes(repo, check):
+    repo.write({"go": GO_OUTPUT, "cargo": CARGO_OUTPUT})
+    result = check("sed '' go cargo")
+    assert {id: (result.causes[id], result.messages[id]) for id in result.tests} == {
+        "::ex/shop/a.TestAdd": ("assertion", "a_test.go:3: got 1"),
+        "::ex/shop/a.TestStock": ("other", "panic: no stock"),
+        "::ex/shop/b": ("missing-name", "b/b_test.go:3:26: undefined: Double"),
+        "::add": ("assertion", "assertion failed: false"),
+        "::stock": ("other", "no stock"),
+    }

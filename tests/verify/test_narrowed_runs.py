@@ -121,6 +121,14 @@ def test_a_coverage_threshold_does_not_cost_a_whole_run(repo, suite, check, opti
     assert check(f"{suite.command} {options}").code == 1
 
 
+@pytest.mark.parametrize("suite", ["oldest pytest"], indirect=True)
+def test_a_run_of_only_the_tests_leaves_out_a_coverage_report(repo, suite, check):
+    python, known = suite.command.split()[0], [suite.name(word) for word in ("add", "one", "two")]
+    command = f"{python} -m coverage run -m pytest && {python} -m coverage report --fail-under=100"
+    assert check(command, only=known[:1], known_files=known, tests_only=True).code == 0
+    assert loaded(repo) == ["add"]
+
+
 @pytest.mark.parametrize("suite", ["newest pytest"], indirect=True)
 def test_a_narrowed_run_that_gives_no_report_is_run_again_whole(repo, suite, check):
     repo.write({"conftest.py": "import os\nif '--ignore' in os.environ['PYTEST_ADDOPTS']: os._exit(1)\n"})
@@ -155,7 +163,7 @@ def test_a_typecheck_within_the_test_script_does_not_keep_the_tests_from_running
 
 @pytest.mark.parametrize("suite", ["newest pytest"], indirect=True)
 def test_one_crash_of_the_old_tests_is_no_dispute(repo, suite):
-    flag, old = repo.outside / "crashes", repo.read(suite.name("add"))
+    flag = repo.outside / "crashes"
     # It crashes the narrowed run and the whole one that follows.
     crash = f"""
         import os, app
@@ -164,7 +172,7 @@ def test_one_crash_of_the_old_tests_is_no_dispute(repo, suite):
                 flag.write('x'), flag.flush()
                 if flag.tell() <= 2: os._exit(1)
     """
-    repo.commit({"conftest.py": crash, suite.name("add"): old})
+    repo.commit({"conftest.py": crash})
     passed(repo, writes(suite.app(double="2 * x") | suite.file("add", ADDS, DOUBLES)))
     assert flag.read_text() == "xxx"
 

@@ -29,6 +29,7 @@ _SUMMARY = re.compile(r"^test result: ", re.M)
 _DOCTEST_LINE = re.compile(r" \(line \d+\)")
 _PRINTED = re.compile(r"^---- (.{1,500}) stdout ----\n((?:(?!---- |failures:$).*\n)*)", re.M)
 _PANIC = re.compile(r"^thread '.* panicked at .*\n", re.M)
+_BACKTRACE = re.compile("note: run with|stack backtrace:")
 _COMPILE_ERROR = re.compile(r"^error(\[(?P<code>E\d+)\])?: (?P<message>.*)\n +--> (?P<file>[^:\n]+)", re.M)
 # An argument, trait, type, struct, value, field, import, path, variant or method that is not there.
 _MISSING_NAME_CODES = {f"E{code:04}" for code in (61, 405, 412, 422, 425, 432, 433, 531, 560, 599, 609)}
@@ -56,7 +57,7 @@ def _read_cargo_test(output: str, root: Path) -> Report | None:
 
 def _failure(printed: str, site: FailureSite) -> Failure:
     """It names no file, as one file may hold both the code and its tests."""
-    message = _PANIC.split(printed)[-1].partition("note: run with")[0].strip()
+    message = _BACKTRACE.split(_PANIC.split(printed)[-1])[0].strip()
     is_assertion = message.startswith("assertion") or "did not panic as expected" in message
     return Failure("assertion" if is_assertion else "other", site.shortened(message))
 

@@ -73,7 +73,7 @@ class CheckedWork:
         if not only or not known:
             return self.run_with(entries, check, f"{name} {label}")
         with self._swapped_in(entries):
-            return self.verification.runner.run_only(check, f"{name} {label}", only, known)
+            return self.verification.runner.run_only(check, f"{name} {label}", only, known, tests_only=True)
 
     def _swapped_in(self, entries: Entries) -> AbstractContextManager[object]:
         workspace = self.verification.workspace

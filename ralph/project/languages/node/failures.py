@@ -14,7 +14,7 @@ _FRAME = re.compile(r"^\s*(?:at (?:async )?(?:[^(/\n]* \()?|\u276f (?:\S+ )?)(.+
 _PARSED_FILE = re.compile(
     rf"(?:^|[\s\[])((?:file://)?/[^:\n]{{1,500}}?{_SOURCE}|[\w./-]{{1,500}}{_SOURCE})\S{{0,9}}:"
 )
-_UNPARSABLE = re.compile("SyntaxError|Failed to parse source")
+_UNFIT_FILE = re.compile("SyntaxError|Failed to parse source|at least one test|No test suite found")
 _JEST_HEADING = re.compile(r"\A\s*● Test suite failed to run")
 
 # The first that is found in the message counts.
@@ -32,9 +32,10 @@ _KINDS: list[tuple[str, FailureKind]] = [
     (r"\.toBeDefined\(\)|expected 'undefined' to|Received: .undefined.", "missing-member"),
     (r"\AReferenceError", "bad-code"),
     (r"\A\w*AssertionError|\A(\w*[Ee]rror: )?(expect[(.]|assert[(.]|Snapshot )", "assertion"),
-    (r"\ATestingLibraryElementError", "assertion"),
+    (r"\ATestingLibraryElementError|\AError: promise .* instead of re", "assertion"),
 ]
 _MISSING_NAMES = (
+    r"Cannot spy the ([\w$]+) property",
     r"""(?:find module|find package|resolve import|load url|locate module) ['"]?(?:[^'"\s]*/)?([\w-]+)""",
     r"""(?:[Ee]xport named|exported member(?: named)?|[Pp]roperty) ['"`]([\w$]+)['"`](?! of)""",
     r"\b(?!undefined)([\w$]{1,200})\)? (?:is not a (?:function|constructor)|does not exist)",
@@ -56,8 +57,8 @@ def failure_in(text: str, site: FailureSite) -> Failure:
     if site.is_loading:
         paths = _PARSED_FILE.findall(message) + paths
     raised_in = site.first_in_project(_without_scheme(path) for path in paths if "node_modules/" not in path)
-    if site.is_loading and not raised_in and _UNPARSABLE.search(message):
-        raised_in = site.file  # the likeliest, where the parser names none
+    if site.is_loading and not raised_in and _UNFIT_FILE.search(message):
+        raised_in = site.file  # the likeliest, where the error names none
     return Failure(kind, site.shortened(message), raised_in, first_capture(_MISSING_NAMES, message))
 
 

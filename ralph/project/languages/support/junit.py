@@ -52,6 +52,8 @@ class JunitReader:
             if outcome is None:
                 continue
             file, name = self._file_and_name(case, base)
+            if outcome == "failed" and name == file:  # Vitest's case for a file that it cannot load
+                outcome = "broken"
             if file:
                 file = from_root(base / file, self.root)
             failure = Failure()
