@@ -1,4 +1,4 @@
-"""The demo's scripted agent. It calls no model: it replays the patches in edits/, mistakes included.
+"""The demo's scripted agent. It calls no model: it replays edits/, mistakes included, and reviews/.
 
 It is also a whole example of the agent protocol: the prompt comes on stdin, the role in the environment,
 and the reply is the last fenced json block on stdout.
@@ -6,13 +6,14 @@ and the reply is the last fenced json block on stdout.
 
 import json
 import os
-import re
+import shutil
 import subprocess
 import sys
 from email import message_from_string
 from pathlib import Path
 
 EDITS = Path(__file__).parent / "edits"
+REVIEWS = Path(__file__).parent / "reviews"
 
 
 def implement(story: str, attempt: int) -> dict:
@@ -42,17 +43,18 @@ def apply(patch: Path) -> None:
         print(f"Edit {path} (+{added} -{removed})")
 
 
-def review(story: str, prompt: str) -> dict:
-    print("Scripted reviewer: replaying a prepared verdict")
-    stories = json.loads(Path("prd.json").read_text("utf-8"))["userStories"]
-    criteria = next(each["acceptanceCriteria"] for each in stories if each["id"] == story)
-    reason = "A prepared verdict of the scripted reviewer."
-    deleted = re.findall(r"^-def (test_\w+)", prompt, re.MULTILINE)
-    return {
-        "criteria": [{"index": index + 1, "met": True, "reason": reason} for index in range(len(criteria))],
-        "testChangesJustified": False,
-        "problems": [f"{test} was deleted, and no criterion asks for that." for test in deleted],
-    }
+def review(story: str, attempt: int) -> dict:
+    """The prepared reply for this attempt, or else the story's last. A folder of its name holds its tests."""
+    replies = sorted(path for path in REVIEWS.glob("*.json") if path.name.startswith(f"{story}."))
+    if not replies:
+        sys.exit(f"The scripted agent has no review of {story}. Use a real one: --agent claude.")
+    reply = next((path for path in replies if path.stem == f"{story}.{attempt}"), replies[-1])
+    print(f"Scripted reviewer: replaying the prepared review {reply.name}")
+    tests = reply.with_suffix("")
+    for path in tests.rglob("test_*.py"):
+        print(f"Write {path.relative_to(tests)}")
+        shutil.copyfile(path, path.relative_to(tests))
+    return json.loads(reply.read_text("utf-8"))
 
 
 def analyze() -> dict:
@@ -64,13 +66,13 @@ def analyze() -> dict:
 
 
 def main() -> None:
-    prompt = sys.stdin.read()
+    sys.stdin.read()  # the prompt, which a real agent would follow
     story = os.environ.get("RALPH_STORY_ID", "")
     match os.environ["RALPH_ROLE"]:
         case "implement":
             reply = implement(story, int(os.environ["RALPH_ATTEMPT"]))
         case "review":
-            reply = review(story, prompt)
+            reply = review(story, int(os.environ["RALPH_ATTEMPT"]))
         case "analyze":
             reply = analyze()
         case role:

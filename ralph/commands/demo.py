@@ -55,7 +55,7 @@ class Demo:
         lines.append(f"Made a small web app and a PRD in {self.folder}.")
         if not self.agent:
             lines += [
-                "The agent is scripted: it replays prepared edits, three of which are wrong.",
+                "The agent is scripted: it replays prepared edits, four of which are wrong.",
                 "The loop, the typecheck, the tests and the browser are real.",
             ]
         return "\n".join(lines) + "\n"

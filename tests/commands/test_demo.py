@@ -9,7 +9,7 @@ from ralph.model.errors import RalphError
 
 
 @pytest.mark.slow
-def test_the_demo_catches_three_mistakes_and_lands_every_story(repo):
+def test_the_demo_catches_four_mistakes_and_lands_every_story(repo):
     Path(repo.env["HOME"], ".gitconfig").unlink()
     repo.root = repo.outside / "my demo"
     output = repo.ralph("demo", "my demo", cwd=repo.outside, expect=0).text
@@ -19,11 +19,13 @@ def test_the_demo_catches_three_mistakes_and_lands_every_story(repo):
     assert "it is still visible" in output
     assert "cd 'my demo'" in output
     assert [(story["attempts"], story["evidence"]) for story in repo.status()["stories"]] == [
-        (1, ["checked", "proven", "tested"]),
-        (3, ["checked", "proven"]),
-        (2, ["checked", "proven", "tested"]),
-        (1, ["checked", "tested", "reviewed"]),
+        (1, ["checked", "proven", "tested", "reviewed"]),
+        (3, ["checked", "proven", "reviewed"]),
+        (2, ["checked", "proven", "tested", "reviewed"]),
+        (2, ["checked", "tested", "reviewed"]),
     ]
+    assert "Criterion 3 (An empty list shows neither) is not met" in output
+    assert "12 criteria: 11 shown, 1 holds" in output
     assert "test_finished_tasks_sink_to_the_bottom" in repo.read("tests/test_tasks.py")
     assert repo.is_clean()
 
