@@ -1,4 +1,4 @@
-"""Asking an agent that may only read: the reviewer, the analyst, the planner and evolve's reviser.
+"""Asking an agent that may only read: the analyst, the planner, the reviser, and a `read_only` reviewer.
 
 Three things hold it to that: its CLI's read-only mode, the sandbox if that is on, and a look afterwards.
 """

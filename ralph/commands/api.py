@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ralph.commands.report import leave_report
 from ralph.commands.run import add_stories_passed_elsewhere
-from ralph.model import attention
 from ralph.model.criteria import Strength
 from ralph.model.ending import Ending
 from ralph.model.events import Event
 from ralph.model.state import RunState, StoryRecord, StoryState
 from ralph.model.verdict import Evidence, Usage
 from ralph.project.locations import Project
+from ralph.project.status import attention
 from ralph.runner.options import Options
 from ralph.runner.session import execute
 from ralph.system.process import Cancel

@@ -23,6 +23,8 @@ class AttemptRecord:
     denied: list[str] = field(default_factory=list)
     objections: Objections | None = None
     """The story's objections as this attempt left them, if it changed them."""
+    contests: dict[int, str] = field(default_factory=dict)
+    """Why its implementer disagreed, by the objection's number. An objection forgets that once ruled on."""
 
     @property
     def counts(self) -> bool:
@@ -64,11 +66,15 @@ class StoryRecord:
 
     @property
     def evidence(self) -> list[Evidence]:
-        return self.landed.evidence if self.landed else []
+        """Where its commit is not known, as after a squash, the stored evidence still tells of a review."""
+        if self.landed:
+            return self.landed.evidence
+        return ["reviewed"] if self.has_ruling else []
 
     @property
-    def warnings(self) -> list[str]:
-        return self.findings.warnings
+    def has_ruling(self) -> bool:
+        """Whether any of its criteria has evidence."""
+        return any(criterion.evidence for criterion in self.criteria)
 
     @property
     def criteria(self) -> list[Criterion]:
@@ -127,6 +133,7 @@ class StoryRecord:
                 self.objections = event.objections
                 if attempt:
                     attempt.objections = event.objections
+                    attempt.contests |= {each.number: each.contest for each in event.objections.contested}
             case ev.AttemptFinished() if attempt:
                 attempt.finished = event
                 self.stop()

@@ -56,6 +56,8 @@ class StoredEvidence:
         entry = self.entries.get(story.id)
         if entry is None or not story.passes or not entry.is_about(story):
             return None
+        if not entry.findings.criteria:
+            return entry.findings
         as_worded = criteria.as_worded(story.acceptance_criteria, entry.findings.criteria)
         return entry.findings.with_criteria(as_worded)
 

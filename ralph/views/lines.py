@@ -6,7 +6,7 @@ from ralph.model import events as ev
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.text import duration, one_line, plain
 from ralph.model.verdict import Verdict
-from ralph.project.status import changed_nothing
+from ralph.project.status import attention, changed_nothing
 from ralph.views import wording
 from ralph.views.wording import Tone
 
@@ -80,6 +80,9 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
             return [Line("warn", f"{attempt} {event.attempt} {event.result}: {event.reason}".rstrip(": "))]
         case ev.StoryLanded():
             return _landed(event, record)
+        case ev.EvidenceChanged():
+            weakened = [each for each in event.findings.criteria if each.index in event.weakened]
+            return [Line("warn", attention.only_read(criterion)) for criterion in weakened]
         case ev.StoryParked():
             return [Line("quiet", f"work parked at {event.ref}")]
         case ev.StoryBlocked() if record and event.reason == _last_reason(record):
@@ -127,7 +130,9 @@ def _landed(event: ev.StoryLanded, record: StoryRecord | None) -> list[Line]:
     text = f"landed as {event.commit[:7]} ({wording.evidence(event.evidence)})"
     if title := _title(record):
         text += f": {title}"
-    warnings = [Line("warn", warning) for warning in event.warnings]
+    # What may be true of every story is left to the summary, which says it once.
+    points = attention.points(record) if record else []
+    warnings = [Line("warn", point.text) for point in points if not point.weakness]
     return [Line("good", text), *warnings]
 
 

@@ -10,12 +10,22 @@ from ralph.model.errors import RalphError, did_you_mean
 from ralph.model.state import AttemptRecord, StoryRecord
 from ralph.model.text import count, duration, listed, plain
 from ralph.model.verdict import Verdict
-from ralph.project.status import Overview, changed_nothing, patch_in_git
+from ralph.project.status import Overview, attention, changed_nothing, patch_in_git
 from ralph.system import files
 from ralph.system.journal import DIFF
 from ralph.views import wording
 from ralph.views.console import Output, console, show
-from ralph.views.rows import COMMAND_STYLE, STYLES, coloured_diff, labelled, marked, verdict_lines
+from ralph.views.objections import fates
+from ralph.views.rows import (
+    COMMAND_STYLE,
+    STYLES,
+    beside,
+    coloured_diff,
+    criterion_lines,
+    labelled,
+    marked,
+    verdict_lines,
+)
 from ralph.views.wrapping import margin
 
 _OUTPUT_LINES = 15
@@ -113,11 +123,12 @@ def _story_in_short(record: StoryRecord) -> Iterator[Text]:
     yield _story_heading(record)
     for number, attempt in enumerate(record.attempts, 1):
         yield from _attempt(record, number, attempt, output_lines=0)
+    yield from _objections(record)
     yield from _story_outcome(record)
 
 
 def _story_in_detail(overview: Overview, record: StoryRecord, only: int | None) -> Iterator[Text]:
-    """Adds the base and the output of what failed. If `only` picks an attempt, that output is not cut."""
+    """Adds the base, the criteria and the output of what failed. With `only`, that output is not cut."""
     yield _story_heading(record)
     if record.before:
         yield Text("  On the base")
@@ -133,6 +144,10 @@ def _story_in_detail(overview: Overview, record: StoryRecord, only: int | None) 
             yield labelled("Logs", str(folder), COMMAND_STYLE, indent=4)
     if not record.attempts:
         yield Text("  No attempts.", "dim")
+    yield from _objections(record)
+    if record.has_ruling:
+        yield Text("  Criteria")
+        yield from criterion_lines(record.criteria, Output().width, reasons=True)
     yield from _story_outcome(record)
 
 
@@ -140,6 +155,22 @@ def _story_heading(record: StoryRecord) -> Text:
     tone = wording.TONES[record.state]
     heading = marked(tone, f"{wording.name(record)}  {wording.title(record)}", "bold")
     return heading.append(f"  {record.state}", STYLES[tone])
+
+
+def _objections(record: StoryRecord) -> Iterator[Text]:
+    found, below = fates(record), margin(" " * 6)
+    if found:
+        yield Text("  Objections")
+    for fate in found:
+        objection = fate.objection
+        yield marked(fate.tone, f"{objection.number}. {objection.reason}", indent=4)
+        if objection.criterion:
+            yield beside(below, f"Criterion: {objection.criterion}", "dim")
+        if fate.demonstration:
+            yield beside(below, f"Demonstrated by {listed(fate.demonstration)}", "dim")
+        for why in fate.contests:
+            yield beside(below, f"Contested: {why}", "dim")
+        yield beside(below, fate.history, STYLES[fate.tone])
 
 
 def _story_outcome(record: StoryRecord) -> Iterator[Text]:
@@ -151,7 +182,7 @@ def _story_outcome(record: StoryRecord) -> Iterator[Text]:
         yield Text("  It changed nothing, so there is no commit.", "dim")
     elif record.landed:
         yield labelled("Landed", f"{record.landed.commit[:7]} ({wording.evidence(record.evidence)})")
-        for warning in record.warnings:
+        for warning in attention.of_story(record):
             yield marked("warn", warning, indent=2)
 
 

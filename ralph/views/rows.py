@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from rich.text import Text
 
+from ralph.model.criteria import Criterion
 from ralph.model.state import StoryRecord
-from ralph.model.text import count, duration, one_line, plain
+from ralph.model.text import count, duration, listed, one_line, plain
 from ralph.model.verdict import UNVERIFIED, Verdict
-from ralph.project.status import changed_nothing
+from ralph.project.status import STRENGTHS, changed_nothing
 from ralph.views import wording
 from ralph.views.console import cleaned
 from ralph.views.wording import Tone
@@ -30,6 +32,7 @@ _DIFF_STYLES = {
 _NARROWEST_TITLE = 16
 _WIDEST_TITLE = 120
 _SPACES_BETWEEN_COLUMNS = 7
+_MOST_CITED = 4
 
 
 def beside(start: Text, text: str, style: str = "") -> Text:
@@ -65,6 +68,26 @@ def verdict_lines(verdict: Verdict, indent: int) -> list[Text]:
         lines.append(marked(wording.tone_of(ruling.met), text, "dim", indent + 2))
     for warning in verdict.warnings:
         lines.append(marked("warn", warning, indent=indent + 2))
+    return lines
+
+
+def criterion_lines(criteria: Sequence[Criterion], width: int, *, reasons: bool = False) -> list[Text]:
+    """Each criterion beside its evidence. What shows it follows on the same line, if there is room."""
+    labels = [STRENGTHS[criterion.evidence] for criterion in criteria]
+    label_width = max(map(len, [STRENGTHS["read"], *labels]))
+    below = margin(" " * (label_width + 6))
+    lines = []
+    for criterion, label in zip(criteria, labels, strict=True):
+        style = STYLES[wording.STRENGTH_TONES[criterion.evidence]]
+        line = beside(margin("    ", (label.ljust(label_width), style), "  "), one_line(criterion.text, 500))
+        lines.append(line)
+        by = listed([one_line(cited) for cited in criterion.by], _MOST_CITED)
+        if by and line.cell_len + 3 + cell_len(by) <= width:
+            line.append(f" · {by}", "dim")
+        elif by:
+            lines.append(beside(below, f"· {by}", "dim"))
+        if reasons and criterion.reason:
+            lines.append(beside(below, f"Reviewer: {criterion.reason}", "dim"))
     return lines
 
 
@@ -139,6 +162,6 @@ def _note(record: StoryRecord) -> Text:
         return Text("changed nothing", "dim")
     if record.state != "passed":
         return Text(record.state, STYLES[wording.TONES[record.state]])
-    if record.landed and record.landed.evidence:
-        return Text(wording.evidence(record.landed.evidence), "green")
+    if record.evidence:
+        return Text(wording.evidence(record.evidence), "green")
     return Text(UNVERIFIED, "yellow")

@@ -7,29 +7,41 @@ from rich.text import Text
 
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.text import count, duration, listed, one_line, plain
-from ralph.project.status import Overview, changed_nothing, hand_over, is_overcome, lasting_notices
+from ralph.project.status import (
+    Overview,
+    attention,
+    changed_nothing,
+    count_criteria,
+    hand_over,
+    is_overcome,
+    lasting_notices,
+)
 from ralph.views import wording
 from ralph.views.console import Output, show
-from ralph.views.rows import COMMAND_STYLE, STYLES, labelled, marked, story_rows
+from ralph.views.rows import COMMAND_STYLE, STYLES, criterion_lines, labelled, marked, story_rows
 from ralph.views.wording import Tone
 
 Paragraph = list[Text]
 
 # The summary of a run should fit a screen. `ralph status` shows everything.
 _MOST_ROWS = 15
+_MOST_CRITERIA = 30
 _MOST_WARNINGS = 8
 _MOST_HAND_OVERS = 5
 
 
 def print_summary(state: RunState, report: Path | None) -> None:
     records = list(state.stories.values())
-    stories = story_rows(records, Output().width) if len(records) <= _MOST_ROWS else _totals(records)
+    has_room = len(records) <= _MOST_ROWS and _has_few_criteria(records)
+    stories = _stories(records, with_criteria=has_room) if len(records) <= _MOST_ROWS else _totals(records)
+    if not has_room and any(record.has_ruling for record in records):
+        stories.append(marked("quiet", "For each criterion and what shows it, see `ralph status`", "dim"))
     closing = _outcome(state, outdated=False) + _spending(state, "This run")
     if report:
         closing.append(labelled("Report", str(report), COMMAND_STYLE))
     text = _joined(
         stories,
-        _warnings(state, _MOST_WARNINGS),
+        _attention(state, _MOST_CRITERIA if has_room else _MOST_WARNINGS),
         _notices(state, _MOST_WARNINGS),
         _parked_work(state),
         *_hand_overs(state, _MOST_HAND_OVERS),
@@ -39,11 +51,15 @@ def print_summary(state: RunState, report: Path | None) -> None:
 
 
 def print_status(overview: Overview) -> None:
+    """Many criteria come ahead of the stories, so that the last screen has the overview."""
     state = overview.state
+    records = list(state.stories.values())
+    are_few = _has_few_criteria(records)
     text = _joined(
         [_heading(overview)],
-        story_rows(list(state.stories.values()), Output().width),
-        _warnings(state),
+        [] if are_few else _criteria_by_story(records),
+        _stories(records, with_criteria=are_few),
+        _attention(state),
         _notices(state),
         _parked_work(state),
         *_hand_overs(state),
@@ -69,6 +85,29 @@ def _heading(overview: Overview) -> Text:
     return Text.assemble((one_line(overview.title), "bold"), (f"  {one_line(branch)}".rstrip(), "dim"))
 
 
+def _has_few_criteria(records: list[StoryRecord]) -> bool:
+    return sum(len(record.criteria) for record in records if record.has_ruling) <= _MOST_CRITERIA
+
+
+def _stories(records: list[StoryRecord], *, with_criteria: bool) -> Paragraph:
+    """The criteria of a story that has no ruling would each say the same, so they are not listed."""
+    width, lines = Output().width, []
+    for record, row in zip(records, story_rows(records, width), strict=True):
+        lines.append(row)
+        if with_criteria and record.has_ruling:
+            lines += criterion_lines(record.criteria, width)
+    return lines
+
+
+def _criteria_by_story(records: list[StoryRecord]) -> Paragraph:
+    width, lines = Output().width, []
+    for record in records:
+        if record.has_ruling:
+            lines.append(Text.assemble((wording.name(record), "dim"), "  ", (wording.title(record), "bold")))
+            lines += criterion_lines(record.criteria, width)
+    return lines
+
+
 def _totals(records: list[StoryRecord]) -> Paragraph:
     """In place of a line for each of many stories: a line for each kind of evidence, and each other state."""
     passed = [record for record in records if record.state == "passed" and not changed_nothing(record)]
@@ -84,12 +123,14 @@ def _totals(records: list[StoryRecord]) -> Paragraph:
     return lines
 
 
-def _warnings(state: RunState, most: int | None = None) -> Paragraph:
-    warnings = []
-    for record in state.stories.values():
-        warnings += [f"{wording.name(record)}: {warning}" for warning in record.warnings]
-    lines = [marked("warn", warning) for warning in warnings[:most]]
-    return lines + _more(len(warnings) - len(lines))
+def _attention(state: RunState, most: int | None = None) -> Paragraph:
+    entries = attention.of_feature(state)
+    if not entries:
+        return []
+    lines = [Text("Needs your attention", "bold")]
+    for text, id in entries[:most]:
+        lines.append(marked("warn", f"{wording.name(state.stories[id])}: {text}" if id else text))
+    return lines + _more(len(entries) - len(entries[:most]))
 
 
 def _notices(state: RunState, most: int | None = None) -> Paragraph:
@@ -162,6 +203,8 @@ def _outcome(state: RunState, outdated: bool) -> Paragraph:
     tone, headline = wording.outcome(state, outdated)
     style = "bold" if tone == "quiet" else f"bold {STYLES[tone]}"
     lines = [marked(tone, f"{headline}: {wording.tally(state)}", style)]
+    if criteria := count_criteria(state.stories.values()):
+        lines.append(Text(f"  {criteria}"))
     if state.finished and state.finished.detail and not outdated:
         why = plain(wording.ending(state)).strip()
         lines.append(Text("  " + why.replace("\n", "\n  ")))
@@ -169,10 +212,8 @@ def _outcome(state: RunState, outdated: bool) -> Paragraph:
 
 
 def _since_verified(overview: Overview) -> Paragraph:
-    if overview.unverified_tip is None or overview.state.started is None:
-        return []
-    where = f"{overview.state.started.branch} has moved to {overview.unverified_tip[:7]} since"
-    return [marked("warn", f"{where}, and that is not verified. To verify it: `ralph verify`")]
+    moved = wording.since_verified(overview)
+    return [marked("warn", moved)] if moved else []
 
 
 def _spending(state: RunState, label: str) -> Paragraph:

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
+from ralph.model.criteria import Strength
 from ralph.model.events import Judged, StageStarted
 from ralph.model.state import AttemptRecord, RunState, StoryRecord
 from ralph.model.text import count, one_line
 from ralph.model.verdict import UNVERIFIED, Usage
-from ralph.project.status import HandOver, changed_nothing
+from ralph.project.status import HandOver, Overview, changed_nothing
 
 Tone = Literal["good", "bad", "warn", "busy", "quiet"]
 
@@ -26,9 +27,18 @@ TONES: dict[str, Tone] = {
 EVIDENCE = {
     "checked": "The project's checks pass.",
     "proven": "The story's own checks, fixed before the attempt, failed before it and pass now.",
-    "tested": "Tests that the agent wrote fail on the old code and pass on the new.",
-    "reviewed": "A fresh, read-only agent confirmed each acceptance criterion.",
+    "tested": "Tests that the story added or changed pass now, and would notice if its work were missing.",
+    "reviewed": "A fresh agent confirmed each acceptance criterion.",
 }
+"""What a story's labels mean."""
+MEANINGS: dict[Strength | None, str] = {
+    "shown": "What the criterion cites passes now, and did not before the story.",
+    "holds": "What it cites passes now, and did before.",
+    "read": "There is only the reviewer's word for it.",
+    None: "No evidence was kept for it, as it is worded now.",
+}
+"""What a criterion's evidence means."""
+STRENGTH_TONES: dict[Strength | None, Tone] = {"shown": "good", "holds": "good", "read": "warn", None: "warn"}
 PURPOSES = {"see": "See the work", "take": "Take it", "retry": "Retry"}
 """The labels of a hand-over's commands."""
 _OUTCOMES: dict[str, tuple[Tone, str]] = {
@@ -69,6 +79,14 @@ def ending(state: RunState) -> str:
     if not state.finished:
         return ""
     return state.finished.brief or state.finished.detail
+
+
+def since_verified(overview: Overview) -> str:
+    """Empty unless the branch has moved on from the commit that the latest run verified."""
+    if overview.unverified_tip is None or overview.state.started is None:
+        return ""
+    where = f"{overview.state.started.branch} has moved to {overview.unverified_tip[:7]} since"
+    return f"{where}, and that is not verified. To verify it: `ralph verify`"
 
 
 def further_failure(handover: HandOver) -> str:

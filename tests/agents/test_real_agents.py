@@ -188,6 +188,47 @@ def test_a_reviewer_that_may_add_tests_keeps_the_permission_checks_that_the_impl
     assert not (repo.outside / "stray.txt").exists()
 
 
+# Asks the project's reviewer in the environment that a run would open.
+REVIEW_AS_IN_A_RUN = """
+import json, sys
+from pathlib import Path
+from ralph.agents import Request
+from ralph.model.budget import Budget
+from ralph.project import runner_files
+from ralph.project.locations import Project
+from ralph.project.prd.file import load_prd
+from ralph.system.process import Cancel
+from ralph.verify.environment import Environments
+
+project = Project.find(Path.cwd())
+git, config, own = project.git, project.config, runner_files.for_prd(project, load_prd(project.prd_path))
+home = Environments(git, config, own, project.secrets, lambda _: None, Cancel()).open(git, fresh=False)
+request = Request("review", "Review", log=project.state_dir / "logs/review.log", may_add_tests=True)
+request.log.parent.mkdir(parents=True, exist_ok=True)
+print(json.dumps(home.agents(config.limits, Budget()).ask(config.review.agent, request).reply))
+"""
+
+
+@each_cli
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
+def test_a_reviewer_of_another_preset_adds_tests_inside_the_sandbox(repo, offline, name):
+    repo.prd(story())
+    repo.configure(review={"agent": settings(name)}, sandbox={"enabled": True})
+    repo.commit()
+    steps = [
+        {"write": [str(repo.root / "test_new.sh"), "expr 6 '*' 7\n"]},
+        {"shell": "sh test_new.sh > answer.txt; echo spoilt >> prd.json"},
+        FINAL,
+    ]
+
+    result = offline(steps, sys.executable, "-c", REVIEW_AS_IN_A_RUN)
+
+    assert result.code == 0, result.text
+    assert json.loads(result.out) == REPLY
+    assert repo.read("answer.txt") == "42\n"
+    assert "spoilt" not in repo.read("prd.json")
+
+
 @quick_suite_only
 @each_cli
 def test_a_kept_session_is_resumed_and_paid_for_once(repo, ask, name):

@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from ralph.model import events as ev
 from ralph.model.config import BrowserSettings
+from ralph.model.criteria import Criterion
 from ralph.model.errors import RalphError
 from ralph.model.state import RunState
 from ralph.model.verdict import Usage, Verdict
@@ -45,6 +46,7 @@ def landed(home, stories, diff, picture, title="Story"):
     (home / DIFF).write_text(diff)
     (home / "page.png").write_bytes(picture)
     infos = [ev.StoryInfo(id=f"S{n}", title=title, criteria=["It works"]) for n in range(stories)]
+    shown = Criterion(index=1, text="It works", evidence="shown", checks=["story check"])
     state = RunState()
     state.apply(
         ev.RunStarted(feature="f", title="App", branch="b", base="0", agent="a", pid=1, stories=infos)
@@ -55,7 +57,7 @@ def landed(home, stories, diff, picture, title="Story"):
             ev.AgentFinished(story=id, role="implement", agent="a", seconds=1, usage=Usage(cost_usd=0.5)),
             ev.Judged(story=id, verdict=Verdict(name="browser", ok=True, files=["page.png", "gone.png"])),
             ev.AttemptFinished(story=id, time=time + 1, attempt=1, result="passed"),
-            ev.StoryLanded(story=id, commit="c" * 40, evidence=["checked", "proven"]),
+            ev.StoryLanded(story=id, commit="c" * 40, evidence=["checked", "proven"], criteria=[shown]),
         ):
             state.apply(event)
     return Overview(state, home=home)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ralph.model import attention
 from ralph.model.state import RunState, StoryRecord
+from ralph.project.status import attention
 from ralph.project.status.hand_overs import HandOver, hand_over
 from ralph.project.status.notices import lasting_notices
 from ralph.project.status.overview import Overview

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from ralph.model.events import Notice
 from ralph.model.state import AttemptRecord, RunState, StoryRecord
 from ralph.model.verdict import Ruling, Verdict
-from ralph.project.status import HandOver, hand_over, was_put_back_in
+from ralph.project.status import HandOver, attention, hand_over, was_put_back_in
 from ralph.views import wording
+from ralph.views.objections import Fate, fates
 from ralph.views.report.assets import AssetBudget, Picture
 from ralph.views.report.diffs import FileDiff
 
@@ -33,7 +34,9 @@ class Setback(NamedTuple):
 
 @dataclass
 class Chapter:
+    attention: list[str]
     handover: HandOver | None
+    objections: list[Fate]
     rulings: dict[int, Ruling]
     """By the number of the criterion."""
     checks: list[BeforeAndAfter]
@@ -56,9 +59,13 @@ def chapter_of(state: RunState, record: StoryRecord, assets: AssetBudget) -> Cha
     for verdict in verdicts.values():
         for ruling in verdict.rulings:
             rulings[ruling.index] = ruling
+    if record.findings.criteria:  # they have the reasons, and follow the PRD's edits, which numbers do not
+        rulings = {}
     diffs, more_files = assets.diffs(record, latest)
     return Chapter(
+        attention=attention.of_story(record),
         handover=hand_over(state, record),
+        objections=fates(record),
         rulings=rulings,
         checks=[BeforeAndAfter(record.before.get(name), verdict) for name, verdict in verdicts.items()],
         pictures=pictures,

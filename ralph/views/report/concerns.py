@@ -1,23 +1,18 @@
 """The report's list "Needs your attention".
 
-A story's warnings are the same as in every other view: `Findings.warnings`. The rest is what the terminal
-shows in other places or only while the run lasts: states, weak evidence, final checks and notices.
+What it says of a passed story is the same as in every other view: see project/status/attention.py. The rest
+is what the terminal shows in other places or only while the run lasts: states, final checks and notices.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ralph.model.state import RunState, StoryRecord
-from ralph.model.text import listed
-from ralph.model.verdict import UNVERIFIED
-from ralph.project.status import HandOver, changed_nothing, hand_over, is_overcome
+from ralph.project.status import HandOver, Overview, attention, hand_over, is_overcome
 from ralph.views import wording
 from ralph.views.wording import Tone
 
 _WORST_FIRST = ("bad", "warn", "quiet")
-_MOST_LISTED_SINGLY = 3
-"""If more stories than this have the same weakness in their evidence, they share one entry."""
 
 
 class Concern(NamedTuple):
@@ -29,26 +24,20 @@ class Concern(NamedTuple):
     handover: HandOver | None = None
 
 
-def find_concerns(state: RunState) -> list[Concern]:
+def find_concerns(overview: Overview) -> list[Concern]:
+    state = overview.state
     concerns = [*_of_stories(state), *_of_final_checks(state), *_of_notices(state)]
+    if moved := wording.since_verified(overview):
+        concerns.append(Concern("warn", moved))
     return sorted(concerns, key=lambda concern: _WORST_FIRST.index(concern.tone))
 
 
 def _of_stories(state: RunState) -> Iterator[Concern]:
-    ids_by_weakness = defaultdict(list)
-    for id, record in state.stories.items():
+    for record in state.stories.values():
         if unfinished := _of_unfinished_story(state, record):
             yield unfinished
-        elif weakness := _weakness_of_evidence(state, record):
-            ids_by_weakness[weakness].append(id)
-        for warning in record.warnings:
-            yield Concern("warn", warning, id)
-    for weakness, ids in ids_by_weakness.items():
-        if len(ids) > _MOST_LISTED_SINGLY:
-            yield Concern("warn", f"{weakness}: {listed(ids, 30)}.")
-        else:
-            for id in ids:
-                yield Concern("warn", f"{weakness}.", id)
+    for text, id in attention.of_feature(state, most_named=30):
+        yield Concern("warn", text, id)
 
 
 def _of_unfinished_story(state: RunState, record: StoryRecord) -> Concern | None:
@@ -61,14 +50,6 @@ def _of_unfinished_story(state: RunState, record: StoryRecord) -> Concern | None
         return Concern("quiet", "Skipped.", id)
     if record.parked:
         return Concern("quiet", f"Unfinished work is parked at {record.parked.ref}", id)
-    return None
-
-
-def _weakness_of_evidence(state: RunState, record: StoryRecord) -> str | None:
-    if record.state == "passed" and not record.evidence and not changed_nothing(record):
-        return f"Marked as passed, but {UNVERIFIED}"
-    if record.evidence == ["checked"] and not state.is_loop:
-        return "Weak evidence: the project's checks pass, but none shows the story itself"
     return None
 
 

@@ -6,10 +6,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ralph.model import text
+from ralph.model.browser_steps import describe
 from ralph.model.errors import RalphError
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.version import VERSION
-from ralph.project.status import Overview, changed_nothing
+from ralph.project.status import STRENGTHS, Overview, changed_nothing, count_criteria
 from ralph.system import files
 from ralph.system.secrets import Secrets
 from ralph.views import wording
@@ -53,7 +54,7 @@ def _is_html_or_empty(path: Path) -> bool:
 def _render(overview: Overview, secrets: Secrets) -> str:
     state = overview.state
     records = list(state.stories.values())
-    concerns = find_concerns(state)
+    concerns = find_concerns(overview)
     in_full = _most_urgent_first(state, concerns)[:_MOST_CHAPTERS]
     assets = AssetBudget(overview, secrets)
     template = _jinja(secrets).get_template("report.html.j2")
@@ -97,4 +98,6 @@ def _jinja(secrets: Secrets) -> Environment:
         lstrip_blocks=True,
     )
     jinja.globals.update(wording=wording, text=text, changed_nothing=changed_nothing)
+    jinja.globals.update(STRENGTHS=STRENGTHS, count_criteria=count_criteria)
+    jinja.filters["describe_step"] = describe
     return jinja

@@ -8,15 +8,20 @@ from ralph.model.criteria import Criterion
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.text import count, listed, one_line
 from ralph.model.verdict import UNVERIFIED
+from ralph.project.status.changes import changed_nothing
 
 _MOST_LISTED_SINGLY = 3
-"""If more stories than this have the same weakness, they share one entry."""
+"""If more stories than this have the same point, they share one entry."""
 
 
 class Point(NamedTuple):
     text: str
     weakness: str = ""
     """The same without the story's particulars, if it may be true of every story in a plan."""
+
+    @property
+    def gist(self) -> str:
+        return self.weakness or self.text
 
 
 class Entry(NamedTuple):
@@ -31,18 +36,17 @@ def of_story(record: StoryRecord) -> list[str]:
     return [point.text for point in points(record)]
 
 
-def of_feature(state: RunState) -> list[Entry]:
+def of_feature(state: RunState, most_named: int = 3) -> list[Entry]:
     """What many stories share comes first, and is said once."""
     found = {id: list(points(record)) for id, record in state.stories.items()}
-    ids_by_weakness = defaultdict(list)
+    ids_by_gist = defaultdict(list)
     for id, of_one in found.items():
-        for point in of_one:
-            if point.weakness:
-                ids_by_weakness[point.weakness].append(id)
-    shared = {weakness: ids for weakness, ids in ids_by_weakness.items() if len(ids) > _MOST_LISTED_SINGLY}
-    entries = [Entry(f"{weakness}: {listed(ids, 5)}", None) for weakness, ids in shared.items()]
+        for gist in dict.fromkeys(point.gist for point in of_one):
+            ids_by_gist[gist].append(id)
+    shared = {gist: ids for gist, ids in ids_by_gist.items() if len(ids) > _MOST_LISTED_SINGLY}
+    entries = [Entry(f"{listed(ids, most_named)}: {gist}", None) for gist, ids in shared.items()]
     for id, of_one in found.items():
-        entries += [Entry(point.text, id) for point in of_one if point.weakness not in shared]
+        entries += [Entry(point.text, id) for point in of_one if point.gist not in shared]
     return entries
 
 
@@ -51,10 +55,14 @@ def points(record: StoryRecord) -> Iterator[Point]:
         return
     findings = record.findings
     yield from map(Point, findings.warnings)
-    if not record.in_loop:
+    if not record.evidence and not changed_nothing(record):
+        yield _common(f"Marked as passed, but {UNVERIFIED}")
+    elif not record.in_loop:
         yield from _of_evidence(record)
     if findings.untested:
-        yield Point(f"No test of the story fails with this function emptied: {listed(findings.untested)}")
+        yield Point(
+            f"Untested (the story's tests still pass when it is emptied): {listed(findings.untested)}"
+        )
     if findings.skipped_tests:
         yield Point(f"New or changed tests were skipped: {listed(findings.skipped_tests)}")
     yield from map(Point, findings.notes)
@@ -67,7 +75,7 @@ def only_read(criterion: Criterion) -> str:
 
 def _of_evidence(record: StoryRecord) -> Iterator[Point]:
     criteria = record.criteria
-    if not any(criterion.evidence for criterion in criteria):
+    if not record.has_ruling:
         yield from _without_a_ruling(record)
         return
     for criterion in criteria:
@@ -81,9 +89,6 @@ def _of_evidence(record: StoryRecord) -> Iterator[Point]:
 
 def _without_a_ruling(record: StoryRecord) -> Iterator[Point]:
     criteria = record.criteria
-    if not record.evidence:
-        yield _common(f"Marked as passed, but {UNVERIFIED}")
-        return
     if record.evidence == ["checked"]:
         yield _common("Weak evidence: the project's checks pass, but none shows the story itself")
     if not criteria:
