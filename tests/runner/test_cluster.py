@@ -15,6 +15,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+import shop_project
 from harness import story, wait_for
 
 from ralph.model.config import ClusterSettings
@@ -314,3 +315,14 @@ def test_a_workers_result_reaches_only_its_log_folder_and_the_saved_refs(project
     ):
         with pytest.raises(RalphError, match="cannot be used"):
             deliver(**outcome)
+
+
+def test_a_reviewer_on_a_worker_objects_with_a_test_that_lands_at_home(repo, cluster):
+    shop = shop_project.set_up(repo, checks={"test": f"{sys.executable} -m pytest -q"})
+    shop.prd(shop_project.shop_story(checks=[]))
+    shop.script(shop_project.HALF_WORK, shop_project.WHOLE_WORK)
+    cites = shop_project.rules(shop_project.TENTH, shop_project.NEGATIVE, shop_project.TOTAL, mended=[1])
+    shop.script(shop_project.REVIEWERS_TESTS + cites, cites, role="review")
+    run = shop.ralph("run", "--json", "--scheduler", cluster.address, expect=0)
+    assert results(run) == ["failed", "passed"]
+    assert shop_project.evidence(shop) == ["shown", "shown", "holds"]
