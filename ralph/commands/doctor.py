@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ralph.agents import check_budget, login_problem, resolve
+from ralph.commands import learn_hint
 from ralph.commands.plan.lint import lint
 from ralph.commands.plan.saving import current_prd
 from ralph.model.config import AgentSettings, Check, Config
@@ -23,18 +24,15 @@ from ralph.system.process import Shell
 from ralph.verify.browser import find_browser
 from ralph.verify.checks.diagnostics import says_not_installed
 from ralph.verify.checks.run import run_check
-from ralph.views.console import mask_secrets_of, say, show
-from ralph.views.rows import beside
-from ralph.views.wrapping import keep_whole, margin
+from ralph.views.checklist import Level, show_result, trying, with_output
+from ralph.views.console import mask_secrets_of, say
 
-_STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
-_OUTPUT_LINES = 6
 _CANNOT_START = (126, 127)
 """A shell's exit codes for a program that is not executable, and for one that is not found."""
 
 
 class Diagnosis(NamedTuple):
-    level: Literal["ok", "warn", "FAIL"]
+    level: Level
     text: str
     command: str | None = None
     """A part of the text that is to be copied."""
@@ -56,6 +54,7 @@ def examine(project: Project, agent: str | None) -> bool:
     if config.review.agent and config.review.when != "never":
         failures += _show("reviewer", _reviewer(project, config))
     failures += _show("checks", _checks(project))
+    failures += _show("checks", _left_out(project))
     failures += _show("browser", _browser(project))
     if config.sandbox.enabled:
         failures += _show("sandbox", _sandbox(config))
@@ -71,8 +70,7 @@ def _show(topic: str, diagnoses: Diagnoses) -> int:
     """Prints the diagnoses as they come. Returns the number of failures."""
     failures = 0
     for level, text, command in _with_error_as_failure(diagnoses):
-        start = margin((f"{level:<5}", _STYLES[level]), f"{topic:<9} ")
-        show(keep_whole(beside(start, text), command))
+        show_result(level, topic, text, command)
         if level == "FAIL":
             failures += 1
     return failures
@@ -139,8 +137,9 @@ def _checks(project: Project) -> Diagnoses:
 
 
 def _check(project: Project, name: str, check: Check, setup: str | None) -> Diagnosis:
-    result = run_check(check, Shell(project.root), log=None)
     what = f"{name}: `{check.run}`"
+    with trying("checks", what):
+        result = run_check(check, Shell(project.root), log=None)
     if result.timed_out:
         limit = duration(check.timeout)
         return Diagnosis("FAIL", f"{what} ran for {limit}. Make it end, or raise its `timeout`.")
@@ -155,8 +154,13 @@ def _check(project: Project, name: str, check: Check, setup: str | None) -> Diag
         fix = f"Mend it, or use `ralph run --fix-base`. Its failure may hide others: {result.unfinished}."
     else:
         fix = "Mend it, or use `ralph run --fix-base` or `--allow-known-failures`."
-    output = [f"| {line}" for line in result.excerpt.strip().splitlines()[-_OUTPUT_LINES:]]
-    return Diagnosis("FAIL", "\n".join([f"{what} exits with {result.code}. {fix}", *output]))
+    return Diagnosis("FAIL", with_output(f"{what} exits with {result.code}. {fix}", result.excerpt))
+
+
+def _left_out(project: Project) -> Diagnoses:
+    lines = learn_hint.left_out(project)
+    if lines or not Toolchain.of_project(project).checks:
+        yield Diagnosis("note", "\n".join([*lines, learn_hint.POINTER]))
 
 
 def _browser(project: Project) -> Diagnoses:

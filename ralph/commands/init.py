@@ -6,6 +6,7 @@ import tomlkit
 from rich.text import Text
 
 from ralph.agents import resolve
+from ralph.commands import learn_hint
 from ralph.commands.plan import saving
 from ralph.model import agent_names
 from ralph.model.config import AgentSettings, Config
@@ -41,7 +42,8 @@ _TEXT = """\
 # time = "12h"
 # cost = 20     # dollars for a run
 """
-_NO_CHECKS = """\
+CHECKS_HEADING = "[checks]  # run in this order; each must exit 0 for a story to pass"
+NO_CHECKS = """\
 # No checks were found. Until this table exists, ralph looks again after each attempt.
 # [checks]
 # test = "make test\""""
@@ -51,22 +53,24 @@ def write_config(project: Project, name: str | None, model: str | None, *, force
     path = project.config_path
     if path.exists() and not force:
         raise RalphError(
-            f"{path.name} exists already. Check it with `ralph doctor`, or replace it with --force."
+            f"{path.name} exists already. Check it with `ralph doctor`, add the project's real checks to it "
+            "with --learn, or replace it with --force."
         )
     agent = overridden(Config(), {"agent.name": name, "agent.model": model}).agent
     with contextlib.suppress(RalphError):  # no agent is installed yet, which `ralph doctor` will say
         agent = resolve(agent, project.root)
-    text = _config_text(agent, detect(project.root))
+    text = config_text(agent, detect(project.root))
     with saving.locked(project, "init"):
         old = files.read(path)
         if old and old != text.encode():
-            _keep_copy(project, old)
+            keep_copy(project, old)
         files.write(path, text.encode())
     show_unwrapped(Text(cleaned(text), "dim"))
+    say("\n".join([*learn_hint.left_out(project.read_again()), learn_hint.POINTER]))
     say(f'Wrote {path.name}. Next: `ralph doctor`, then `ralph prd init "IDEA"`.')
 
 
-def _keep_copy(project: Project, old: bytes) -> None:
+def keep_copy(project: Project, old: bytes) -> None:
     """The copy goes outside the working tree, where a stray file would keep a run from starting."""
     folder = project.state_dir if project.repository else project.root
     copy = saving.unused_path(folder / "ralph.old.toml")
@@ -74,7 +78,7 @@ def _keep_copy(project: Project, old: bytes) -> None:
     say(f"Kept the previous {project.config_path.name} as {project.name(copy)}")
 
 
-def _config_text(agent: AgentSettings, found: Detected) -> str:
+def config_text(agent: AgentSettings, found: Detected) -> str:
     return _TEXT.format(
         name=_setting("name", agent.name, example="claude"),
         known_names=agent_names.ANY_OF_THEM,
@@ -87,9 +91,9 @@ def _config_text(agent: AgentSettings, found: Detected) -> str:
 
 def _checks_table(found: Detected) -> str:
     if not found.checks:
-        return _NO_CHECKS
+        return NO_CHECKS
     lines = [_toml_line(name, check.run) for name, check in found.checks.items()]
-    return "\n".join(["[checks]  # run in this order; each must exit 0 for a story to pass", *lines])
+    return "\n".join([CHECKS_HEADING, *lines])
 
 
 def _setting(key: str, value: str | None, example: str) -> str:

@@ -58,6 +58,11 @@ def _spelled(byte: re.Match[str]) -> str:
     return f"\\x{ord(byte[0]) & 0xFF:x}"
 
 
+def spelled_out(command: str) -> str:
+    """Whoever approves a command must see all of it, so control characters are escaped, not removed."""
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in command)
+
+
 def one_line(text: str, width: int = 200) -> str:
     line = " ".join(plain(text).split())
     if len(line) > width:

@@ -13,7 +13,7 @@ from ralph.project.languages.support.patterns import any_of, any_path
 from ralph.project.languages.support.reading import reader, text_of
 from ralph.project.tracing import trace_command
 
-_APP_FOLDERS = ("backend", "server", "api", "app", "frontend", "client", "web", "ui")
+APP_FOLDERS = ("backend", "server", "api", "app", "frontend", "client", "web", "ui")
 _DETECTED_FROM = any_path(gather(lambda language: language.files.detected_from))
 _UNFIT = any_of(
     [
@@ -88,7 +88,7 @@ def _find_parts(root: Path) -> list[Part]:
             parts.append(part)
         if not part or not part.checks:
             without_checks.append(language)
-    for name in _APP_FOLDERS:
+    for name in APP_FOLDERS:
         if not (root / name).is_dir():
             continue
         for language in without_checks:

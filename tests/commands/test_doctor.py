@@ -1,7 +1,9 @@
 """`ralph doctor`."""
 
+import os
 from pathlib import Path
 
+import pytest
 from harness import story
 
 
@@ -52,3 +54,14 @@ def test_doctor_never_wraps_the_command_that_sets_gits_identity(repo):
     Path(repo.env["HOME"], ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
     shown = repo.terminal("doctor", size=(24, 60)).read()
     assert 'git config --global user.name "NAME" && git config --global user.email "EMAIL"' in shown
+
+
+@pytest.mark.slow
+def test_doctor_says_through_a_pipe_which_check_it_is_waiting_for(repo):
+    repo.configure(checks={"long": repo.pause()})
+    repo.commit()
+    doctor = repo.start("doctor")
+    repo.until_paused()
+    assert b"trying long: `touch" in os.read(doctor.stdout.fileno(), 10_000)
+    repo.resume()
+    assert "--learn" not in repo.finish(doctor, expect=0).text

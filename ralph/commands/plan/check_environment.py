@@ -10,7 +10,7 @@ from ralph.project.languages import LANGUAGES, gather
 from ralph.project.locations import Project
 from ralph.system.process import environment
 
-_COMMON_PROGRAMS = ("python", "python3", "node", "npx", "make", "curl", "jq")
+_COMMON_PROGRAMS = ("python", "python3", "node", "npx", "make", "curl", "jq", "uv", "poetry", "just", "tox")
 _MOST_OWN_PROGRAMS = 60
 
 

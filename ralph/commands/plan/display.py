@@ -8,7 +8,7 @@ from ralph.commands.plan.saving import run_command
 from ralph.commands.plan.step_words import in_words
 from ralph.model import events as ev
 from ralph.model.story import Story
-from ralph.model.text import count, listed, one_line
+from ralph.model.text import count, listed, one_line, spelled_out
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd
 from ralph.views import ask
@@ -65,20 +65,15 @@ def _story_lines(story: Story) -> Iterator[Text]:
     for criterion in story.acceptance_criteria:
         yield beside(margin("  - "), criterion)
     for check in story.checks:
-        yield beside(margin("  "), f"$ {_spelled_out(check)}", "cyan")
+        yield beside(margin("  "), f"$ {spelled_out(check)}", "cyan")
     if story.browser:
         yield Text("  in the browser:", "magenta")
     for number, step in enumerate(story.browser, 1):
-        yield beside(margin((f"  {number:>3}. ", "magenta")), _spelled_out(in_words(step)), "magenta")
+        yield beside(margin((f"  {number:>3}. ", "magenta")), spelled_out(in_words(step)), "magenta")
     lists = {"after": story.depends_on, "may edit": story.may_edit, "supersedes": story.supersedes}
     for label, names in lists.items():
         if names:
-            yield beside(margin((f"  {label}: ", "dim")), _spelled_out(", ".join(names)))
-
-
-def _spelled_out(command: str) -> str:
-    """Whoever approves a command must see all of it, so control characters are escaped, not removed."""
-    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in command)
+            yield beside(margin((f"  {label}: ", "dim")), spelled_out(", ".join(names)))
 
 
 def show_imported(project: Project, prd: Prd, what: str) -> None:

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from ralph.commands import learn_hint
 from ralph.commands.plan import saving
 from ralph.commands.plan.approval import approved
 from ralph.commands.plan.draft import as_markdown, branch_for, drafted, in_upstream_spelling
@@ -42,6 +43,13 @@ def plan_feature(
 
 def _planned(project: Project, idea: str, agent: AgentFlags | None, *, may_ask: bool) -> Prd:
     Toolchain.of_project(project)  # a fault in the settings shows before the user has typed anything
+    if not project.config_path.exists():
+        lines = [
+            "There is no ralph.toml, so the checks are detected.",
+            *learn_hint.left_out(project),
+            learn_hint.POINTER,
+        ]
+        say("\n".join(lines), stderr=True)
     if may_ask and not idea:
         idea = ask.line("What do you want to build?")
     if not idea:

@@ -294,6 +294,10 @@ class Language(Protocol):
         language. It goes by the files, and starts no program."""
         return None
 
+    def tasks(self, folder: Folder) -> list[str]:
+        """The command of each script or target that this folder defines, such as `npm run build`."""
+        return []
+
     def revise(self, root: Folder, parts: list[Part]) -> list[Part]:
         """Amend what all languages have detected. This is for a task runner that starts their tools."""
         return parts

@@ -41,6 +41,9 @@ class Make(Language):
         shadows=_shadows,
     )
 
+    def tasks(self, folder: Folder) -> list[str]:
+        return detection.targets(folder)
+
     def revise(self, root: Folder, parts: list[Part]) -> list[Part]:
         return detection.with_targets(root, parts)
 

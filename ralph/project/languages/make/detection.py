@@ -1,12 +1,18 @@
 """Makes checks of a Makefile's targets."""
 
 import re
+import shlex
 from dataclasses import replace
 
-from ralph.project.languages.make.makefile import MAKEFILES
+from ralph.project.languages.make.makefile import MAKEFILES, Makefile
 from ralph.project.languages.support.detecting import CHECK_KINDS, SCRIPT_NAMES, Folder, Part
 
 _TARGETS = {**SCRIPT_NAMES, "test": (*SCRIPT_NAMES["test"], "check")}
+
+
+def targets(folder: Folder) -> list[str]:
+    text = next(filter(None, map(folder.text, MAKEFILES)), "")
+    return [shlex.join(["make", name]) for name in Makefile(text, include=folder.text).tasks]
 
 
 def with_targets(root: Folder, parts: list[Part]) -> list[Part]:

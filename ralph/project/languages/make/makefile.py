@@ -11,6 +11,7 @@ _ASSIGNMENT = re.compile(r"(?:export +|override +)?(?P<name>[\w.-]+)\s*(?P<opera
 _VARIABLE = re.compile(r"\$\$|\$[({](?P<name>[\w.-]+)[)}]")
 _INCLUDE = re.compile(r"[-s]?include\s")
 _LINE_CONTINUATION = re.compile(r"\\\r?\n\s*")
+_WORD = re.compile(r"\w[\w-]*")
 _DEEPEST_VARIABLE = 5
 
 
@@ -39,6 +40,12 @@ class Makefile:
             if not name.startswith(".") and "%" not in name:
                 return name
         return "all"
+
+    @property
+    def tasks(self) -> list[str]:
+        """The targets that name something to do, as opposed to a file."""
+        phony = self.prerequisites(".PHONY")
+        return [name for name in self._rules if self.has(name) and (name in phony or _WORD.fullmatch(name))]
 
     def has(self, target: str) -> bool:
         """Whether there is a rule for the target that does anything."""

@@ -120,5 +120,8 @@ class Node(Language):
     def detect(self, folder: Folder) -> Part | None:
         return detection.detect(folder)
 
+    def tasks(self, folder: Folder) -> list[str]:
+        return detection.scripts(folder)
+
 
 LANGUAGE = Node()

@@ -23,6 +23,7 @@ _RUN_IN_WORKSPACES = {
     "pnpm": "pnpm -r --no-bail run {}",
     "bun": "bun run --filter '*' {}",
 }
+_LIFECYCLE = ("install", "prepare", "pack", "publish", "prepublishOnly", "version")
 _TYPECHECKER = re.compile(r"\b(tsc|svelte-check|astro check)\b")
 _VITEST_WITHOUT_RUN = re.compile(r"vitest(?!.*\brun\b)( [^;&|]*)?")
 # A script that starts one tool, and has no shell syntax.
@@ -41,8 +42,7 @@ def detect(folder: Folder) -> Part | None:
     if not folder.text("package.json"):
         return None
     root = Package(folder, folder)
-    patterns = workspace_patterns(root.manifest, folder.text("pnpm-workspace.yaml"))
-    members = [Package(folder, folder.at(path)) for path in workspace_folders(folder.path, patterns)]
+    members = _members(root)
     checks = {}
     for kind in CHECK_KINDS:
         if command := _project_check(kind, root, members):
@@ -55,6 +55,23 @@ def detect(folder: Folder) -> Part | None:
         dev_server=dev_server([root, *members]),
         is_front_end=True,
     )
+
+
+def scripts(folder: Folder) -> list[str]:
+    """Less those that the package manager runs by itself, such as `prepare` and `pretest`."""
+    root = Package(folder, folder)
+    commands = []
+    for package in (root, *_members(root)):
+        hooks = {when + name for when in ("pre", "post") for name in (*package.scripts, *_LIFECYCLE)}
+        names = [name for name in package.scripts if name not in hooks and name not in _LIFECYCLE]
+        commands += [package.from_root(package.run(shlex.quote(name))) for name in names]
+    return commands
+
+
+def _members(root: Package) -> list[Package]:
+    folder = root.folder
+    patterns = workspace_patterns(root.manifest, folder.text("pnpm-workspace.yaml"))
+    return [Package(folder, folder.at(path)) for path in workspace_folders(folder.path, patterns)]
 
 
 def _setup(root: Package, members: list[Package]) -> str | None:

@@ -1,0 +1,1 @@
+"""`ralph init --learn`: an agent proposes the checks, set-up and dev server, and ralph tries them."""

@@ -1,0 +1,169 @@
+"""Trying each entry of a proposal in the checkout, as a run would, and leaving the files as they were."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ralph.commands.learn.proposal import Entry, laid_over
+from ralph.commands.plan.display import show_event
+from ralph.model.config import Config
+from ralph.model.errors import RalphError
+from ralph.model.text import duration, listed, one_line
+from ralph.project import runner_files
+from ralph.project.locations import Project
+from ralph.project.toolchain import with_time_limit
+from ralph.project.workspace.disturbance import return_head
+from ralph.project.workspace.ignored_copies import ignored_files_kept
+from ralph.project.workspace.watched import WatchedFiles
+from ralph.project.workspace.workspace import Workspace
+from ralph.system import disk, files
+from ralph.system.process import Cancel, Shell
+from ralph.verify.browser import find_browser, run_steps
+from ralph.verify.browser.server import NotServed, serve
+from ralph.verify.check_runner import log_path
+from ralph.verify.checks.diagnostics import diagnostics
+from ralph.verify.checks.rules import failing
+from ralph.verify.checks.run import run_check
+from ralph.verify.environment import Environments
+from ralph.views.checklist import show_result, trying, with_output
+
+_WHAT_IS_PUT_BACK = "what changed while the commands were tried"
+
+
+@dataclass(frozen=True)
+class Trial:
+    entry: Entry
+    failure: str = ""
+    """Why it does not work, in one line. Empty if it does."""
+
+
+def logs_of(project: Project) -> Path:
+    return project.state_dir / "learn/tried"
+
+
+def try_all(project: Project, entries: list[Entry], cancel: Cancel) -> list[Trial]:
+    """Each entry is tried with the settings of those before it that work."""
+    trials: list[Trial] = []
+    files.remove(logs_of(project))
+    logs_of(project).mkdir(parents=True)
+    own = runner_files.for_prd(project, None)
+    environments = Environments(project.git, project.config, own, project.secrets, show_event, cancel)
+    with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
+        environment = environments.open(project.git, fresh=False, folder=Path(folder))
+        workspace = environment.workspace
+        with _left_as_it_was(workspace):
+            for entry in entries:
+                working = [trial.entry for trial in trials if not trial.failure]
+                settings = laid_over(project.config.model_dump(exclude_unset=True), [*working, entry])
+                bench = _Bench(Config.model_validate(settings), environment.shell, logs_of(project))
+                before = workspace.tree
+                trials.append(Trial(entry, bench.try_out(entry)))
+                workspace.files.snapshot()
+                if entry.table != "workspace":
+                    _undo_rewrites(workspace, before)
+    return trials
+
+
+@contextlib.contextmanager
+def _left_as_it_was(workspace: Workspace) -> Iterator[None]:
+    """Only what is installed or built stays. All that is put back is saved first."""
+    index = WatchedFiles(workspace.git.git_dir, ["index"])
+    tree, staged = workspace.files.snapshot(), workspace.user_git.staged_tree()
+    with ignored_files_kept(workspace):
+        try:
+            yield
+        finally:
+            workspace.head.look()
+            workspace.files.snapshot()
+            if workspace.head.has_moved:
+                return_head(workspace, folded=False)
+            workspace.restore(tree, _WHAT_IS_PUT_BACK)
+            if workspace.user_git.staged_tree() != staged:
+                index.overwrite(index.changed())
+
+
+def _undo_rewrites(workspace: Workspace, before: str) -> None:
+    """A formatter must not make a later check pass. New files stay for now, as that may need a build."""
+    rewritten = {path: old for path, old, _ in workspace.git.changes(before, workspace.tree) if old}
+    if rewritten:
+        workspace.restore(workspace.git.edited(workspace.tree, rewritten), "what that command rewrote")
+
+
+@dataclass(frozen=True)
+class _Bench:
+    """Each trial shows how it went, and returns why it failed, or nothing."""
+
+    config: Config
+    shell: Shell
+    logs: Path
+
+    def try_out(self, entry: Entry) -> str:
+        trial = {"workspace": self._set_up, "checks": self._check, "browser": self._dev_server}[entry.table]
+        failure = trial(entry)
+        if failure:  # on a full disk that shows nothing
+            disk.require_room(self.shell.cwd)
+        return failure
+
+    def _set_up(self, entry: Entry) -> str:
+        command, limit = entry.values["setup"], self.config.limits.check_time
+        what = f"`{one_line(command)}`"
+        with trying("set-up", what):
+            done = self.shell.sh(command, log=self.logs / "set-up.log", timeout=limit)
+        if done.ok:
+            return _works("set-up", f"{what} passes in {duration(done.seconds)}")
+        if done.ending == "timeout":
+            return _fails("set-up", what, f"did not end within {duration(limit)}", done.output)
+        return _fails("set-up", what, f"exits with {done.code}", done.output, self._first_fault(done.output))
+
+    def _check(self, entry: Entry) -> str:
+        assert self.config.checks and entry.name is not None
+        check = with_time_limit(self.config.checks[entry.name], self.config)
+        what = f"{one_line(entry.name)}: `{one_line(check.run)}`"
+        with trying("checks", what):
+            result = run_check(check, self.shell, log=log_path(self.logs, f"check {entry.name}"))
+        if result.timed_out:
+            return _fails("checks", what, f"did not end within {duration(check.timeout)}", result.excerpt)
+        if result.code == 0:
+            return _works("checks", f"{what} passes in {duration(result.seconds)}")
+        cause = listed(failing(result), 2) or self._first_fault(result.excerpt)
+        return _fails("checks", what, f"exits with {result.code}", result.excerpt, cause)
+
+    def _dev_server(self, entry: Entry) -> str:
+        settings, what = self.config.browser, f"`{one_line(entry.values['start'])}`"
+        try:
+            find_browser(settings)
+        except RalphError:
+            return self._dev_server_without_browser(what)
+        with trying("browser", what):
+            result = run_steps([{"goto": "/"}], settings, self.shell, logs=self.logs, name="browser")
+        if result.failure:
+            output = result.detail.removeprefix(result.failure)
+            cause = "" if result.started else self._first_fault(output)
+            return _fails("browser", what, f"does not serve the app. {result.failure}", output, cause)
+        if result.page_errors:  # a run tolerates those that are there before the story
+            show_result("warn", "browser", with_output("The page has errors:", "\n".join(result.page_errors)))
+        return _works("browser", f"{what} serves the first page in {duration(result.seconds)}")
+
+    def _dev_server_without_browser(self, what: str) -> str:
+        try:
+            with trying("browser", what), serve(self.config.browser, self.shell, self.logs / "server.log"):
+                pass
+        except NotServed as error:
+            how = f"does not serve the app. {error.sentence}"
+            return _fails("browser", what, how, error.output, self._first_fault(error.output))
+        return _works("browser", f"{what} answers. No page was loaded, as there is no browser")
+
+    def _first_fault(self, output: str) -> str:
+        return next(iter(diagnostics(output, self.shell.cwd)), "")
+
+
+def _works(topic: str, text: str) -> str:
+    show_result("ok", topic, text)
+    return ""
+
+
+def _fails(topic: str, what: str, how: str, output: str, cause: str = "") -> str:
+    show_result("FAIL", topic, with_output(f"{what} {how}", output))
+    return f"{how.rstrip('.')}: {cause}" if cause else how
