@@ -18,6 +18,7 @@ class ChangedFunction:
     name: str
     size: int
     is_new: bool
+    is_empty: bool
 
     @property
     def id(self) -> str:
@@ -31,11 +32,6 @@ class ChangedFunction:
 
 def words_in(text: str) -> set[str]:
     return set(_WORD.findall(text))
-
-
-def _functions_in(path: str, text: str) -> list[syntax.Function]:
-    """With those that are empty already, or a test of a mere stub would pass for want of a mutant."""
-    return [*(syntax.functions(path, text) or ()), *(syntax.stubs(path, text) or ())]
 
 
 class ChangedCode:
@@ -53,16 +49,21 @@ class ChangedCode:
 
     @cached_property
     def functions(self) -> list[ChangedFunction]:
-        """The largest first. A language without a parser has none."""
+        """The largest first. A language without a parser has none.
+
+        Those that are empty already count, or any test of a stub would do, for want of a mutant.
+        """
         found = []
         for path in filter(self._can_be_emptied, sorted(self.paths)):
             old, new = self._diff.texts(path)
-            before = {function.name: function.code for function in _functions_in(path, old)}
-            for function in _functions_in(path, new):
-                if before.get(function.name) != function.code:
-                    found.append(
-                        ChangedFunction(path, function.name, function.size, function.name not in before)
-                    )
+            before = {each.name: each.code for each in syntax.functions(path, old) or ()}
+            before |= {each.name: each.code for each in syntax.stubs(path, old) or ()}
+            stubs = syntax.stubs(path, new) or []
+            found += [
+                ChangedFunction(path, each.name, each.size, each.name not in before, each in stubs)
+                for each in (*(syntax.functions(path, new) or ()), *stubs)
+                if before.get(each.name) != each.code
+            ]
         return sorted(found, key=lambda function: -function.size)
 
     @cached_property

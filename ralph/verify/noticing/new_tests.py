@@ -25,7 +25,7 @@ def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
         scales = Scales(work, trials)
         tests, whole_checks = witnesses_for(work, scales.written), _whole_checks(work, own, projects)
         # These runs come first, as they answer most of what weighing would ask.
-        largest = scales.code.functions[:HANDFUL]
+        largest = [each for each in scales.code.functions if not each.is_empty][:HANDFUL]
         untested = [each.id for each in largest if scales.is_noticed(each, tests + whole_checks) is False]
         weights = set(scales.weights(tests, one_is_enough=True).values())
         for check in whole_checks:
