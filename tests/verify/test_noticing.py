@@ -1,11 +1,14 @@
 """`tested` means that a test would notice, and no emptied function outlives its run."""
 
 import json
+import os
+import shutil
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
-from harness import approves, passed, story, wait_for, writes
+from harness import approves, passed, replies, story, wait_for, writes
 from python_project import APP, FIXED, NEW_TEST, OLD_TEST, PYTEST
 
 slow = pytest.mark.slow
@@ -69,11 +72,18 @@ def test_a_new_import_line_changes_no_test(project):
 
 
 @slow
-def test_skipped_tests_are_reported_as_skipped(project):
-    test = "import pytest\n" + REAL.replace("def ", "@pytest.mark.skip\ndef ")
+@pytest.mark.parametrize(
+    ("mark", "name"),
+    [
+        ("@pytest.mark.skip", "tests/test_triple.py::test_triple"),
+        ("pytest.importorskip('absent')", "tests/test_triple.py"),
+    ],
+)
+def test_skipped_tests_are_reported_as_skipped(project, mark, name):
+    test = "import pytest\n" + REAL.replace("def ", f"{mark}\ndef ")
     tested, summary, runs = judged(project, {"app.py": TRIPLE, "tests/test_triple.py": test})
     assert not tested and not runs
-    assert summary == "1 new test skipped, and no other ran: tests/test_triple.py::test_triple"
+    assert summary == f"the new tests were skipped: {name}"
 
 
 @slow
@@ -152,6 +162,78 @@ def test_typescript_is_judged_in_the_same_way(repo, node_modules, test, tested):
         "new.test.ts": f"{head}import {{ triple }} from './app'\ntest('triples', () => {{ {test} }})\n",
     }
     assert judged(repo, work)[0] == tested
+
+
+@slow
+def test_in_a_language_without_a_parser_failing_on_the_old_code_is_enough(repo):
+    if not shutil.which("cargo"):
+        pytest.skip("scripts/setup installs no compiler")
+    repo.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    repo.configure(checks={"test": "cargo test --offline"}, workspace={"setup": ""})
+    repo.prd(story())
+    manifest = '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n'
+    repo.commit({"Cargo.toml": manifest, "src/lib.rs": "\n", ".gitignore": "target/\nCargo.lock\n"})
+    work = {
+        "src/lib.rs": "pub fn triple(x: i32) -> i32 { 3 * x }\n",
+        "tests/triple.rs": "#[test]\nfn triples() { assert_eq!(app::triple(2), 6); }\n",
+    }
+    tested, _, runs = judged(repo, work)
+    assert tested and runs == ["test, old code"]
+
+
+@slow
+def test_a_script_with_windows_line_endings_is_emptied_and_comes_back_as_it_was(project):
+    code = TRIPLE.replace("\n", "\r\n")
+    project.script(writes({"app.py": code, "tests/test_triple.py": REAL}) + "chmod +x app.py")
+    assert "tested" in project.ralph("run", "--json", expect=0).events("story_landed")[0]["evidence"]
+    assert project.is_clean() and project.git("ls-tree", "HEAD", "app.py").startswith("100755")
+    assert b"\r\n    return 3 * x\r\n" in (project.root / "app.py").read_bytes()
+
+
+@slow
+def test_a_mutant_is_tried_in_the_worktree_of_a_job(project):
+    project.script(writes({"app.py": TRIPLE + HALVE, "tests/test_triple.py": REAL}))
+    landed = project.ralph("run", "--jobs", "2", "--json", expect=0).events("story_landed")[0]
+    assert "tested" in landed["evidence"] and landed["untested"] == ["app.py::halve"]
+
+
+# What a reviewer cites
+
+
+def reviewed(repo, work, cited, written=None):
+    """The evidence for criteria that cite one test each, the untested functions, and the runs for it all."""
+    repo.configure(checks={"test": PYTEST}, review={"when": "auto"})
+    repo.prd(story(acceptanceCriteria=[f"Criterion {n}" for n in range(len(cited))]))
+    repo.commit()
+    rulings = [{"index": n, "met": True, "tests": [test]} for n, test in enumerate(cited, 1)]
+    repo.script(writes(work))
+    repo.script(writes(written or {}) + replies(criteria=rulings), role="review")
+    result = repo.ralph("run", "1", "--json", expect=0)
+    landed = result.events("story_landed")[0]
+    runs = [event["name"] for event in result.events("stage_started") if event["stage"] == "cross-run"]
+    runs = sorted(run.removeprefix("test, ") for run in runs if run != "test, old tests")
+    return [criterion["evidence"] for criterion in landed["criteria"]], landed["untested"], runs
+
+
+@slow
+def test_citing_the_implementers_tests_costs_no_further_run(project):
+    tests = IMPORT + OLD_TEST + REAL.removeprefix(IMPORT) + "def test_name():\n    assert triple\n"
+    cited = [f"tests/test_add.py::test_{name}" for name in ("triple", "name", "add")]
+    evidence, _, runs = reviewed(project, {"app.py": TRIPLE, "tests/test_add.py": tests}, cited)
+    assert evidence == ["shown", "read", "holds"]
+    assert runs == ["old code", "triple emptied"]
+
+
+@slow
+def test_a_reviewers_test_of_an_untested_function_takes_only_the_runs_that_it_needs(project):
+    test = "from app import halve\n\n\ndef test_halve():\n    assert halve(4) == 2\n"
+    work, cited = (
+        {"app.py": TRIPLE + HALVE, "tests/test_triple.py": REAL},
+        ["tests/test_halve.py::test_halve"],
+    )
+    evidence, untested, runs = reviewed(project, work, cited, {"tests/test_halve.py": test})
+    assert evidence == ["shown"] and not untested
+    assert runs == ["halve emptied", "halve emptied", "old code", "old code", "triple emptied"]
 
 
 # No mutant survives

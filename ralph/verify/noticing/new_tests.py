@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from ralph.model.text import count, listed
+from ralph.model.text import listed
 from ralph.model.verdict import Verdict
-from ralph.project import file_kinds
+from ralph.project import file_kinds, syntax
 from ralph.verify.checks.rules import fault, file_of, named, tests_that
 from ralph.verify.noticing.trials import Witness, trials_of
 from ralph.verify.noticing.weigh import HANDFUL, Scales, Weight, witnesses_for
@@ -33,6 +33,8 @@ def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
                 weights.update(scales.weights([check]).values())
 
     skipped = _skipped(work, scales.written)
+    if not whole_checks:
+        skipped += _skipped_files(work)
     summary = _summary({"shows"} if steps_failed_before else weights, skipped)
     if untested:
         summary += f"; untested: {listed(untested, HANDFUL)}"
@@ -48,15 +50,26 @@ def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
 
 def _whole_checks(work: CheckedWork, own: list[str], projects: list[str]) -> list[Witness]:
     """The checks that may run the attempt's tests without reporting them one by one."""
-    reported = {file_of(test) for result in work.results.values() for test in result.tests or ()}
-    edited = edited_test_files(work)
-    unreported = {path for path in edited - reported if file_kinds.is_test_case(path)}
+    edited, unreported = edited_test_files(work), _unreported_files(work)
     names = list(own)
-    if unreported or (edited and edited.isdisjoint(reported)):
+    if any(map(file_kinds.is_test_case, unreported)) or (edited and unreported == edited):
         before = work.job.baseline.results
         names += [name for name in projects if name not in before or not fault(before[name])]
     results = {name: work.results[name] for name in names}
     return [Witness(name, "") for name, now in results.items() if now.tests is None and not fault(now)]
+
+
+def _unreported_files(work: CheckedWork) -> set[str]:
+    reported = {file_of(test) for result in work.results.values() for test in result.tests or ()}
+    return edited_test_files(work) - reported
+
+
+def _skipped_files(work: CheckedWork) -> list[str]:
+    """Those with new tests of which no runner says a word, as when a file is skipped as a whole."""
+    if any(not file_of(test) for result in work.results.values() for test in result.tests or ()):
+        return []  # such a test may be in any file
+    files = filter(file_kinds.is_test_case, _unreported_files(work))
+    return sorted(path for path in files if syntax.changed_tests(path, *work.diff.texts(path), [path]))
 
 
 def _skipped(work: CheckedWork, written: set[str]) -> list[str]:
@@ -77,5 +90,5 @@ def _summary(weights: Collection[Weight], skipped: list[str]) -> str:
     if "holds" in weights:
         return "the new tests prove nothing: the old code passes them"
     if skipped:
-        return f"{count(len(skipped), 'new test')} skipped, and no other ran: {named(skipped, 3)}"
+        return f"the new tests were skipped: {named(skipped, 3)}"
     return "no test that the checks ran is new or changed"
