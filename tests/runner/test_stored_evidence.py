@@ -2,16 +2,20 @@
 
 import json
 import shlex
+import shutil
+import subprocess
 import sys
 
 import pytest
-from harness import DONE, proven, story, writes
+from harness import DONE, proven, replies, story, writes
+from python_project import APP, NEW_TEST, OLD_TEST, PYPROJECT, PYTEST, WORK
 
 from ralph.model.criteria import Criterion
 from ralph.model.findings import Findings
 from ralph.project.evidence import Entry, StoredEvidence
 
 FILE = "prd.evidence.json"
+CITED = "tests/test_more.py::test_more"
 SERVER = f"{shlex.quote(sys.executable)} -m http.server --bind 127.0.0.1 {{port}}"
 
 
@@ -106,3 +110,62 @@ def test_the_reviewers_steps_reopen_a_story_that_a_later_one_broke_and_must_then
     assert [event["story"] for event in events if event["type"] == "story_reopened"] == ["US-001"]
     assert repo.status("US-001")["attempts"] == 2
     assert json.loads(repo.read(FILE))["stories"] == {}  # it has landed again, and with no review
+
+
+def cites(*tests, **more):
+    return replies(criteria=[{"index": 1, "met": True, "reason": "Seen", "tests": list(tests)}], **more)
+
+
+@pytest.fixture
+def doubling(repo):
+    """US-001 writes `double` with a test, which its reviewer cites."""
+    repo.write({"app.py": APP, "tests/test_add.py": OLD_TEST, "pyproject.toml": PYPROJECT})
+    repo.configure(checks={"test": PYTEST}, review={"when": "auto"})
+    repo.prd(story(), proven("US-002", mayEdit=["tests/**"]))
+    repo.script(WORK + writes({"tests/test_more.py": NEW_TEST}), story="US-001")
+    repo.script(cites(CITED), role="review", story="US-001")
+    return repo
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "ignored"),
+    [([], ""), (["--jobs", "2"], ""), (["--worktree"], ""), (["--worktree"], "prd.json"), ([], "prd*.json")],
+)
+def test_a_reviews_evidence_lands_with_the_story_and_is_known_without_the_journal(doubling, flags, ignored):
+    repo = doubling
+    repo.commit({".gitignore": ignored})
+    summary = repo.ralph("run", "--story", "US-001", *flags, expect=0).text
+    assert f"shown It works · {CITED}" in summary and "2 criteria: 1 shown, 1 still open" in summary
+    committed = repo.git("show", "--name-only", "--format=", "ralph/feature").split()
+    assert "app.py" in committed and (FILE in committed) == ("*" not in ignored)
+    shutil.rmtree(repo.root / ".git/ralph")
+    status = repo.status("US-001")
+    assert status["criteria"] == [{"index": 1, "text": "It works", "evidence": "shown", "by": [CITED]}]
+    assert status["attention"] == [] and repo.is_clean()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("replacements", [["tests/test_other.py::test_other"], []])
+def test_a_cited_test_that_a_later_story_removes_is_replaced_or_the_person_is_told(doubling, replacements):
+    repo = doubling
+    repo.commit()
+    other = writes({"tests/test_other.py": NEW_TEST.replace("test_more", "test_other")})
+    repo.script(f"{DONE}rm tests/test_more.py\n{other}", story="US-002")
+    repo.script(cites(replaced={CITED: replacements}), role="review", story="US-002")
+    said = repo.ralph("run", expect=0).text
+    for _ in ("with the journal", "without it"):
+        [criterion] = repo.status("US-001")["criteria"]
+        assert (criterion["evidence"], criterion["by"]) == ("shown" if replacements else "read", replacements)
+        shutil.rmtree(repo.root / ".git/ralph", ignore_errors=True)
+    assert ("US-002 removed its test" in said.partition("Needs your attention")[2]) == (not replacements)
+
+
+@pytest.mark.slow
+def test_a_program_gets_what_status_gives_also_for_a_story_that_passed_elsewhere(repo):
+    begun_elsewhere(repo)
+    program = "import ralph, dataclasses, json; print(json.dumps(dataclasses.asdict(ralph.run().stories[0])))"
+    result = json.loads(subprocess.check_output([sys.executable, "-c", program], cwd=repo.root, env=repo.env))
+    status = repo.status("US-001")
+    assert result["criteria"][0]["evidence"] == "shown"
+    assert result == {key: status[key] for key in result}
