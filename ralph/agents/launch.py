@@ -141,7 +141,7 @@ def arguments(
     usage_file: Path | None = None,
     readable: Path | None = None,
 ) -> list[str]:
-    """The whole command line. `readable` is a folder that a judge must be let into."""
+    """The whole command line. `readable` is a folder that the agent must be let into."""
     preset = preset_of(settings)
     if not preset:
         command = [_in_workspace(word, workspace) for word in settings.command or []]
@@ -215,8 +215,9 @@ def environment(
             env["RALPH_MODEL"] = settings.model
     elif request.read_only:
         env |= preset.read_only_env
-    elif request.may_add_tests:
-        env = {name: value for name, value in env.items() if name not in preset.bypass_variables}
+    else:
+        if request.may_add_tests:
+            env = {name: value for name, value in env.items() if name not in preset.bypass_variables}
         if readable and preset.read_folder_env:
             env |= preset.read_folder_env(readable, env)
     return env

@@ -86,9 +86,9 @@ class Call:
         return None
 
     def _with_files(self, prompt: str, scratch: Path) -> tuple[str, Path | None]:
-        """The prompt, and the folder that a judge must be let into for the files that it names."""
+        """The prompt, and the folder that the agent must be let into for the files that it is shown."""
         if not self._preset or self.request.implements or not self.request.log:
-            return prompt, None
+            return prompt, self.request.readable
         folder = self.request.log.parent
         if not self._preset.needs_copies:
             return prompt, folder

@@ -34,6 +34,8 @@ class Request:
     """Lets an agent that judges run commands and write files. It never gets `bypass`."""
     optional: bool = False
     """The run can do without an answer, so the lack of one neither ends it nor holds it up for long."""
+    readable: Path | None = None
+    """A folder outside the workspace that an implementer must be let into."""
 
     @property
     def implements(self) -> bool:

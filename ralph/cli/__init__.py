@@ -16,6 +16,7 @@ if windows.is_native():
 import typer
 
 from ralph.cli import (
+    check,
     clean,
     demo,
     doctor,
@@ -50,6 +51,7 @@ for command in (
     doctor.doctor,
     run.run,
     loop.loop,
+    check.check,
     verify.verify,
     prompt.prompt,
     evolve.evolve,

@@ -78,3 +78,12 @@ def in_force(stories: list[Story]) -> list[Story]:
     passed = [story for story in stories if story.passes]
     superseded = {id for story in passed for id in story.supersedes}
     return [story for story in passed if story.id not in superseded]
+
+
+def others_with_checks(stories: list[Story], story: Story) -> list[Story]:
+    """The stories whose checks the work on this one may not weaken."""
+    left_out = {story.id, *story.supersedes}
+    for other in stories:
+        if other.passes:
+            left_out.update(other.supersedes)
+    return [other for other in stories if other.checks and not other.skipped and other.id not in left_out]

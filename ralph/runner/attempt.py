@@ -1,5 +1,6 @@
 """One attempt: a Job goes in, an Outcome comes out. Nothing here moves a branch or writes the PRD."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ralph.agents import Agents, Request, Response
@@ -13,6 +14,7 @@ from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.runner.reply import read_lesson, read_reply
 from ralph.system import disk, journal
+from ralph.verify import running_attempt
 from ralph.verify.environment import Environment
 from ralph.verify.guards.agent_cleanup import Cleanup, clean_up
 from ralph.verify.job import Job, Lesson, Outcome, Reply
@@ -92,7 +94,9 @@ def _implement(
     environment.workspace.files.before_agent()
     watched = WatchedFiles(environment.workspace.root, environment.watched_names)
     try:
-        response = agents.ask(job.config.agent, request)
+        with running_attempt.announced(job, environment) as output:
+            screenshots = output if job.toolchain.has_server else None
+            response = agents.ask(job.config.agent, replace(request, readable=screenshots))
     finally:
         cleanup = clean_up(environment, job, watched)
         environment.workspace.claim.set(

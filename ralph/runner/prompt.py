@@ -1,5 +1,6 @@
 """What an agent is told. Each part that could grow has a bound, so story 200 costs what story 20 costs."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from ralph.project.prd.file import Prd
 from ralph.project.templates import Templates
 from ralph.verify.checks import rules
 from ralph.verify.job import Assignment, Lesson
+from ralph.verify.running_attempt import RALPH
 
 MEMORY_BYTES = 11_000  # with its headings, within 12 KB
 FEEDBACK_BYTES = 5_600  # with its heading, within 6 KB
@@ -54,6 +56,7 @@ def story_prompt(
         "neighbours": _neighbours(prd.stories, story),
         "wants_steps": story.wants_browser and not story.browser and briefing.toolchain.has_server,
         "steps_guide": GUIDE,
+        "check_command": f"{RALPH} check {shlex.quote(story.id)}",
     }
     return _joined(templates, briefing, [templates.render(name, **values) for name in ("implement", "story")])
 
@@ -99,6 +102,7 @@ def _values(briefing: Briefing, progress_file: bytes | None, guardrails_file: by
     return {
         "story": story.model_copy(update={"notes": clip(story.notes, _NOTES_BYTES)}),
         "attempt": briefing.attempt,
+        "check_command": f"{RALPH} check",
         "checks": [*toolchain.commands.values(), *story.checks],
         "browser_steps": [describe(step) for step in story.browser],
         "dev_server": toolchain.browser.start,

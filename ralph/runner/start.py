@@ -78,8 +78,13 @@ def open_run(
         state=state,
         toolchain=Toolchain.of(config, git.root),
         tolerance=options.tolerance,
-        blank=all(_is_scaffolding(name, own) for name in git.files(branch.tree)),
+        blank=is_blank(git.files(branch.tree), own),
     )
+
+
+def is_blank(names: list[str], own: RunnerFiles) -> bool:
+    """Whether a project with these files has no source yet."""
+    return all(_is_scaffolding(name, own) for name in names)
 
 
 def _is_scaffolding(name: str, own: RunnerFiles) -> bool:

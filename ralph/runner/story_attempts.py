@@ -18,6 +18,7 @@ from ralph.runner.prompt import MEMORY_BYTES, Briefing
 from ralph.verify.baseline import baseline
 from ralph.verify.job import Assignment, Baseline, Job, Lesson, Outcome, Reply
 from ralph.verify.review.additions import missing_from
+from ralph.verify.running_attempt import RALPH
 
 _REWORDED = "The person has reworded or removed its criterion since."
 _SPLIT = "It keeps outgrowing the agent's context: split it into smaller stories"
@@ -74,6 +75,7 @@ class StoryAttempts:
             start=start,
             templates=run.templates.sources,
             prompt=goal.prompt(briefing),
+            ralph_command=RALPH,
             analysis=None if finished else self._analysts_prompt(),
             other_checks={other.id: other.checks for other in others},
             open_stories=[other.id for other in others if not other.passes],

@@ -52,6 +52,22 @@ def closing_verdicts(
         yield rejection("nothing verifies it", "has nothing to verify it", advice, "unverifiable")
 
 
+def left_to_the_reviewer(decision: Decision, results: Results) -> Iterator[Verdict]:
+    """Why the work does not pass by itself, where a review is still to come."""
+    if decision.refusal == "disputed":
+        summaries = summaries_of(results.disputes)
+        advice = (
+            "Only the reviewer can allow that, and only if the criteria demand it. Otherwise the attempt "
+            f"fails, and this is put back: {listed(disputed_paths(results.disputes)) or 'nothing'}."
+        )
+        output = next((dispute.detail for dispute in results.disputes if dispute.detail), "")
+        refusal = disputes_refused(results.disputes, review_may_follow=True)
+        yield refusal.model_copy(update={"detail": "\n".join([*summaries[1:], advice, output]).strip()})
+    elif decision.refusal == "no-change":
+        advice = "That passes only if the reviewer finds that the story is done already."
+        yield rejection("no change", "changed nothing", advice)
+
+
 def disputed_paths(disputes: Sequence[Dispute]) -> list[str]:
     return sorted({path for dispute in disputes for path in dispute.paths})
 

@@ -89,6 +89,8 @@ class Job(Assignment):
     """The tree that the agent finds: the base's, or the work of earlier attempts."""
     templates: dict[str, str]
     prompt: str
+    ralph_command: str = ""
+    """How the prompt says to start ralph. On another machine, that has to be replaced."""
     analysis: str | None = None
     """The analyst's prompt, if one should be asked first."""
     other_checks: dict[str, list[str]] = {}

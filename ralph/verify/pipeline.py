@@ -20,7 +20,7 @@ from ralph.verify.review.subject import Subject
 from ralph.verify.stage_results import Results
 from ralph.verify.stages import objections
 from ralph.verify.stages.browser import browser_steps
-from ralph.verify.stages.checks import earlier_failure, earlier_stories, run_checks
+from ralph.verify.stages.checks import earlier_failure, earlier_stories, run_check, run_checks
 from ralph.verify.stages.cross_runs import cross_runs
 from ralph.verify.stages.preparation import pre_commit_hook, set_up
 from ralph.verify.stages.rewrites import take_up_rewrites
@@ -38,6 +38,7 @@ class Judgement:
     results: Results
     decision: Decision
     findings: Findings = Findings()  # noqa: RUF009 (it is frozen)
+    awaits_review: bool = False
 
 
 def _stages(verification: Verification) -> Iterator[Results]:
@@ -60,8 +61,11 @@ def _stages(verification: Verification) -> Iterator[Results]:
         yield take_up_rewrites(verification)
 
 
-def judge(verification: Verification, reviewer: Reviewer | Results) -> Judgement:
-    """On landing nobody is asked: `reviewer` is then what the work's earlier review found, if it had one."""
+def judge(verification: Verification, reviewer: Reviewer | Results | None) -> Judgement:
+    """On landing nobody is asked: `reviewer` is then what the work's earlier review found, if it had one.
+
+    With None, the judgement stops short of the review. That is for `ralph check`, and lands nothing.
+    """
     work, workspace = verification.diff.new_tree, verification.workspace
     for _ in range(_MOST_ROUNDS):
         try:
@@ -78,7 +82,7 @@ def judge(verification: Verification, reviewer: Reviewer | Results) -> Judgement
     )
 
 
-def _judge_until_settled(verification: Verification, reviewer: Reviewer | Results) -> Judgement:
+def _judge_until_settled(verification: Verification, reviewer: Reviewer | Results | None) -> Judgement:
     for _ in range(_MOST_ROUNDS):
         judgement = _judge_once(verification, reviewer)
         if not judgement.results.rewritten:
@@ -94,6 +98,19 @@ def _judge_until_settled(verification: Verification, reviewer: Reviewer | Result
     return _concluded(judgement.verification, judgement.results + unsettled)
 
 
+def judge_only(verification: Verification, name: str) -> Results:
+    """One of the checks, or the browser stage, after set-up. It meets no guard, and decides nothing."""
+    with verification.workspace.files.ignored.without_hidden() as hidden:
+        verification = replace(verification, hidden=tuple(hidden))
+        results = set_up(verification)
+        if results.has_failed:
+            return results
+        verification = verification.of_the_files_now()
+        if name in verification.checks:
+            return results + run_check(verification, name)
+        return results + browser_steps(verification)
+
+
 def judge_failed(verification: Verification, failures: Sequence[Verdict]) -> Judgement:
     """An attempt that has failed already still meets the guards, so that what they reject is put back."""
     assert failures
@@ -104,7 +121,7 @@ def _guards(verification: Verification) -> Results:
     return guards(verification) + objections.guard_objections(verification)
 
 
-def _judge_once(verification: Verification, reviewer: Reviewer | Results) -> Judgement:
+def _judge_once(verification: Verification, reviewer: Reviewer | Results | None) -> Judgement:
     job, workspace = verification.job, verification.workspace
     results = Results(
         has_changes=bool(verification.diff.changes),
@@ -130,12 +147,24 @@ def _judge_once(verification: Verification, reviewer: Reviewer | Results) -> Jud
 
         decision = decide(results, job.policy)
         if decision.refusal == "unreviewed" or (decision.passes and job.policy.asks_even_if_proven):
+            if reviewer is None:
+                return _short_of_the_review(verification, results)
             results += review(
                 Subject(verification, results, checked.diff.new_tree, decision.passes), reviewer
             )
         if results.review and workspace.tree != verification.diff.new_tree:
             verification = verification.of_the_files_now()
         return _concluded(verification, results)
+
+
+def _short_of_the_review(verification: Verification, results: Results) -> Judgement:
+    """What only a reviewer could excuse counts against the work."""
+    decision = decide(results, verification.job.policy.model_copy(update={"review": "never"}))
+    if decision.refusal == "unverifiable":  # the reviewer will look at it
+        decision = Decision()
+    results += verification.report(*explain.left_to_the_reviewer(decision, results))
+    found = findings(verification, results, decision)
+    return Judgement(verification, results, decision, found, awaits_review=True)
 
 
 def _concluded(verification: Verification, results: Results) -> Judgement:

@@ -33,15 +33,15 @@ class Verification:
     logs: Path
     diff: Diff
     """From the base to the work."""
-    offered_steps: Sequence[Step]
-    """The browser steps in the agent's reply."""
+    offered_steps: Sequence[Step] | None
+    """The browser steps in the agent's reply. None if it has yet to reply."""
     phase: Phase
     hidden: tuple[str, ...] = ()
     """Ignored files that are set aside while the checks run, as the commit would lack them."""
 
     @staticmethod
     def of(
-        job: Job, environment: Environment, logs: Path, steps: Sequence[Step], phase: Phase
+        job: Job, environment: Environment, logs: Path, steps: Sequence[Step] | None, phase: Phase
     ) -> "Verification":
         """For the workspace's last snapshot."""
         workspace = environment.workspace

@@ -29,6 +29,11 @@ class IgnoredFiles:
         """What was ignored before the story began, such as .env. It is never committed, and never deleted."""
         return frozenset(self._before)
 
+    @property
+    def not_work(self) -> frozenset[str]:
+        """That, and what has been built since."""
+        return frozenset(self._before | self._built)
+
     def update(self, status: Status) -> None:
         """Another repository counts as ignored even if it is not, as no commit can hold it either."""
         self._unignored_repositories = {path for path in status.untracked if path.endswith("/")}

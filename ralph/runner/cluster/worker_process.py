@@ -38,6 +38,7 @@ from ralph.system.secrets import Secrets
 from ralph.system.signals import Signals
 from ralph.verify.environment import Environments
 from ralph.verify.job import Job, Outcome
+from ralph.verify.running_attempt import RALPH
 
 _STOPPED = Ending("stopped", "The attempt was called off.")
 
@@ -207,7 +208,9 @@ def _with_local_agents(job: Job, root: Path) -> Job:
     if reviewer and config.review.when != "never":
         reviewer = agents.resolve(reviewer, root, installed=not can_do_without_reviewer(config, [job.task]))
     review = config.review.model_copy(update={"agent": reviewer})
-    return job.model_copy(update={"config": config.model_copy(update={"agent": agent, "review": review})})
+    config = config.model_copy(update={"agent": agent, "review": review})
+    prompt = job.prompt.replace(job.ralph_command, RALPH) if job.ralph_command else job.prompt
+    return job.model_copy(update={"config": config, "prompt": prompt})
 
 
 def _deliver(git: Git, job: Job, outcome: Outcome, logs: Path, folder: Path) -> None:

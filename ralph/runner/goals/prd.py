@@ -10,7 +10,7 @@ from ralph.model.ending import Ending
 from ralph.model.errors import RalphError
 from ralph.model.events import Event, Notice, StoryAdded, StoryInfo, StoryReopened
 from ralph.model.policy import Policy
-from ralph.model.story import Story, Task, in_force
+from ralph.model.story import Story, Task, in_force, others_with_checks
 from ralph.model.text import listed, one_line
 from ralph.model.verdict import Verdict
 from ralph.project import archive, feature_branch, progress, runner_files, tidy_json
@@ -186,13 +186,7 @@ class PrdGoal(Goal):
         return prd_evidence.without_tests(self.run, self._prd, tests, caveat)
 
     def others(self, task: Task) -> list[Story]:
-        story = self._prd.story(task.id)
-        left_out = {story.id, *story.supersedes}
-        for other in self._prd.stories:
-            if other.passes:
-                left_out.update(other.supersedes)
-        with_checks = [other for other in self._prd.stories if other.checks and not other.skipped]
-        return [other for other in with_checks if other.id not in left_out]
+        return others_with_checks(self._prd.stories, self._prd.story(task.id))
 
     def _open_stories(self) -> list[Story]:
         unfinished = [story for story in self._prd.stories if not story.passes and not story.skipped]

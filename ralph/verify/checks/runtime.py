@@ -1,7 +1,10 @@
 """What a check has around it: variables, the project's own tools on PATH, and caches that are not stale."""
 
+import atexit
 import contextlib
+import functools
 import shlex
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -57,4 +60,16 @@ def drop_caches(root: Path) -> None:
 
 def cache_folder() -> Path:
     """The one folder of ralph's own that the sandbox leaves writable. All languages share it."""
-    return files.cache_dir() / "pycache"
+    return _or_a_spare(files.cache_dir() / "pycache")
+
+
+@functools.cache
+def _or_a_spare(folder: Path) -> Path:
+    """`ralph check` may run in an agent's own sandbox, which leaves only the temporary folder writable."""
+    try:
+        folder.mkdir(exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        folder = Path(tempfile.mkdtemp(prefix="ralph-cache-")).resolve()
+        atexit.register(files.remove, folder)
+    return folder

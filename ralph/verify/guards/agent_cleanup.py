@@ -15,7 +15,7 @@ from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.workspace.disturbance import return_head
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.project.workspace.workspace import Workspace
-from ralph.system.git import history
+from ralph.system.git import Git, history
 from ralph.verify.environment import Environment
 from ralph.verify.guards import unstorable
 from ralph.verify.guards.rejection import hidden_work, rejection
@@ -126,10 +126,16 @@ def _follow_index(workspace: Workspace) -> list[Verdict]:
 
 
 def _builds_on_base(workspace: Workspace, job: Job) -> bool:
-    git, found = workspace.git, workspace.head.found_commit
-    return found is not None and (
-        git.is_ancestor(job.base, found) or history.is_amended(git, found, job.base)
-    )
+    return builds_on(workspace.git, job.base, workspace.head.found_commit)
+
+
+def builds_on(git: Git, base: str, commit: str | None) -> bool:
+    return commit is not None and (git.is_ancestor(base, commit) or history.is_amended(git, commit, base))
+
+
+def left_the_base() -> Verdict:
+    advice = "Stay on the branch and its latest commit: do not reset, rebase or check out another."
+    return rejection("branch", "left the story's base commit", advice)
 
 
 def _person_has_switched(environment: Environment, job: Job) -> bool:
@@ -159,5 +165,4 @@ def _restore_head(workspace: Workspace, job: Job, person_has_switched: bool) -> 
         workspace.restore(work, "what another branch had", safe=[found])
         return []
     workspace.restore(job.start, "work that was not built on the story's base", safe=[found])
-    advice = "Stay on the branch and its latest commit: do not reset, rebase or check out another."
-    return [rejection("branch", "left the story's base commit", advice)]
+    return [left_the_base()]

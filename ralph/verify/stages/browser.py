@@ -20,8 +20,9 @@ def browser_steps(verification: Verification) -> Results:
         return results
     if task.browser:
         return _storys_own_steps(verification)
-    if task.wants_browser or verification.offered_steps:
-        return _agents_steps(verification, list(verification.offered_steps))
+    steps = verification.offered_steps
+    if steps is not None and (task.wants_browser or steps):
+        return _agents_steps(verification, list(steps))
     return Results()
 
 

@@ -35,7 +35,7 @@ def run_checks(verification: Verification, earlier_disputes: Sequence[Dispute]) 
     """The project's checks and the story's own. All of them run, so that the next agent hears of all."""
     results = Results()
     for name in verification.checks:
-        results += _run_check(verification, name)
+        results += run_check(verification, name)
     results += take_up_rewrites(verification)
     if results.has_failed and not results.rewritten:
         results += _put_back_weakened_checks(verification, results, earlier_disputes)
@@ -52,7 +52,7 @@ def earlier_stories(verification: Verification) -> Results:
     return results
 
 
-def _run_check(verification: Verification, name: str) -> Results:
+def run_check(verification: Verification, name: str) -> Results:
     job, check, is_own = verification.job, verification.checks[name], name in verification.own_checks
     verification.begin("check", name)
     before, result = job.baseline.results.get(name), verification.runner.run(check, name)

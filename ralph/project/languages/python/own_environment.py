@@ -15,9 +15,11 @@ from ralph.model.text import one_line
 from ralph.project.languages.support.places import Changes, Places
 from ralph.project.languages.support.reading import parsed, table, text_of
 from ralph.system import files
+from ralph.system.bounded import start_of
 from ralph.system.process import Shell
 
 _SITE_PACKAGES = "lib/*/site-packages"
+_INHERITED = "zz_inherited.pth"
 
 
 def own_places(places: Places) -> Changes:
@@ -41,9 +43,11 @@ def own_places(places: Places) -> Changes:
 
 
 def _is_for_the_project(environment: Path, places: Places) -> bool:
-    """Whether it is activated, lies in a checkout, or has one installed."""
+    """Whether it is activated, lies in a checkout, has one installed, or is another workspace's own."""
     if not environment.is_absolute() or not any(environment.glob(_SITE_PACKAGES)):
         return False
+    if any(environment.glob(f"{_SITE_PACKAGES}/{_INHERITED}")):
+        return True
     activated = [Path(places.variables.get(name, "")) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
     return environment in activated or bool(places.counterpart(environment) or _sources(environment, places))
 
@@ -74,13 +78,24 @@ def _lay_over(outer: Path, layer: Path, places: Places) -> None:
     lines = [str(folder) for folder in _sources(outer, places)]
     lines += [f"import site; site.addsitedir({str(folder)!a})" for folder in outer.glob(_SITE_PACKAGES)]
     for packages in layer.glob(_SITE_PACKAGES):
-        files.write(packages / "zz_inherited.pth", os.fsencode("\n".join(lines) + "\n"))
+        files.write(packages / _INHERITED, os.fsencode("\n".join(lines) + "\n"))
     for script in (outer / "bin").iterdir():
         own = layer / "bin" / script.name
-        if not os.path.lexists(own) and _starts_python_of(outer, script):
-            command = shlex.join([str(layer / "bin/python"), str(script)])
-            own.write_bytes(os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
+        if not os.path.lexists(own) and (program := _python_program(outer, script)):
+            own.write_bytes(_starter(layer) + program)
             own.chmod(0o755)
+
+
+def _starter(layer: Path) -> bytes:
+    return os.fsencode(f"#!/bin/sh\nexec {shlex.quote(str(layer / 'bin/python'))} ")
+
+
+def _python_program(environment: Path, script: Path) -> bytes | None:
+    """What follows the starter, if the script is one for this environment's Python."""
+    if _starts_python_of(environment, script):
+        return os.fsencode(f'{shlex.quote(str(script))} "$@"\n')
+    text = start_of(script, 10_000) or b""  # the environment may be a layer itself
+    return text.removeprefix(_starter(environment)) if text.startswith(_starter(environment)) else None
 
 
 def _starts_python_of(environment: Path, script: Path) -> bool:
