@@ -326,3 +326,10 @@ def test_a_reviewer_on_a_worker_objects_with_a_test_that_lands_at_home(repo, clu
     run = shop.ralph("run", "--json", "--scheduler", cluster.address, expect=0)
     assert results(run) == ["failed", "passed"]
     assert shop_project.evidence(shop) == ["shown", "shown", "holds"]
+
+
+def test_an_agent_on_a_worker_can_ask_for_the_verdict(project, cluster):
+    asks = f"""eval "$(grep -e '-m ralph check' "$PROMPT")"; echo $? >> {project.outside}/codes\n"""
+    project.script(asks + DONE + asks)
+    project.ralph("run", "--scheduler", cluster.address, expect=0)
+    assert (project.outside / "codes").read_text().split() == ["1", "0"]
