@@ -1,6 +1,7 @@
 """`ralph init --learn`."""
 
 import json
+import re
 import signal
 import sys
 
@@ -152,7 +153,22 @@ def test_the_persons_checks_stay_unless_a_replacement_works(repo):
     assert checks_of(repo) == {"own": "false", "types": "true", "lint": "echo lint", "test": "echo test"}
     assert config_of(repo).checks["test"].timeout == 60
     assert "in place of: exit 1" in text
-    assert "stay as they were, though their trial failed: own, lint" in text
+    assert "were in ralph.toml already, and stay: checks.own." in text
+
+
+@slow
+@pytest.mark.parametrize(
+    ("setup", "left"), [("true", ["test", "style"]), ("false", ["lint", "test", "style"])]
+)
+def test_a_red_guess_of_plain_init_becomes_a_comment_unless_the_set_up_failed(repo, setup, left):
+    repo.write({"Makefile": "lint:\n\tfalse\ntest:\n\ttrue\n"})
+    repo.ralph("init", expect=0)
+    text = repo.read("ralph.toml").replace("[agent]", f"[agent]\ncommand = ['{repo.agent_path}']")
+    repo.write({"ralph.toml": text.replace('"make lint"', '"make lint"  # mine')})
+    proposes(repo, checks={"style": "true"}, workspace={"setup": setup})
+    repo.ralph(*LEARN, expect=0)
+    assert list(checks_of(repo)) == left
+    assert re.search('lint = "make lint".*# mine', repo.read("ralph.toml"))
 
 
 @slow

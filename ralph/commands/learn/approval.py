@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections.abc import Iterator
 from typing import Any
 
 from rich.text import Text
@@ -55,17 +56,25 @@ def _show(proposal: Proposal, config: Config) -> None:
     if proposal.ignored:
         warn(f"Ignored, as --learn does not set them: {one_line(listed(proposal.ignored), 600)}")
     settings = config.model_dump(exclude_unset=True)
-    labels = [one_line(".".join(entry.path), 40) for entry in proposal.entries]
-    width = max(map(len, labels))
+    rows = [row for entry in proposal.entries for row in _rows(entry, _at(settings, entry.path))]
+    width = max(len(label) for label, _, _ in rows)
     show(Text())
-    for label, entry in zip(labels, proposal.entries, strict=True):
-        old = _at(settings, entry.path)
-        for key, value in entry.values.items():
-            line = f"$ {value}" if key in _COMMAND_KEYS else f"{key}: {_as_text(value)}"
-            show(beside(margin((f"{label:<{width}}  ", "bold")), spelled_out(line), "cyan"))
-            label = ""
-            if key in _COMMAND_KEYS and old.get(key) and old[key] != value:
-                show(beside(margin(" " * (width + 2)), spelled_out(f"in place of: {old[key]}"), "dim"))
+    for label, text, style in rows:
+        show(beside(margin((f"{label:<{width}}  ", "bold")), spelled_out(text), style))
+    if config.checks:
+        say("\nThe checks that ralph.toml has already are tried too, unless one of these replaces them.")
+
+
+def _rows(entry: Entry, old: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """The label, the text and the style of each."""
+    for key, value in entry.values.items():
+        label = one_line(".".join(entry.path if key == "run" else (*entry.path, key)), 40)
+        if key not in _COMMAND_KEYS:
+            yield label, _as_text(value), ""
+            continue
+        yield label, f"$ {value}", "cyan"
+        if old.get(key) and old[key] != value:
+            yield "", f"in place of: {old[key]}", "dim"
 
 
 def _at(settings: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:

@@ -7,13 +7,14 @@ from ralph.agents import resolve
 from ralph.commands import init
 from ralph.commands.learn.approval import approved
 from ralph.commands.learn.asking import ask_for_proposal
+from ralph.commands.learn.proposal import Entry
 from ralph.commands.learn.trials import Trial, logs_of, try_all
 from ralph.commands.learn.writing import with_trials
 from ralph.model.config import AgentSettings
 from ralph.model.errors import RalphError
 from ralph.model.text import count, decode, listed, one_line
 from ralph.project.config_file import overridden
-from ralph.project.detection import Detected
+from ralph.project.detection import Detected, detect
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
 from ralph.runner import watchdog
@@ -40,11 +41,13 @@ def learn_settings(project: Project, name: str | None, model: str | None, *, yes
         entries = approved(proposal, config, may_ask=not yes)
         say("")
         project = project.read_again()  # the person may have edited ralph.toml before they answered
+        guessed = detect(project.root)  # before the set-up, which changes what is detected
         with _stoppable(project) as cancel:
-            trials = try_all(project, entries, cancel)
+            trials, old_trials = try_all(project, entries, cancel)
         say("")
-        _write(project, agent, trials)
-    _sum_up(project.read_again(), trials)
+        dropped = _wrong_guesses(guessed, trials, old_trials)
+        _write(project, agent, trials, dropped)
+    _sum_up(project.read_again(), trials, old_trials)
     return any(not trial.failure for trial in trials)
 
 
@@ -55,30 +58,49 @@ def _stoppable(project: Project) -> Iterator[Cancel]:
         yield cancel
 
 
-def _write(project: Project, agent: AgentSettings, trials: list[Trial]) -> None:
+def _wrong_guesses(guessed: Detected, trials: list[Trial], old_trials: list[Trial]) -> list[Trial]:
+    """Checks that plain `ralph init` wrote, that fail, and that the agent did not repeat.
+
+    They go only if the set-up worked, and some check takes their place. A person's own check never goes.
+    """
+    is_set_up = not any(trial.failure for trial in trials if trial.entry.table == "workspace")
+    has_checks = any(not trial.failure for trial in trials if trial.entry.table == "checks")
+    if not (is_set_up and has_checks):
+        return []
+    guesses = [Entry("checks", name, {"run": check.run}) for name, check in guessed.checks.items()]
+    return [trial for trial in old_trials if trial.failure and trial.entry in guesses]
+
+
+def _write(project: Project, agent: AgentSettings, trials: list[Trial], dropped: list[Trial]) -> None:
     old = files.read(project.config_path)
     text = decode(old) if old else init.config_text(agent, Detected(checks={}))
     line_end = "\r\n" if "\r\n" in text else "\n"
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    new = with_trials(text, trials).replace("\n", line_end).encode()
+    new = with_trials(text, trials, dropped).replace("\n", line_end).encode()
     if old and old != new:
         init.keep_copy(project, old)
     files.write(project.config_path.resolve(), new)
 
 
-def _sum_up(project: Project, trials: list[Trial]) -> None:
-    checks = project.config.checks or {}
-    tried = {trial.entry.name: trial for trial in trials if trial.entry.table == "checks"}
-    if untried := [name for name in checks if name not in tried]:
-        say(f"Checks that were there already, and were not tried: {one_line(listed(untried))}.")
-    if unchanged := [name for name in checks if name in tried and tried[name].failure]:
-        warn(f"These checks stay as they were, though their trial failed: {one_line(listed(unchanged))}.")
-    failed = [trial for trial in trials if trial.failure]
-    if failed:
-        names = one_line(listed([".".join(trial.entry.path) for trial in failed]))
+def _sum_up(project: Project, trials: list[Trial], old_trials: list[Trial]) -> None:
+    in_force = [(name, check.run) for name, check in (project.config.checks or {}).items()]
+    failed = [trial.entry for trial in trials + old_trials if trial.failure]
+    staying = [entry for entry in failed if (entry.name, entry.values.get("run")) in in_force]
+    if comments := [entry for entry in failed if entry not in staying]:
         warn(
-            f"Written only as comments, which do nothing: {names}. Mend them, and take out the #. "
-            f"Their output is in {project.name(logs_of(project))}/"
+            f"Written only as comments, which do nothing: {_names(comments)}. Mend them, and take out the #."
         )
-    summary = f"{len(trials) - len(failed)} of {count(len(trials), 'proposal')} worked"
+    if staying:
+        warn(
+            f"These fail, but were in ralph.toml already, and stay: {_names(staying)}. "
+            "Mend or remove them, or use `ralph run --fix-base` or `--allow-known-failures`."
+        )
+    if failed:
+        say(f"What each command printed is in {project.name(logs_of(project))}/")
+    working = [trial for trial in trials if not trial.failure]
+    summary = f"{len(working)} of {count(len(trials), 'proposal')} worked"
     say(f'Wrote ralph.toml: {summary}. Next: `ralph doctor`, then `ralph prd init "IDEA"`.')
+
+
+def _names(entries: list[Entry]) -> str:
+    return one_line(listed(list(dict.fromkeys(".".join(entry.path) for entry in entries))), 600)

@@ -54,6 +54,14 @@ def _replace(table: Any, key: str, value: Any) -> None:
         table[key] = tomlkit.value(_spelled(value))
 
 
+def without_setting(text: str, table: str, key: str) -> tuple[str, str]:
+    """The text that is left, and the comment that stood beside the key."""
+    document: Any = tomlkit.parse(text)
+    comment = document[table][key].trivia.comment
+    del document[table][key]
+    return document.as_string(), comment
+
+
 def with_comment(text: str, table: str, line: str) -> str:
     """The line as a comment in its table. This makes no table, as an empty one has a meaning."""
     if table in tomlkit.parse(text):

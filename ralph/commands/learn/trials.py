@@ -43,27 +43,42 @@ def logs_of(project: Project) -> Path:
     return project.state_dir / "learn/tried"
 
 
-def try_all(project: Project, entries: list[Entry], cancel: Cancel) -> list[Trial]:
-    """Each entry is tried with the settings of those before it that work."""
+def try_all(project: Project, entries: list[Entry], cancel: Cancel) -> tuple[list[Trial], list[Trial]]:
+    """The trials of the entries, and of the configured checks that those have neither tried nor replaced.
+
+    Each is tried with the settings of the entries before it that work.
+    """
     trials: list[Trial] = []
     files.remove(logs_of(project))
-    logs_of(project).mkdir(parents=True)
     own = runner_files.for_prd(project, None)
     environments = Environments(project.git, project.config, own, project.secrets, show_event, cancel)
+
+    def try_out(entry: Entry, logs: Path) -> Trial:
+        working = [trial.entry for trial in trials if not trial.failure]
+        settings = laid_over(project.config.model_dump(exclude_unset=True), [*working, entry])
+        before = workspace.tree
+        failure = _Bench(Config.model_validate(settings), environment.shell, logs).try_out(entry)
+        workspace.files.snapshot()
+        if entry.table != "workspace":
+            _undo_rewrites(workspace, before)
+        return Trial(entry, failure)
+
     with tempfile.TemporaryDirectory(prefix="ralph-") as folder:
         environment = environments.open(project.git, fresh=False, folder=Path(folder))
         workspace = environment.workspace
         with _left_as_it_was(workspace):
             for entry in entries:
-                working = [trial.entry for trial in trials if not trial.failure]
-                settings = laid_over(project.config.model_dump(exclude_unset=True), [*working, entry])
-                bench = _Bench(Config.model_validate(settings), environment.shell, logs_of(project))
-                before = workspace.tree
-                trials.append(Trial(entry, bench.try_out(entry)))
-                workspace.files.snapshot()
-                if entry.table != "workspace":
-                    _undo_rewrites(workspace, before)
-    return trials
+                trials.append(try_out(entry, logs_of(project)))
+            old_checks = _old_checks(project.config, trials)
+            return trials, [try_out(entry, logs_of(project) / "old") for entry in old_checks]
+
+
+def _old_checks(config: Config, trials: list[Trial]) -> Iterator[Entry]:
+    tried = {trial.entry.path: trial for trial in trials}
+    for name, check in (config.checks or {}).items():
+        trial = tried.get(("checks", name))
+        if trial is None or (trial.failure and trial.entry.values["run"] != check.run):
+            yield Entry("checks", name, {"run": check.run})
 
 
 @contextlib.contextmanager
@@ -100,6 +115,7 @@ class _Bench:
     logs: Path
 
     def try_out(self, entry: Entry) -> str:
+        self.logs.mkdir(parents=True, exist_ok=True)
         trial = {"workspace": self._set_up, "checks": self._check, "browser": self._dev_server}[entry.table]
         failure = trial(entry)
         if failure:  # on a full disk that shows nothing

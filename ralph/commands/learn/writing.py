@@ -2,6 +2,7 @@
 
 import contextlib
 import tomllib
+from collections.abc import Sequence
 from typing import Any
 
 from tomlkit.exceptions import TOMLKitError
@@ -16,12 +17,17 @@ from ralph.model.text import one_line
 _REASON = "  # left out: "
 
 
-def with_trials(text: str, trials: list[Trial]) -> str:
-    """A setting that is there already stays if its replacement failed."""
+def with_trials(text: str, trials: list[Trial], dropped: Sequence[Trial] = ()) -> str:
+    """A setting that is there already stays if its replacement failed, but for the `dropped` checks."""
     working = [trial.entry for trial in trials if not trial.failure]
     expected = laid_over(tomllib.loads(text), working)
+    for trial in dropped:
+        del expected["checks"][trial.entry.name]
     with contextlib.suppress(TOMLKitError, ValueError):
         edited = _edited(text, trials, expected)
+        for trial in dropped:
+            edited, comment = toml_text.without_setting(edited, "checks", trial.entry.path[-1])
+            edited = _with_failure(edited, trial, comment)
         if tomllib.loads(edited) == expected:
             return edited
     raise RalphError(
@@ -45,9 +51,14 @@ def _edited(text: str, trials: list[Trial], expected: dict[str, Any]) -> str:
                 )
     for trial in trials:
         if trial.failure:
-            for key, value in _settings(trial.entry).items():
-                line = toml_text.setting(key, value) + _REASON + one_line(trial.failure, 240)
-                text = toml_text.with_comment(text, trial.entry.table, line)
+            text = _with_failure(text, trial)
+    return text
+
+
+def _with_failure(text: str, trial: Trial, comment: str = "") -> str:
+    for key, value in _settings(trial.entry).items():
+        line = f"{toml_text.setting(key, value)}{_REASON}{one_line(trial.failure, 240)}  {comment}"
+        text = toml_text.with_comment(text, trial.entry.table, line.rstrip())
     return text
 
 
