@@ -20,6 +20,7 @@ FORMAT = 1
 _ITEM_KEYS = {
     "tests": "test",
     "checks": "check",
+    "holding": "name",
     "flags": "flag",
     "changedTests": "file",
     "untested": "function",

@@ -153,6 +153,8 @@ def _judged(event: ev.Judged, record: StoryRecord | None) -> list[Line]:
     if event.phase == "base":
         # A story's own checks are meant to fail on the base, so that is no cause for alarm.
         return [Line(tone if verdict.ok else "quiet", text, lasting=False)]
+    if verdict.ok and verdict.kind == "no-review":
+        tone = "warn"
     lines = [Line(tone, text, lasting=event.phase == "final" and not verdict.ok)]
     for warning in verdict.warnings[:_MOST_WARNINGS]:
         lines.append(Line("warn", f"{one_line(verdict.name)}: {warning}"))
@@ -174,11 +176,14 @@ def _verdict_text(verdict: Verdict) -> str:
         took = f" in {duration(verdict.seconds)}"
     if verdict.kind == "tolerated":
         return f"{name} ran{took}: {verdict.summary}"
+    if verdict.kind == "no-review":
+        return verdict.summary
+    if verdict.ok and verdict.stage in ("cross-run", "review") and verdict.summary:
+        return f"{name}{took}: {verdict.summary}"  # they may pass, and yet show nothing
     if verdict.ok:
         return f"{name} passed{took}"
     if not verdict.summary:
         return f"{name} failed{took}"
-    summary_stands_alone = verdict.stage in ("guard", "agent", "person") or verdict.kind == "no-review"
-    if summary_stands_alone:
+    if verdict.stage in ("guard", "agent", "person"):
         return verdict.summary
     return f"{name} failed{took}: {verdict.summary}"

@@ -39,6 +39,13 @@ def test_the_file_is_read_back_whole_however_an_editor_saved_it(encoding):
     assert parse_evidence(saved, "e.json").data == STORED.data
 
 
+def test_no_list_in_the_file_depends_on_a_formatters_line_width():
+    holding = [each.model_copy(update={"holding": ["lint"], "browser": []}) for each in FINDINGS.criteria]
+    findings = Findings(criteria=holding, flags=["a"], changed_tests=["b"], skipped_tests=["c"], notes=["d"])
+    data = StoredEvidence().with_story(CART, findings, Secrets()).data
+    assert b'["' not in data and parse_evidence(data, "e.json").of(CART) == findings
+
+
 def test_the_indent_that_a_formatter_gave_the_file_is_kept():
     with_tabs = json.dumps(json.loads(STORED.data), indent="\t").encode()
     assert parse_evidence(with_tabs, "e.json").data.startswith(b'{\n\t"version": 1,\n\t"stories": {\n\t\t"US')

@@ -94,6 +94,19 @@ def test_lines_and_the_summary_say_each_thing_once(capsys):
     assert capsys.readouterr().out.count("Needs a key") == 1
 
 
+def test_a_review_or_cross_run_that_passes_says_what_it_found():
+    verdicts = [
+        Verdict(name="cross-run", stage="cross-run", ok=True, summary="the new tests prove nothing"),
+        Verdict(name="review", stage="review", ok=True, summary="1 criterion met: 1 shown"),
+        Verdict(name="no review", stage="review", kind="no-review", ok=True, summary="the review is void"),
+    ]
+    assert told(begun(1), *(ev.Judged(story="US-001", verdict=verdict) for verdict in verdicts)) == [
+        "US-001 cross-run: the new tests prove nothing",
+        "US-001 review: 1 criterion met: 1 shown",
+        "US-001 the review is void",
+    ]
+
+
 def test_prose_wraps_at_words_under_its_margin_and_commands_stay_whole():
     command = "git cherry-pick -n refs/ralph/parked/US-001"
     lines = [
