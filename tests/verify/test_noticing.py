@@ -197,6 +197,20 @@ def test_a_mutant_is_tried_in_the_worktree_of_a_job(project):
     assert "tested" in landed["evidence"] and landed["untested"] == ["app.py::halve"]
 
 
+@slow
+def test_the_script_of_a_page_with_browser_steps_is_not_untested_for_want_of_a_python_test(project):
+    start = "python -m http.server $PORT --bind 127.0.0.1"
+    project.configure(checks={"test": PYTEST}, browser={"start": start})
+    project.prd(story(browser=[{"goto": "/"}, {"expect": {"text": "Hello"}}]))
+    project.commit({"index.html": '<link rel="icon" href="data:,"><body></body>'})
+    page = {
+        "index.html": '<link rel="icon" href="data:,"><body><script src="page.js"></script></body>',
+        "page.js": 'function greet() { document.body.append("Hello") }\ngreet()\n',
+    }
+    _, summary, runs = judged(project, {**page, "app.py": TRIPLE, "tests/test_triple.py": REAL})
+    assert "untested" not in summary and "test, greet emptied" not in runs
+
+
 # What a reviewer cites
 
 

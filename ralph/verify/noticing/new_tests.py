@@ -5,6 +5,8 @@ from collections.abc import Collection
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds, syntax
+from ralph.project.languages import LANGUAGES
+from ralph.project.languages.support.patterns import any_path
 from ralph.verify.checks.rules import fault, file_of, named, tests_that
 from ralph.verify.noticing.trials import Witness, trials_of
 from ralph.verify.noticing.weigh import HANDFUL, Scales, Weight, witnesses_for
@@ -13,6 +15,8 @@ from ralph.verify.stage_results import Results
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.old_tests import runs_tests
 from ralph.verify.tampering.written_checks import written_for
+
+_SOURCE_BY_LANGUAGE = [any_path(language.files.source) for language in LANGUAGES if language.files.source]
 
 
 def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
@@ -24,8 +28,11 @@ def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
     with trials_of(work) as trials:
         scales = Scales(work, trials)
         tests, whole_checks = witnesses_for(work, scales.written), _whole_checks(work, own, projects)
+        functions = [each for each in scales.code.functions if not each.is_empty]
+        if steps_failed_before or work.job.task.browser:  # a page's scripts are then the steps' to try
+            functions = [each for each in functions if _has_tests_in_its_language(work, each.path)]
         # These runs come first, as they answer most of what weighing would ask.
-        largest = [each for each in scales.code.functions if not each.is_empty][:HANDFUL]
+        largest = functions[:HANDFUL]
         untested = [each.id for each in largest if scales.is_noticed(each, tests + whole_checks) is False]
         weights = set(scales.weights(tests, one_is_enough=True).values())
         for check in whole_checks:
@@ -46,6 +53,11 @@ def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
     return results + work.verification.report(
         Verdict(name="cross-run", stage="cross-run", ok=True, summary=summary)
     )
+
+
+def _has_tests_in_its_language(work: CheckedWork, path: str) -> bool:
+    languages = [source for source in _SOURCE_BY_LANGUAGE if source.search(path)]
+    return any(source.search(test) for source in languages for test in edited_test_files(work))
 
 
 def _whole_checks(work: CheckedWork, own: list[str], projects: list[str]) -> list[Witness]:
