@@ -6,7 +6,7 @@ from python_project import APP, BREAKING_WORK, NEW_TEST, OLD_TEST, OWN_TEST, PYP
 
 
 def test_making_the_storys_test_pass_is_proven(own_test):
-    own_test.configure(checks={"test": PYTEST}, review={"when": "auto"})
+    own_test.configure(checks={"test": PYTEST}, review={"when": "unproven"})
     assert passed(own_test, WORK)["evidence"] == ["checked", "proven"]
     assert not own_test.prompts(role="review")
 

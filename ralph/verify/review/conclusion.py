@@ -8,6 +8,7 @@ from ralph.model.review import Review
 from ralph.model.text import clip
 from ralph.model.verdict import Ruling
 from ralph.project import file_kinds
+from ralph.verify.checks.rules import file_of
 from ralph.verify.review.additions import missing_from
 from ralph.verify.review.citations import meant_by
 from ralph.verify.review.evidence import evidence_of
@@ -59,7 +60,7 @@ def _without_faults(trial: Trial, objections: Objections | None = None) -> Trial
         tests = [test for fault in trial.faults for test in fault.tests]
         if objections:
             paths += _files_that_nothing_runs(trial)
-            tests += _not_passing_in_vain(trial, objections)
+            tests += _red_in_vain(trial, objections)
         if not paths and not tests:
             break
         if trims == _MOST_TRIMS:
@@ -75,21 +76,18 @@ def _objections(trial: Trial) -> tuple[Objections, dict[int, str]]:
     return objections, still_red | {number: each.failure for number, each in blocking.items() if each.failure}
 
 
-def _not_passing_in_vain(trial: Trial, objections: Objections) -> list[str]:
-    """The reviewer's tests that neither pass nor belong to an objection."""
+def _red_in_vain(trial: Trial, objections: Objections) -> list[str]:
+    """The reviewer's tests that fail, and belong to no objection."""
     demonstrations = {test for objection in objections.open for test in objection.tests}
-    return [
-        test for test in trial.its_tests if trial.outcomes[test] != "passed" and test not in demonstrations
-    ]
+    return [test for test in trial.its_tests if trial.is_red(test) and test not in demonstrations]
 
 
 def _files_that_nothing_runs(trial: Trial) -> list[str]:
-    with_tests = {addition.path for addition in trial.additions if addition.tests}
+    paths = list(trial.written.changes)
+    with_tests = {file_of(test) for test in trial.its_tests if trial.outcomes[test] != "skipped"}
     if not with_tests and not any(entry.browser for entry in trial.reply.entries):
-        return list(trial.written.changes)
-    return [
-        path for path in trial.written.changes if file_kinds.is_test_case(path) and path not in with_tests
-    ]
+        return paths
+    return [path for path in paths if file_kinds.is_test_case(path) and path not in with_tests]
 
 
 def _with_additions(objections: Objections, trial: Trial, lost: Collection[str]) -> Objections:

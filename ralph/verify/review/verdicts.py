@@ -43,7 +43,7 @@ def _reason(task: Task, objection: Objection) -> str:
     if objection.criterion not in criteria:
         return f"Problem: {objection.reason}"
     index = criteria.index(objection.criterion) + 1
-    return f"Criterion {index} ({objection.criterion}) is not met: {objection.reason}"
+    return f"Criterion {index} ({one_line(objection.criterion, 70)}) is not met: {objection.reason}"
 
 
 def _approval(task: Task, review: Review) -> str:
