@@ -80,6 +80,8 @@ def configuration() -> Iterator[str]:
             sections[f"`[{name}]`"] = field.annotation
         if name == "agent":
             sections |= {"`[agent.prices]`": config.Prices, "A table under `[checks]`": config.Check}
+        if name == "services":
+            sections["`[services.NAME]`"] = config.Service
     for title, section in sections.items():
         yield f"## {title}\n\n| Key | Default | Meaning |\n|---|---|---|"
         for name, field in section.model_fields.items():
@@ -91,7 +93,7 @@ def configuration() -> Iterator[str]:
 def default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
-    if field.default in (None, []):
+    if field.default in (None, [], {}):
         return ""
     if field.annotation is float:
         return f'`"{duration(field.default)}"`'

@@ -39,9 +39,7 @@ def check(
     if steps_file and job.task.browser and only == BROWSER:
         job = job.model_copy(update={"task": job.task.model_copy(update={"browser": steps})})
     elif steps_file and job.task.browser:
-        warn(
-            "The runner takes the story's own browser steps. To try yours, add --only browser."
-        )
+        warn("The runner takes the story's own browser steps. To try yours, add --only browser.")
 
     logs = _new_folder(attempt)
     view = CheckView(job, logs, only)

@@ -1,13 +1,27 @@
 """The settings of ralph.toml. docs/configuration.md is generated from the descriptions here."""
 
+import json
+import re
 import shlex
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import to_json
 
+from ralph.model import placeholders
 from ralph.model.agent_names import AgentName
 from ralph.model.browser_steps import Steps
+from ralph.model.errors import did_you_mean
 from ralph.model.policy import ReviewWhen
 from ralph.model.sizes import parse_size
 from ralph.model.text import parse_duration
@@ -20,10 +34,38 @@ def _from_text(convert: Callable[[str], Any]) -> BeforeValidator:
     return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
 
 
+def _as_text(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, bool | int | float) else value
+
+
+def _named_like_variables(variables: dict[str, str]) -> dict[str, str]:
+    for name, value in variables.items():
+        if "=" in name or "\0" in name + value:
+            raise ValueError(f'{name!r} cannot be set in an environment. Write it like NAME = "value"')
+    return variables
+
+
+def _named_in_one_word(services: dict[str, Any]) -> dict[str, Any]:
+    for name in services:
+        if not re.fullmatch(r"[\w-]+", name):
+            raise ValueError(f'"{name}" cannot name a service. Use letters, digits, "-" and "_"')
+    return services
+
+
+def _web_address(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError(f'"{url}" is no address. Write it like "http://127.0.0.1:{{port}}/health"')
+    return url
+
+
 Duration = Annotated[float, _from_text(parse_duration), Field(gt=0, allow_inf_nan=False)]
 Size = Annotated[int, Field(gt=0, strict=True), _from_text(parse_size)]
 Words = Annotated[list[str], _from_text(shlex.split)]
 Paths = Annotated[list[str], _from_text(lambda path: [path])]
+Variables = Annotated[
+    dict[str, Annotated[str, Field(min_length=0), BeforeValidator(_as_text)]],
+    AfterValidator(_named_like_variables),
+]
 
 
 class SettingsTable(BaseModel):
@@ -80,11 +122,25 @@ class Check(SettingsTable):
         return {"run": value} if isinstance(value, str) else value
 
 
+class Service(SettingsTable):
+    start: str = Field(description="A shell command that stays in the foreground and listens on `{port}`.")
+    ready: Annotated[str, AfterValidator(_web_address)] | None = Field(
+        None, description="An address that answers once it is ready. Default: its port answers."
+    )
+    env: Variables = Field({}, description="More variables for its environment.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_command(cls, value: Any) -> Any:
+        return {"start": value} if isinstance(value, str) else value
+
+
 class BrowserSettings(SettingsTable):
     start: str | None = Field(None, description="Starts the dev server on `{port}`. Default: detected.")
     url: str = Field("http://127.0.0.1:{port}", description="Where the app answers.")
+    env: Variables = Field({}, description="More variables for `start` and `setup`.")
     timeout: Duration = Field(10, description="For each step.")
-    start_timeout: Duration = Field(120, description="For the server's start and the first page load.")
+    start_timeout: Duration = Field(120, description="For each server's start, and the first page load.")
     setup: str | None = Field(None, description="A shell command to run before each story's steps.")
     login: Steps = Field([], description="Steps to run before each story's steps.")
     storage_state: str | None = Field(None, description="A Playwright storage state file to start from.")
@@ -167,6 +223,9 @@ class Config(SettingsTable):
     notify: str | None = Field(None, description="A shell command that is told when a run ends or needs you.")
     agent: AgentSettings = Field(default_factory=AgentSettings)
     checks: dict[str, Check] | None = Field(None, description="Run in this order. Default: detected.")
+    services: Annotated[dict[str, Service], AfterValidator(_named_in_one_word)] = Field(
+        {}, description="What the app needs beside its dev server. Started in this order, before it."
+    )
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     review: ReviewSettings = Field(default_factory=ReviewSettings)
     limits: Limits = Field(default_factory=Limits)
@@ -176,3 +235,16 @@ class Config(SettingsTable):
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     guardrails: GuardrailSettings = Field(default_factory=GuardrailSettings)
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+
+    @field_validator("services", "browser")
+    @classmethod
+    def _knows_each_port(cls, table: Any, info: ValidationInfo) -> Any:
+        services = table if info.field_name == "services" else info.data.get("services")
+        if services is None:  # they have an error of their own
+            return table
+        known = [*services, placeholders.APP]
+        for name in placeholders.services_named_in(to_json(table).decode()):
+            if name not in known:
+                fix = did_you_mean(name, known) or f" Add [services.{name}]"
+                raise ValueError(f"{{ports.{name}}} names no service.{fix}")
+        return table

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from pydantic_core import ErrorDetails
 
-from ralph.model.config import Check, Config, SettingsTable
+from ralph.model.config import Check, Config, Service, SettingsTable
 from ralph.model.errors import did_you_mean
 
 _PLACE = re.compile(r" \(at line (?P<line>\d+), column (?P<column>\d+)\)")  # how tomllib ends a message
@@ -41,10 +41,10 @@ def explain(error: ErrorDetails) -> str:
             hint = did_you_mean(str(given), choices)
             return f'{key} is "{given}", but must be one of {", ".join(choices)}.{hint}'
         case "value_error":
-            return f"{key}: {error['ctx']['error']}".rstrip(".") + "."
+            return f"{key}: {error['ctx']['error']}".rstrip(".") + ("" if error["msg"].endswith("?") else ".")
         case "missing":
             return f"{key} is missing."
-        case "model_type" | "dict_type" if path[:-1] == ["checks"]:
+        case "model_type" | "dict_type" if path[:-1] in (["checks"], ["services"]):
             return f"{key} is {given!r}, but must be a command in quotes."
         case "model_type" | "dict_type":
             return f"{key} is {given!r}, but must be a table, such as [{key}]."
@@ -74,6 +74,8 @@ def _keys_under(parents: list[str]) -> list[str]:
 def _table_at(path: list[str]) -> type[SettingsTable] | None:
     if path[:1] == ["checks"]:  # what follows is a name of the user's own
         return Check
+    if path[:1] == ["services"]:
+        return Service
     table: type[SettingsTable] = Config
     for key in path:
         inner = _table_in(table.model_fields[key].annotation)

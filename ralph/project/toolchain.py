@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ralph.model.base import Model
-from ralph.model.config import BrowserSettings, Check, Config
+from ralph.model.config import BrowserSettings, Check, Config, Service
 from ralph.model.story import Task
 from ralph.project.detection import detect
 from ralph.project.locations import Project
@@ -15,6 +15,7 @@ class Toolchain(Model):
     checks: dict[str, Check] = {}
     setup: str | None = None
     browser: BrowserSettings = BrowserSettings()
+    services: dict[str, Service] = {}
     primary: str | None = None
     """The part of the project whose detected checks have the plain names."""
 
@@ -41,7 +42,11 @@ class Toolchain(Model):
         if not self.has_server:
             browser = browser.model_copy(update={"start": found.dev_server})
         return Toolchain(
-            checks=checks, setup=setup or None, browser=browser, primary=self.primary or found.primary
+            checks=checks,
+            setup=setup or None,
+            browser=browser,
+            services=config.services,
+            primary=self.primary or found.primary,
         )
 
     @property

@@ -154,6 +154,12 @@ def look(mark: int) -> None:
         _send_sessions()
 
 
+def members(mark: int) -> set[int]:
+    """The program and its descendants. Empty unless it runs now."""
+    family = _families.get(mark)
+    return family.look() if family else set()
+
+
 def _send_sessions() -> None:
     with _lock:
         families = list(_families.values())

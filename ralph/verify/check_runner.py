@@ -79,7 +79,15 @@ class CheckRunner:
 
         def run() -> BrowserResult:
             settings, shell = self.toolchain.browser, self.environment.shell
-            return run_steps(list(steps), settings, shell, logs=self.logs, name=name, own_origin=own_origin)
+            return run_steps(
+                list(steps),
+                settings,
+                shell,
+                logs=self.logs,
+                name=name,
+                own_origin=own_origin,
+                services=self.toolchain.services,
+            )
 
         return self._once(json.dumps([steps, name, str(self.logs)]), "browser", run)
 

@@ -167,14 +167,15 @@ def test_an_app_that_is_already_served_is_used_and_a_missing_page_fails(visit, o
     result = visit("", {"goto": "/gone"}, start=None, url=url)
     assert (result.started, result.failed_step, visits[0]) == (True, 0, "/gone")
     assert "the server answered 404" in result.failure
-    assert "Another program answers" in visit("", HOME, url=url).failure
+    with pytest.raises(Halt, match="Another program answers"):
+        visit("", HOME, url=url)
 
 
 @pytest.mark.parametrize(
     ("settings", "failure", "output"),
     [
         ({"start": "echo no module flask >&2; exit 3"}, "exited with code 3", "no module flask"),
-        ({"start": "sleep 600", "start_timeout": 0.2}, "Nothing answered", "start_timeout"),
+        ({"start": "sleep 600", "start_timeout": 0.2}, "Nothing answered", "at http://127.0.0.1:"),
         ({"setup": "echo no such table; false"}, "set-up", "no such table"),
         ({"storage_state": "auth.json"}, "auth.json", "storage_state"),
     ],

@@ -21,7 +21,8 @@ from ralph.project.workspace.workspace import Workspace
 from ralph.system import disk, files
 from ralph.system.process import Cancel, Shell
 from ralph.verify.browser import find_browser, run_steps
-from ralph.verify.browser.server import NotServed, serve
+from ralph.verify.browser.app import NotServed
+from ralph.verify.browser.server import serve
 from ralph.verify.check_runner import log_path
 from ralph.verify.checks.diagnostics import diagnostics
 from ralph.verify.checks.rules import failing
@@ -153,7 +154,14 @@ class _Bench:
         except RalphError:
             return self._dev_server_without_browser(what)
         with trying("browser", what):
-            result = run_steps([{"goto": "/"}], settings, self.shell, logs=self.logs, name="browser")
+            result = run_steps(
+                [{"goto": "/"}],
+                settings,
+                self.shell,
+                logs=self.logs,
+                name="browser",
+                services=self.config.services,
+            )
         if result.failure:
             output = result.detail.removeprefix(result.failure)
             cause = "" if result.started else self._first_fault(output)
@@ -164,7 +172,10 @@ class _Bench:
 
     def _dev_server_without_browser(self, what: str) -> str:
         try:
-            with trying("browser", what), serve(self.config.browser, self.shell, self.logs / "server.log"):
+            with (
+                trying("browser", what),
+                serve(self.config.browser, self.config.services, self.shell, self.logs / "server.log"),
+            ):
                 pass
         except NotServed as error:
             how = f"does not serve the app. {error.sentence}"

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -56,7 +57,7 @@ class Shell:
         argv: list[str],
         *,
         log: Path | None = None,
-        stdin: str = "",
+        stdin: str | socket.socket = "",
         timeout: float | None = None,
         idle_timeout: float | None = None,
         on_line: OnLine | None = None,
@@ -65,6 +66,7 @@ class Shell:
         capture: Capture | None = None,
         interrupt_first: bool = False,
         inside_out: bool = False,
+        mark: int | None = None,
     ) -> Finished:
         """Run a program, then end all that it started. Raises Halt if cancelled.
 
@@ -76,7 +78,7 @@ class Shell:
         With `inside_out`, its processes are ended one by one, so that each can clean up.
         """
         self.cancel.check()
-        mark = reaper.new_mark()
+        mark = mark or reaper.new_mark()
         older_pids = set(psutil.pids())
         began = time.monotonic()
         pipes = Pipes(self.secrets, capture or Capture(log), on_line, on_error_line)
@@ -101,23 +103,31 @@ class Shell:
             return Finished(code, ending, time.monotonic() - began, *pipes.texts())
 
     @contextlib.contextmanager
-    def background(self, command: str, log: Path | None = None) -> Iterator["Background"]:
-        """Run a shell command, such as a dev server, for as long as the block lasts."""
-        cancel, capture = Cancel(self.cancel), Capture(log)
+    def background(
+        self,
+        command: str | list[str],
+        log: Path | None = None,
+        *,
+        stdin: str | socket.socket = "",
+        on_line: OnLine | None = None,
+        inside_out: bool = True,
+    ) -> Iterator["Background"]:
+        """Run a shell command or a program, such as a dev server, for as long as the block lasts."""
+        argv = ["bash", "-c", command] if isinstance(command, str) else command
+        cancel, capture, mark = Cancel(self.cancel), Capture(log), reaper.new_mark()
+        run = replace(self, cancel=cancel).run
         with ThreadPoolExecutor(1) as thread:
             future = thread.submit(
-                replace(self, cancel=cancel).run, ["bash", "-c", command], capture=capture, inside_out=True
+                run, argv, stdin=stdin, on_line=on_line, capture=capture, inside_out=inside_out, mark=mark
             )
             try:
-                yield Background(future, capture)
+                yield Background(future, capture, mark)
             finally:
                 cancel.set(Ending("stopped", "no longer needed"))
 
-    def _spawn(self, argv: list[str], mark: int, stdin: str) -> subprocess.Popen[bytes]:
+    def _spawn(self, argv: list[str], mark: int, stdin: str | socket.socket) -> subprocess.Popen[bytes]:
         argv, mark_env = reaper.marked(self.wrap(argv), mark)
-        with tempfile.TemporaryFile() as source:  # unlike a pipe, it cannot block us if nobody reads it
-            source.write(stdin.encode(errors="replace"))
-            source.seek(0)
+        with _readable(stdin) as source:
             return subprocess.Popen(
                 argv,
                 cwd=self.cwd,
@@ -168,6 +178,7 @@ class Background:
 
     _future: Future[Finished]
     _capture: Capture
+    _mark: int
 
     @property
     def exit_code(self) -> int | None:
@@ -176,6 +187,25 @@ class Background:
 
     def output(self) -> str:
         return self._capture.text()
+
+    def processes(self) -> list[psutil.Process]:
+        """The command's own, and all that it has started."""
+        found = []
+        for pid in reaper.members(self._mark):
+            with contextlib.suppress(psutil.Error):
+                found.append(psutil.Process(pid))
+        return found
+
+
+@contextlib.contextmanager
+def _readable(stdin: str | socket.socket) -> Iterator[int]:
+    if isinstance(stdin, socket.socket):
+        yield stdin.fileno()
+        return
+    with tempfile.TemporaryFile() as source:  # unlike a pipe, it cannot block us if nobody reads it
+        source.write(stdin.encode(errors="replace"))
+        source.seek(0)
+        yield source.fileno()
 
 
 def _interrupt(child: subprocess.Popen[bytes], pipes: Pipes) -> None:

@@ -1,20 +1,22 @@
 """One visit to the app: server, set-up, the child process with the browser, and the result in words."""
 
 import sys
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ralph.model.base import Model
 from ralph.model.browser_steps import Step, describe
-from ralph.model.config import BrowserSettings
+from ralph.model.config import BrowserSettings, Service
 from ralph.model.ending import Ending, Halt
 from ralph.model.text import clip, duration, one_line, plain
 from ralph.system.process import Cancel, Shell, environment
+from ralph.system.scratch import scratch_folder
+from ralph.verify.browser.app import App, ListensElsewhere, NotServed, ServerExited
 from ralph.verify.browser.find import find_browser
+from ralph.verify.browser.port_conflicts import check_alive
 from ralph.verify.browser.protocol import DriverReport, DriverRequest
-from ralph.verify.browser.server import App, NotServed, ServerExited, serve
+from ralph.verify.browser.server import log_of, serve
 
 _DETAIL_BYTES = 4000
 _SETUP_TIMEOUT = 15 * 60
@@ -27,6 +29,10 @@ class BrowserResult(Model):
     """One sentence. Empty if the server started and all steps passed, whatever `page_errors` holds."""
     started: bool = False
     """The app came up, and set-up and login worked."""
+    advice: str = ""
+    """What the person may have to change in ralph.toml, if the app did not come up."""
+    listens_elsewhere: bool = False
+    """It did not come up because a server ignores the port that it is given."""
     page_errors: list[str] = []
     """Uncaught errors and 5xx responses, in words that stay the same from run to run."""
     console_errors: list[str] = []
@@ -43,6 +49,7 @@ def run_steps(
     logs: Path,
     name: str,
     own_origin: bool = False,
+    services: Mapping[str, Service] = {},
 ) -> BrowserResult:
     """Serve the app and run the steps. With `own_origin`, they cannot take the page to another site."""
     began = time.monotonic()
@@ -50,7 +57,7 @@ def run_steps(
     logs.mkdir(parents=True, exist_ok=True)
     log = logs / f"{name}-server.log"
     try:
-        with serve(settings, shell, log) as app:
+        with serve(settings, services, shell, log) as app:
             _set_up(app, settings)
             request = DriverRequest(
                 executable=executable,
@@ -67,11 +74,15 @@ def run_steps(
             )
             result = _drive(request, app)
     except NotServed as error:
-        result = BrowserResult(failure=error.sentence, detail=f"{error.sentence}\n\n{error.output}".strip())
+        result = BrowserResult(
+            failure=error.sentence,
+            detail=f"{error.sentence}\n\n{error.output}".strip(),
+            advice=error.advice,
+            listens_elsewhere=isinstance(error, ListensElsewhere),
+        )
     result = BrowserResult.model_validate(shell.secrets.mask_all(result.model_dump()))
-    files = list(result.files)
-    if log.exists():
-        files.append(log.name)
+    server_logs = [log_of(service, log) for service in (None, *services)]
+    files = result.files + [path.name for path in server_logs if path.exists()]
     return result.model_copy(
         update={
             "detail": clip(plain(result.detail), _DETAIL_BYTES),
@@ -108,36 +119,34 @@ class _WhileServed(Cancel):
 
     def check(self) -> None:
         super().check()
-        self._app.check_alive()
+        check_alive(self._app)
 
 
 def _drive(request: DriverRequest, app: App) -> BrowserResult:
     lines: list[str] = []
     try:
         stderr = _run_driver(request, app, on_line=lines.append)
-        app.check_alive()
+        check_alive(app)
     except ServerExited as error:
         report = _last_report(lines)
         if report.phase == "launch":
             raise
         report.waiting = False
-        report.fault = f"the dev server exited with code {error.code}"
+        report.fault = error.fault
         report.explanation = ""
-        return _result(request, report, app.output())
+        return _result(request, report, app.last_output(700))
     report = _last_report(lines)
     if report.phase == "launch":
         raise Halt(_no_browser(request.executable, report, stderr))
-    return _result(request, report, app.output())
+    return _result(request, report, app.last_output(700))
 
 
 def _run_driver(request: DriverRequest, app: App, on_line: Callable[[str], None]) -> str:
     """Returns the driver's stderr."""
-    # Chromium keeps a socket in its temporary folder, and dies if that path is long.
-    parent = None if len(tempfile.gettempdir()) < 40 else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="ralph-", dir=parent, ignore_cleanup_errors=True) as scratch:
+    with scratch_folder() as scratch:
         # Not the workspace's shell: nothing that an agent wrote may be imported here.
-        env = environment() | {"TMPDIR": scratch}
-        shell = Shell(Path(scratch), env, _WhileServed(app), app.shell.secrets)
+        env = environment() | {"TMPDIR": str(scratch)}
+        shell = Shell(scratch, env, _WhileServed(app), app.shell.secrets)
         argv = [sys.executable, "-P", "-m", "ralph.verify.browser.driver"]
         return shell.run(argv, stdin=request.model_dump_json(), on_line=on_line).stderr
 
@@ -169,7 +178,7 @@ def _result(request: DriverRequest, report: DriverReport, server_output: str) ->
         f"The page at {report.location}:\n": clip(report.snapshot, 2000),
     }
     if failure or report.page_errors:
-        sections["The server's last output:\n"] = server_output[-700:].strip()
+        sections["The server's last output:\n"] = server_output
     return BrowserResult(
         failed_step=report.step if started else None,
         failure=failure,

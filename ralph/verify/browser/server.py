@@ -1,127 +1,86 @@
-"""The app's dev server: started on a free port, waited for, and always stopped."""
+"""Starts the services and the dev server, each on a free port, and always stops them."""
 
 import contextlib
-import socket
-import threading
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from ralph.model.config import BrowserSettings
-from ralph.model.errors import RalphError
-from ralph.model.text import duration
+from ralph.model import placeholders
+from ralph.model.config import BrowserSettings, Service
 from ralph.project.languages import gather
-from ralph.system.ports import free_port
-from ralph.system.process import Background, Cancel, Shell
+from ralph.system import ports
+from ralph.system.process import Shell
+from ralph.system.scratch import scratch_folder
+from ralph.verify.browser import port_claims, readiness
+from ralph.verify.browser.app import App, NotServed, PortTaken, Server
+from ralph.verify.browser.port_conflicts import check_alive, check_for_twins
 
-_VARIABLES = dict(gather(lambda language: language.runtime.server_variables.items()))
-_claimed: set[int] = set()
-_claiming = threading.Lock()
-
-
-class NotServed(Exception):
-    """The app cannot be used. `sentence` says why, and `output` explains it."""
-
-    def __init__(self, sentence: str, output: str = "") -> None:
-        super().__init__(sentence)
-        self.sentence, self.output = sentence, output
-
-
-class ServerExited(NotServed):
-    def __init__(self, code: int, output: str) -> None:
-        super().__init__(f"The dev server exited with code {code}.", output)
-        self.code = code
-
-
-@dataclass(frozen=True)
-class App:
-    url: str
-    port: int
-    shell: Shell
-    server: Background | None = None
-    """None if the user serves the app, and ralph started nothing."""
-
-    def filled(self, text: str) -> str:
-        """The text with the port in place of "{port}"."""
-        return text.replace("{port}", str(self.port))
-
-    def output(self) -> str:
-        return self.server.output() if self.server else ""
-
-    def check_alive(self) -> None:
-        if self.server and (code := self.server.exit_code) is not None:
-            raise ServerExited(code, self.output())
+# Create React App and others would open the user's own browser.
+_VARIABLES = {"BROWSER": "none", **dict(gather(lambda language: language.runtime.server_variables.items()))}
+_own_ports: dict[str, set[int]] = {}
+"""The ports that an app has chosen by itself at each of its starts, by its settings."""
 
 
 @contextlib.contextmanager
-def serve(settings: BrowserSettings, shell: Shell, log: Path) -> Iterator[App]:
+def serve(
+    settings: BrowserSettings, services: Mapping[str, Service], shell: Shell, log: Path
+) -> Iterator[App]:
+    """Raises NotServed or PortTaken. `log` is the dev server's, and those of the services are beside it."""
     if "{port}" in settings.url and not settings.start:
-        raise NotServed("There is no dev server: set `start` under [browser] in ralph.toml.")
-    fixed_port = None if "{port}" in settings.url else _address(settings.url)[1]
-    with _claim(fixed_port, shell.cancel) as port, contextlib.ExitStack() as stack:
-        # Create React App and others would open the user's own browser.
-        shell = shell.with_env({"PORT": str(port), "BROWSER": "none", **_VARIABLES})
-        app = App(settings.url.replace("{port}", str(port)), port, shell)
-        if settings.start and fixed_port and _answers(app.url):
-            raise NotServed(
-                f"Another program answers at {app.url}: stop it, or use {{port}} under [browser]."
-            )
+        raise NotServed("There is no dev server.", advice="Set `start` under [browser] in ralph.toml.")
+    key = repr([settings.start, services])
+    port_in_url = None if "{port" in settings.url else readiness.address(settings.url)[1]
+    fixed = _own_ports.get(key, set()) | ({port_in_url} if port_in_url else set())
+    with contextlib.ExitStack() as stack:
+        free = stack.enter_context(port_claims.claim(fixed, 1 + len(services), shell.cancel))
+        port_of = dict(zip(services, free[1:], strict=True))
+        folder = stack.enter_context(scratch_folder(outside=shell.cwd))
+        app = _planned(settings, shell, port_in_url or free[0], port_of, folder)
+        if settings.start and port_in_url and readiness.answering(app.url):
+            raise PortTaken(f"Another program answers at {app.url}, before the dev server has been started.")
+
+        def start(name: str | None, command: str, env: Mapping[str, str], port: int) -> Server:
+            path = log_of(name, log)
+            own_shell = shell.with_env(_environment(app, env, port))
+            running = stack.enter_context(own_shell.background(app.filled(command, port), path))
+            app.servers.append(Server(name, port, running, path))
+            return app.servers[-1]
+
+        for name, service in services.items():
+            server = start(name, service.start, service.env, port_of[name])
+            ready = service.ready and app.filled(service.ready, server.port)
+            readiness.wait_for_service(app, server, ready, settings.start_timeout)
         if settings.start:
-            server = stack.enter_context(shell.background(app.filled(settings.start), log))
-            app = replace(app, server=server)
-        yield _when_up(app, settings)
+            server = start(None, settings.start, settings.env, app.port)
+            _move(app, settings, readiness.wait_for_app(app, server, settings.start_timeout))
+        else:
+            app.url = readiness.wait_for_app(app, None, settings.timeout)
+        check_alive(app)
+        check_for_twins(app)
+        chosen = ports.listened_on(app.processes()) - set(free)
+        _own_ports[key] = _own_ports.get(key, chosen) & chosen
+        yield app
 
 
-def _when_up(app: App, settings: BrowserSettings) -> App:
-    """Wait until the app answers, and return it with the address at which it did."""
-    # A server that binds "localhost" may listen on IPv6 alone, as Vite does on macOS.
-    urls = dict.fromkeys([app.url, app.url.replace("//127.0.0.1:", "//localhost:")])
-    patience = settings.start_timeout if app.server else settings.timeout
-    deadline = time.monotonic() + patience
-    while True:
-        for url in urls:
-            if _answers(url):
-                return replace(app, url=url)
-        app.check_alive()
-        if time.monotonic() > deadline:
-            raise NotServed(
-                f"Nothing answered at {settings.url} within {duration(patience)}: "
-                "check `start`, `url` and `start_timeout` under [browser].",
-                app.output(),
-            )
-        app.shell.cancel.sleep(0.05)
+def log_of(service: str | None, of_dev_server: Path) -> Path:
+    return of_dev_server.with_stem(f"{of_dev_server.stem}-{service}") if service else of_dev_server
 
 
-@contextlib.contextmanager
-def _claim(fixed_port: int | None, cancel: Cancel) -> Iterator[int]:
-    """A port that no other thread uses. Threads take turns at a fixed one."""
-    while True:
-        port = fixed_port or free_port()
-        with _claiming:
-            if port not in _claimed:
-                _claimed.add(port)
-                break
-        cancel.sleep(0.05)
-    try:
-        yield port
-    finally:
-        _claimed.discard(port)
+def _planned(settings: BrowserSettings, shell: Shell, port: int, port_of: dict[str, int], tmp: Path) -> App:
+    """The app before anything has been started."""
+    values = {f"ports.{name}": number for name, number in ({placeholders.APP: port} | port_of).items()}
+    app = App(settings.url, port, shell, {**values, "tmp": tmp})
+    app.url = app.filled(settings.url)
+    app.shell = shell.with_env(_environment(app, settings.env, port))
+    return app
 
 
-def _address(url: str) -> tuple[str, int]:
-    with contextlib.suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.hostname and parts.scheme in ("http", "https"):
-            default_port = 443 if parts.scheme == "https" else 80
-            return parts.hostname, parts.port or default_port
-    raise RalphError(f'browser.url is "{url}". Write it like "http://127.0.0.1:{{port}}" in ralph.toml.')
+def _environment(app: App, own: Mapping[str, str], port: int) -> dict[str, str]:
+    return {"PORT": str(port), **_VARIABLES} | {name: app.filled(text, port) for name, text in own.items()}
 
 
-def _answers(url: str) -> bool:
-    try:
-        socket.create_connection(_address(url), timeout=1).close()
-    except OSError:
-        return False
-    return True
+def _move(app: App, settings: BrowserSettings, url: str) -> None:
+    """Have set-up and the steps use the address at which the app has really come up."""
+    if readiness.address(url)[1] != readiness.address(app.url)[1]:
+        app.port = readiness.address(url)[1]
+        app.shell = app.shell.with_env(_environment(app, settings.env, app.port))
+    app.url = url
