@@ -10,7 +10,7 @@ from ralph.model.verdict import Verdict
 from ralph.verify.checks.diagnostics import normalize
 
 _DETAIL_BYTES = 5000
-_EVIDENCE_WORDS = {"shown": "shown", "holds": "as before", "read": "only read"}
+_EVIDENCE_WORDS = {"shown": "shown", "holds": "holding", "read": "only read"}
 
 
 def review_verdict(task: Task, review: Review) -> Verdict:
