@@ -153,7 +153,7 @@ def test_the_persons_checks_stay_unless_a_replacement_works(repo):
     assert checks_of(repo) == {"own": "false", "types": "true", "lint": "echo lint", "test": "echo test"}
     assert config_of(repo).checks["test"].timeout == 60
     assert "in place of: exit 1" in text
-    assert "were in ralph.toml already, and stay: checks.own." in text
+    assert "`false` fails, but stays as checks.own," in text
 
 
 @slow

@@ -90,10 +90,10 @@ def _sum_up(project: Project, trials: list[Trial], old_trials: list[Trial]) -> N
         warn(
             f"Written only as comments, which do nothing: {_names(comments)}. Mend them, and take out the #."
         )
-    if staying:
+    for entry in staying:
         warn(
-            f"These fail, but were in ralph.toml already, and stay: {_names(staying)}. "
-            "Mend or remove them, or use `ralph run --fix-base` or `--allow-known-failures`."
+            f"`{one_line(entry.values['run'])}` fails, but stays as {_names([entry])}, since it was there "
+            "already. Mend or remove it, or use `ralph run --fix-base` or `--allow-known-failures`."
         )
     if failed:
         say(f"What each command printed is in {project.name(logs_of(project))}/")

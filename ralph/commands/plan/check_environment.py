@@ -10,7 +10,10 @@ from ralph.project.languages import LANGUAGES, gather
 from ralph.project.locations import Project
 from ralph.system.process import environment
 
-_COMMON_PROGRAMS = ("python", "python3", "node", "npx", "make", "curl", "jq", "uv", "poetry", "just", "tox")
+_USUAL_PROGRAMS = {
+    *("curl", "jq"),
+    *gather(lambda language: language.commands.tool_names + language.commands.usual_programs),
+}
 _MOST_OWN_PROGRAMS = 60
 
 
@@ -28,8 +31,7 @@ class CheckEnvironment:
     @staticmethod
     def of(project: Project) -> "CheckEnvironment":
         own = _own_programs(project)
-        usual = {*_COMMON_PROGRAMS, *gather(lambda language: language.commands.tool_names)}
-        others = sorted(usual.difference(*own.values()))
+        others = sorted(_USUAL_PROGRAMS.difference(*own.values()))
         path = environment().get("PATH", os.defpath)
         present = [name for name in others if shutil.which(name, path=path)]
         return CheckEnvironment(

@@ -91,6 +91,8 @@ class Commands:
     """Words in the name of a check that say that it runs no tests."""
     tool_names: tuple[str, ...] = ()
     """Tools that a routine acceptance criterion names, as in "cargo test passes"."""
+    usual_programs: tuple[str, ...] = ()
+    """Other programs that commands often start with. An agent that proposes one is told if it is on PATH."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from ralph.project.languages.base import Language
+from ralph.project.languages.base import Commands, Language
 from ralph.project.languages.support.detecting import Folder
 
 _JUSTFILES = ("justfile", "Justfile", ".justfile")
@@ -11,6 +11,8 @@ _RECIPE = re.compile(r"^@?([A-Za-z][\w-]*)(?: [^:\n]*)?:(?!=)", re.MULTILINE)
 
 
 class Just(Language):
+    commands = Commands(usual_programs=("just",))
+
     def tasks(self, folder: Folder) -> list[str]:
         text = next(filter(None, map(folder.text, _JUSTFILES)), "")
         return [f"just {name}" for name in _RECIPE.findall(text)]

@@ -28,6 +28,7 @@ class Make(Language):
     commands = Commands(
         followers={"make": follow_make, "gmake": follow_make},
         task_runners=("make",),
+        usual_programs=("make",),
     )
     test_runners = (TestRunner(probe=MakeProbe),)
     output = ToolOutput(

@@ -228,5 +228,6 @@ COMMANDS = Commands(
     analyzers=("tsc",),
     analyzer_launchers=("npx",),
     static_check_names=("tsc",),
+    usual_programs=("node", "npx", "bun"),
     tool_names=("npm", "pnpm", "yarn", "tsc", "eslint"),
 )

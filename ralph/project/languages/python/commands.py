@@ -37,5 +37,6 @@ COMMANDS = Commands(
     analyzers=_ANALYZERS,
     analyzer_launchers=(r"\S*python\S* -m", r"uv run(?: --(?:extra|group) \S+)*"),
     static_check_names=_ANALYZERS,
+    usual_programs=("python", "python3", "uv", "poetry", "tox"),
     tool_names=("pytest", "mypy", "ruff"),
 )
