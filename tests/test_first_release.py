@@ -137,7 +137,7 @@ def test_a_run_finished_by_the_first_release_goes_on_with_its_settings_templates
 
     *earlier, new = repo.status()["stories"]
     assert earlier == stories
-    assert new["evidence"] == ["proven", "reviewed"]
+    assert new["evidence"] == ["proven", "tested", "reviewed"]
     assert "story: US-004 Story 4" in repo.subjects()
     assert repo.read("LICENSE") == "MIT\n"
     assert json.loads(repo.read("prd.json"))["userStories"][:3] == prd["userStories"]
