@@ -6,6 +6,7 @@ from ralph.model.text import clip, decode, size
 
 _HEADING = (
     "# Guardrails\n\nLessons from failures that were overcome. Agents see the newest. Edit them freely.\n\n"
+    "<!-- prettier-ignore -->\n"  # or it would take the `*` and `_` of code in a lesson for markup
 )
 _LIST_ITEM = re.compile(r"^[-*] +(.*\S)", re.MULTILINE)
 _BULLET = "\n- "  # what a prompt puts between two of them

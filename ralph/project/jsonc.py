@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ralph.model.errors import PrdError
 from ralph.model.text import encoding_of
+from ralph.project import tidy_json
 
 MAX_DEPTH = 100
 
@@ -25,6 +26,7 @@ _EXTRAS = re.compile(
     re.DOTALL,
 )
 _BRACKETS = re.compile(rf"{_STRING}|[\[\]{{}}]", re.DOTALL)
+_SPREAD_LIST = re.compile(rf"\[[\r\n]((?:\s*+{_STRING},?)++)\s*+]")
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _NEWLINE = re.compile(r"\r\n?|\n")
 _CONFLICT = re.compile(r"[\r\n](<{7}|={7}|>{7})(?!\S)")  # git's marker of a merge conflict
@@ -123,10 +125,11 @@ class Source:
         members = list(self.children(start))
         old = {member.key: member for member in members}.get(key)
         model = old or members[-1]
-        written = self._render(value, self._indent(model.lead), self._indent_unit(start))
+        name = json.dumps(key, ensure_ascii=False)
+        comma = "" if model is members[-1] else ","
+        written = self._render(value, self._indent(model.lead), self._indent_unit(start), f"{name}: ", comma)
         if old:
             return self._spliced(old.start, old.end, written)
-        name = json.dumps(key, ensure_ascii=False)
         space = self._space(model)
         return self._after(model, space, f"{name}:{space}{written}")
 
@@ -143,7 +146,9 @@ class Source:
         last = Span(0, start, start, self.object_at(start)[1])
         unit = self._indent_unit(last.start)
         margin = self._indent(last.lead) or ""
-        if unit is not None:
+        if unit is None and margin and self.text.startswith("{ ", start):  # Prettier's form for a short one
+            unit = margin[: max(1, len(margin) // 2)]
+        elif unit is not None:
             closing_brace = last.end - 1
             margin = self._indent(closing_brace) or margin
         first_member = next(self.children(last.start))
@@ -193,15 +198,26 @@ class Source:
         """A space if the member has one after its colon."""
         return " " if self.text[member.start - 1].isspace() else ""
 
-    def _render(self, value: Any, margin: str | None, unit: str | None) -> str:
+    def _render(
+        self, value: Any, margin: str | None, unit: str | None, start: str = "", end: str = ""
+    ) -> str:
         """The value as JSON: on one line if `margin` or `unit` is None, and otherwise indented by them."""
-        if margin is None:
-            margin, unit = "", None
-        written = json.dumps(value, indent=unit, ensure_ascii=False)
-        written = written.encode(errors="backslashreplace").decode()  # half of a surrogate pair
+        if margin is None or unit is None:
+            return tidy_json.one_line(value)
+        written = tidy_json.text_of(
+            value, unit, margin=margin, start=start, end=end, fold=self._folds_lists()
+        )
         if "\n" in written:  # `_newline` reads all of a file that is one line
-            written = written.replace("\n", self._newline() + margin)
+            written = written.replace("\n", self._newline())
         return written
+
+    def _folds_lists(self) -> bool:
+        """Whether a short list goes on one line, as with Prettier: unless the file has one that does not."""
+        for found in _SPREAD_LIST.finditer(self.plain):
+            key = self.plain[self._line_start(found.start()) : found.start()]
+            if tidy_json.fits(f"{key.expandtabs(8)}[{' '.join(found[1].split())}],"):
+                return False
+        return True
 
     def _after(self, last: Span, space: str, written: str) -> "Source":
         """Add a member or an item after `last`, on a line of its own if that has one."""

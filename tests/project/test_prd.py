@@ -348,7 +348,7 @@ def test_the_next_id_follows_the_files_style(ids, next_id):
 def test_fields_are_replaced_or_added_in_the_storys_own_spelling():
     text = '[{\n  "title": "a", // mine\n  "steps": ["x"],\n  "priority": 1.0\n}]'
     prd = read(text).with_fields("US-001", {"acceptanceCriteria": ["y"], "priority": 1, "notes": "n"})
-    expected = text.replace('["x"]', '[\n    "y"\n  ]').replace("1.0", '1.0,\n  "notes": "n"')
+    expected = text.replace('["x"]', '["y"]').replace("1.0", '1.0,\n  "notes": "n"')
     assert prd.data.decode() == expected
 
 

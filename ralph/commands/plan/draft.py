@@ -11,6 +11,7 @@ from ralph.model.errors import PrdError
 from ralph.model.schedule import in_order
 from ralph.model.story import Story
 from ralph.model.text import one_line, slug
+from ralph.project import tidy_json
 from ralph.project.prd import aliases, reading
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.file import Prd, parse_prd
@@ -22,7 +23,7 @@ _READ_FROM_ONE_KEY = ("project", "title", "userStories")
 
 def drafted(document: Any) -> Prd:
     """The document as a PRD. Raises a PrdError that names no line, as there is no file to look at."""
-    data = (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
+    data = tidy_json.dumps(document)
     try:
         return parse_prd(data, Path("draft"))
     except PrdError as error:
@@ -94,7 +95,9 @@ def as_markdown(prd: Prd) -> str:
     paragraphs = [f"# PRD: {one_line(prd.project)}", prd.description, "## User Stories"]
     for story in prd.stories:
         paragraphs += _story_paragraphs(story)
-    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph) + "\n"
+    text = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+    # A formatter would take the `*` and `_` in the stories for markup, and change them.
+    return f"<!-- prettier-ignore-start -->\n\n{text}\n\n<!-- prettier-ignore-end -->\n"
 
 
 def _story_paragraphs(story: Story) -> list[str]:
