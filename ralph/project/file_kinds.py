@@ -44,6 +44,11 @@ _BUILT = _kind(
     "{build,dist,out,coverage,cache,.cache,generated,__generated__}/",
 )
 _CHECK_CONFIG = _kind(lambda language: language.settings.files, ".pre-commit-config.yaml")
+# Settings and lists that serve the tests: docker-compose.test.yml, test-requirements.txt.
+_NAMED_FOR_THE_TESTS = any_path(
+    ["*compose*.{yml,yaml}", "*requirements*.{txt,in}", "*.rst", "ci/*.{yml,yaml}"]
+)
+_IN_HIDDEN_FOLDER = any_path(["/.?*/"])
 _PAPERWORK = any_path(["*.{md,rst}", "{README,LICENSE,LICENCE,COPYING}*", "/docs/", ".?*", "/.?*/"])
 
 
@@ -60,7 +65,11 @@ def is_test(path: str) -> bool:
     """A test, or a helper or data file among the tests."""
     if path.endswith(".md"):
         return False
-    return bool(_TEST_FILE.search(path) or _TEST_FOLDER.search(path))
+    if _IN_HIDDEN_FOLDER.search(path) and not is_source(path):  # .github/workflows/test.yml
+        return False
+    if _TEST_FOLDER.search(path):
+        return True
+    return bool(_TEST_FILE.search(path)) and not _NAMED_FOR_THE_TESTS.search(path)
 
 
 def is_test_case(path: str) -> bool:

@@ -18,7 +18,8 @@ from ralph.project.languages.support.patterns import any_path
         (
             file_kinds.is_test,
             "test_a.py a.spec.ts a_test.go a/CartTest.java spec/helper.rb a/testdata/x.txt",
-            "contest.py tests/README.md api/spec/users.yaml",
+            "contest.py tests/README.md api/spec/users.yaml .github/workflows/test.yml "
+            ".github/actions/test/a.yml docker-compose.test.yml test-requirements.txt docs/test-plan.rst",
         ),
         (
             file_kinds.is_never_committed,
