@@ -26,6 +26,7 @@ from ralph.system.secrets import Secrets
 from ralph.verify.confinement import confined_shells
 from ralph.verify.isolation import own_variables
 from ralph.verify.memory import Installed, ResultCache
+from ralph.verify.own_faults import OwnFaults
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Environment:
     hooks: Hooks | None
     verifiers: Sequence[Verifier]
     other_branches: OtherBranches
+    own_faults: OwnFaults
 
     @property
     def watched_names(self) -> list[str]:
@@ -163,4 +165,5 @@ class Environments:
             hooks=hooks,
             verifiers=verifiers,
             other_branches=self._other_branches,
+            own_faults=OwnFaults(workspace, self._own),
         )

@@ -104,7 +104,12 @@ class Verification:
     def run_hook(self, hooks: Hooks, name: str) -> Finished:
         """The user's pre-commit hook. `name` is that of the log."""
         shell, git, log = self.environment.hook_shell, self.workspace.git, log_path(self.logs, name)
-        return watched(self.workspace, PRE_COMMIT_HOOK, lambda: hooks.pre_commit(shell, git, log))
+
+        def run() -> Finished:
+            own_faults = self.environment.own_faults
+            return own_faults.left_out_of(PRE_COMMIT_HOOK, log, lambda: hooks.pre_commit(shell, git, log))
+
+        return watched(self.workspace, PRE_COMMIT_HOOK, run)
 
     def with_old(self, names: Iterable[str]) -> str:
         """The workspace's tree, with these changed files as they are on the base."""

@@ -14,6 +14,7 @@ from ralph.project import file_kinds
 from ralph.project.workspace import attic
 from ralph.project.workspace.ignored import IgnoredFiles, bring_back
 from ralph.project.workspace.large_files import LargeFiles
+from ralph.project.workspace.set_aside import SetAside
 from ralph.project.workspace.spelling import Spelling
 from ralph.project.workspace.stand_in import StandIn
 from ralph.project.workspace.submodules import Review, State, Submodules
@@ -57,6 +58,8 @@ class WorkingTree:
         bring_back(folder / "aside", self.root)
         self.stand_in = StandIn(self.git, folder / "stand-in", warn)
         self.stand_in.recover()
+        self.set_aside = SetAside(self.root, folder / "own-files")
+        self.set_aside.bring_back()
         self.status = self.git.status()
         self.tree = self._first_tree = self._before_agent = self.git.write_tree()
         self.ignored = IgnoredFiles(self.git, folder / "aside", self.status)
