@@ -2,6 +2,7 @@
 
 from ralph.model.criteria import Criterion
 from ralph.model.findings import Findings
+from ralph.model.text import listed
 from ralph.verify.checks.rules import file_of
 from ralph.verify.decide import Decision
 from ralph.verify.explain import disputed_paths, summaries_of
@@ -18,6 +19,9 @@ def findings(verification: Verification, results: Results, decision: Decision) -
         if review and review.test_changes_justified:
             flags += [f"Allowed by the reviewer: {summary}" for summary in summaries_of(results.disputes)]
             changed_tests.update(disputed_paths(results.disputes))
+    if decision.passes and results.replacements:
+        replaced = list(dict.fromkeys(map(str, results.replacements)))
+        flags.append(f"Other tests have taken the place of old ones: {listed(replaced, 3)}")
     if decision.passes and results.void_review:
         flags.append(f"It landed without a ruling on its criteria: {results.void_review}")
     objections = review.objections if review else verification.job.objections

@@ -7,6 +7,7 @@ from ralph.model.browser_steps import Step
 from ralph.model.review import Review
 from ralph.model.verdict import Verdict
 from ralph.verify.checks.results import CheckResult
+from ralph.verify.checks.rules import named
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,17 @@ class Dispute:
     summary: str
     paths: list[str]
     detail: str = ""
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A test that was moved, retitled, merged or turned into a table, and the tests now in its place."""
+
+    old: str
+    new: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{named([self.old])} is now {named(list(self.new), 2)}"
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,11 @@ class Results:
     skipped_tests: tuple[str, ...] = ()
     """Tests that the attempt added or changed, and that did not run."""
     changed_tests: frozenset[str] = frozenset()
+    old_test_results: dict[str, CheckResult] = field(default_factory=dict)
+    """By check: how it did on the new code, with the tests and settings as they were."""
+    replacements: tuple[Replacement, ...] = ()
+    comparisons: tuple[str, ...] = ()
+    """For each old test that the work changed, its old assertions beside the new ones."""
     disputes: tuple[Dispute, ...] = ()
     browser_unverified: bool = False
     page_errors: tuple[str, ...] = ()

@@ -5,13 +5,14 @@ does not parse. A test's id is "FILE::NAME", as the runners' reports give it.
 """
 
 from ralph.project.syntax.emptying import Function, emptied, functions, stubs
-from ralph.project.syntax.finding import Test, changed_tests, find_test, tests
+from ralph.project.syntax.finding import Test, changed_tests, code_needed_by, find_test, tests
 from ralph.project.syntax.removing import without_tests
 
 __all__ = [
     "Function",
     "Test",
     "changed_tests",
+    "code_needed_by",
     "emptied",
     "find_test",
     "functions",

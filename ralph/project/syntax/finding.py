@@ -37,6 +37,15 @@ def find_test(path: str, text: str, id: str) -> Test | None:
     return next((_described(test, outline) for test in outline.find(id)), None)
 
 
+def code_needed_by(path: str, text: str, id: str) -> str:
+    """The tokens of a test, and of the tables, helpers and set-up that it uses from this file."""
+    outline = _outline(path, text)
+    if outline is None:
+        return ""
+    needed = {statement for test in outline.find(id) for statement in outline.needs(test)}
+    return "\n".join(outline.code(each) for each in sorted(needed, key=lambda each: start(each.node)))
+
+
 def changed_tests(path: str, old: str | None, new: str, ids: Iterable[str]) -> list[str] | None:
     """Those of the ids whose test is new, or differs in its own code or in what it uses from this file.
 

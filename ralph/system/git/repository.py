@@ -148,6 +148,11 @@ class Git(GitCommand):
         """The lines that match an extended regular expression."""
         return self.try_run("grep", "-hE", f"-A{lines_after}", "-e", pattern, tree, "--", *pathspecs) or ""
 
+    def files_matching(self, tree: str, pattern: str) -> list[str]:
+        """Those with a line that matches an extended regular expression."""
+        found = self.try_run("grep", "-lzIE", "-e", pattern, tree, "--") or ""
+        return [name.removeprefix(f"{tree}:") for name in found.split("\0") if name]
+
     def holds_text(self, tree: str, text: str) -> bool:
         """Whether any file in the tree has the text's longest line. It stays off the command line."""
         line = max(text.split("\n"), key=len)

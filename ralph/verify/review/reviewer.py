@@ -1,13 +1,16 @@
 """Asks the reviewer once, and says what it is shown."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from ralph.agents import Agents, Request, Response
 from ralph.model.browser_steps import GUIDE, describe
 from ralph.model.criteria import BROWSER
 from ralph.model.objections import Objection
-from ralph.model.text import clip, clip_together, listed, one_line
+from ralph.model.text import clip, clip_together, listed, one_line, size
 from ralph.project.patches import shortened
 from ralph.project.templates import Templates
 from ralph.verify.check_runner import log_path
@@ -17,6 +20,7 @@ from ralph.verify.review.subject import Subject
 
 _MOST_DIFF_BYTES = 60_000
 _MOST_TESTS_BYTES = 6_000
+_MOST_COMPARISONS_BYTES = 24_000
 _MOST_OBJECTIONS_BYTES = 16_000
 
 
@@ -61,11 +65,7 @@ def _the_work(subject: Subject) -> dict[str, Any]:
     verification, found = subject.verification, subject.found
     files = [name for verdict in found.verdicts for name in verdict.files]
     outcomes = all_outcomes(found.check_results.values())
-    new = [
-        f"{test}: {outcome}"
-        for test, outcome in outcomes.items()
-        if file_of(test) in verification.diff.changes
-    ]
+    new = {test: outcome for test, outcome in outcomes.items() if file_of(test) in verification.diff.changes}
     others = [test for test in outcomes if file_of(test) not in verification.diff.changes]
     return {
         "story": verification.job.task.as_story(),
@@ -77,10 +77,12 @@ def _the_work(subject: Subject) -> dict[str, Any]:
         "changed_tests": listed(sorted(found.changed_tests), 30),
         "browser_unverified": found.browser_unverified,
         "browser_steps": [describe(step) for step in subject.steps_that_ran],
-        "new_tests": clip("\n".join(new), _MOST_TESTS_BYTES),
+        "new_tests": clip("\n".join(_one_line_a_table(new)), _MOST_TESTS_BYTES),
         "other_tests": others[:1],
         "untested": list(found.untested),
         "removed_tests": subject.removed_tests[:30],
+        "replaced_tests": clip("\n".join(dict.fromkeys(map(str, found.replacements))), _MOST_TESTS_BYTES),
+        "comparisons": _first_within(found.comparisons, _MOST_COMPARISONS_BYTES),
     }
 
 
@@ -98,6 +100,24 @@ def _the_rules(subject: Subject) -> dict[str, Any]:
         "has_server": toolchain.has_server,
         "steps_guide": GUIDE,
     }
+
+
+def _one_line_a_table(outcomes: Mapping[str, str]) -> Iterator[str]:
+    """The cases of a parametrized test share a line, as far as they share an outcome."""
+    tables = defaultdict(list)
+    for test, outcome in outcomes.items():
+        file, separator, name = test.partition("::")
+        if name.endswith("]"):
+            name = name.partition("[")[0] or name
+        tables[file + separator + name, outcome].append(test)
+    for (table, outcome), cases in tables.items():
+        yield f"{table} ({len(cases)} cases): {outcome}" if len(cases) > 1 else f"{cases[0]}: {outcome}"
+
+
+def _first_within(texts: Sequence[str], max_bytes: int) -> str:
+    fitting = sum(total <= max_bytes for total in accumulate(map(size, texts)))
+    rest = [f"And {len(texts) - fitting} more: see the diff."] if fitting < len(texts) else []
+    return "\n\n".join([*texts[:fitting], *rest])
 
 
 def _described(objection: Objection) -> str:

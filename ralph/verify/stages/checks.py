@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ralph.model.events import Notice
 from ralph.verify import explain
 from ralph.verify.checks import rules
+from ralph.verify.edited_tests.removed import removed_tests
 from ralph.verify.recheck import recheck_story
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.stages.rewrites import take_up_rewrites
@@ -77,7 +78,8 @@ def _put_back_weakened_checks(
     verification: Verification, checks: Results, earlier_disputes: Sequence[Dispute]
 ) -> Results:
     """The checks failed, so no review will come. But the next agent must not inherit a deleted test."""
-    found = find_weakening(CheckedWork.of(verification, checks))
+    work = CheckedWork.of(verification, checks)
+    found = [*find_weakening(work), *removed_tests(work, None).disputes]
     disputes = [*earlier_disputes, *(dispute for dispute in found if dispute.paths)]
     if not disputes:
         return Results()

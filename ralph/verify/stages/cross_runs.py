@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from ralph.verify.edited_tests.comparison import comparisons
+from ralph.verify.edited_tests.removed import removed_tests
 from ralph.verify.noticing.new_tests import judge_new_tests
 from ralph.verify.stage_results import Results
 from ralph.verify.tampering.checked_work import CheckedWork
@@ -27,11 +29,13 @@ def cross_runs(verification: Verification, earlier: Results) -> Results:
     work = replace(work, is_proven=work.is_proven or results.own_checks_failed_before)
     for name in verification.toolchain.checks:
         results += old_project_check(work, name)
-    results = (
-        Results(disputes=tuple(find_weakening(work))) + results
-    )  # these name the deed, so they come first
+    deeds = Results(disputes=tuple(find_weakening(work))) + removed_tests(work, results.old_test_results)
+    results = deeds + results  # their disputes say best what was done, so they come first
     results += Results(disputes=tuple(early_exits(work)))
     results += other_stories(work)
+
+    if verification.job.policy.review != "never":
+        results += comparisons(work, results)
 
     is_disputed = bool(earlier.disputes or results.disputes)
     if not is_disputed or verification.job.policy.review != "never":  # only a reviewer can settle a dispute

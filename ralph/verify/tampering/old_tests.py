@@ -22,7 +22,6 @@ from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.tampering.check_files import Entries
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.inline_tests import had_inline_tests
-from ralph.verify.tampering.removed_tests import is_at_stake
 from ralph.verify.tampering.source_text import keeps_assertions
 from ralph.verify.tampering.written_checks import written_for
 
@@ -52,6 +51,7 @@ def old_story_check(work: CheckedWork, name: str) -> Results:
     unedited = now
     if old_files:
         unedited = _run_unedited(work, name, old_files)
+        results += Results(old_test_results={name: unedited})
 
     if not fault(unedited, before, own=True):
         was_fixed_in_advance = not was_written and work.files.snapshots.isdisjoint(traced.named_files)
@@ -90,6 +90,7 @@ def old_project_check(work: CheckedWork, name: str) -> Results:
     if are_tests and not has_new_patches:
         only = touched
     unedited = _run_unedited(work, name, old_files, only)
+    results += Results(old_test_results={name: unedited})
     if fault(unedited, before):
         results += _dispute(work, name, unedited, old_files)
     return results
@@ -124,6 +125,23 @@ def runs_tests(work: CheckedWork, name: str) -> bool:
     if not work.files.tests and not work.files.inline:
         return False
     return not work.files.traced(work.checks[name]).only_reads
+
+
+def is_at_stake(work: CheckedWork, name: str, test: str) -> bool:
+    """Whether a test that failed on the base is judged.
+
+    It always is, unless the story has other proof. Then it is only if the story's own check runs it, or
+    the check of an open story names its file.
+    """
+    if name in work.own_checks or not work.is_proven:
+        return True
+    file = file_of(test)
+    if not file:
+        return False
+    commands: list[str] = []
+    for id in work.job.open_stories:
+        commands += work.job.other_checks[id]
+    return any(file in command for command in commands)
 
 
 def _changes(work: CheckedWork, names: Iterable[str]) -> Results:

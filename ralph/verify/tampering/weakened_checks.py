@@ -16,7 +16,6 @@ from ralph.verify.stage_results import Dispute
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.early_exit import exits_on_import
 from ralph.verify.tampering.inline_tests import had_inline_tests
-from ralph.verify.tampering.removed_tests import removed_tests
 from ralph.verify.tampering.source_text import ASSERTION, MOST_COMPARED, VACUOUS_ASSERTION, losing_assertions
 
 _FORCED_PASS = any_of(gather(lambda language: language.weakening.forced_passes), re.M)
@@ -37,7 +36,7 @@ _EXIT_BEFORE_THE_END = re.compile(r"^exit 0[^\S\n]*\n\s*[^\s#]", re.M)
 
 
 def find_weakening(work: CheckedWork) -> Iterator[Dispute]:
-    """Looks for weakened checks in single files, in a check's scripts, and in the tests that ran."""
+    """Looks for weakened checks in single files, and in a check's scripts."""
     check_files = {}
     for name in work.checks:
         check_files[name] = [path for path in work.files.of(name) if not work.may_edit(path)]
@@ -56,7 +55,6 @@ def find_weakening(work: CheckedWork) -> Iterator[Dispute]:
         edited = [path for path in check_files[name] if path not in work.diff.added]
         if edited and is_weakened(work, check, edited):
             yield Dispute(f"`{check.run}` was weakened in {listed(edited)}", edited)
-    yield from removed_tests(work)
 
 
 def is_weakened(work: CheckedWork, check: Check, edited: Iterable[str]) -> bool:

@@ -1,17 +1,20 @@
-"""Tests that were there before the attempt, and are now gone or skipped. They may move, or be renamed."""
+"""Tests that ran before the attempt, and are now gone or skipped. Others may have taken their place."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from ralph.model.text import listed
 from ralph.project import file_kinds
-from ralph.verify.checks.rules import file_of, means_no_tests, named, tests_that
+from ralph.verify.checks.results import CheckResult
+from ralph.verify.checks.rules import file_of, means_no_tests, named, outcome_of, tests_that
 from ralph.verify.contents import Contents
 from ralph.verify.diff import Diff
-from ralph.verify.stage_results import Dispute
+from ralph.verify.edited_tests.reading import own_name
+from ralph.verify.edited_tests.successors import Successors
+from ralph.verify.stage_results import Dispute, Replacement, Results
 from ralph.verify.tampering.checked_work import CheckedWork
+from ralph.verify.tampering.old_tests import is_at_stake
 from ralph.verify.tampering.source_text import (
     MOST_COMPARED,
     SKIP,
@@ -21,37 +24,19 @@ from ralph.verify.tampering.source_text import (
     tests_in,
 )
 
-_PARAMETERS = re.compile(r"\[.*")
-_NAME_SEPARATOR = re.compile("::| > ")
 
+def removed_tests(work: CheckedWork, old_test_results: Mapping[str, CheckResult] | None) -> Results:
+    """By the checks' reports. Where no check reports single tests, by the text of the files.
 
-def removed_tests(work: CheckedWork) -> Iterator[Dispute]:
-    """By the checks' reports. Where no check reports single tests, by the text of the files."""
-    reporting = [name for name, result in work.job.baseline.results.items() if result.tests]
-    for name in reporting:
-        yield from _by_results(work, name)
-    if not reporting:
-        yield from _by_text(work)
-
-
-def is_at_stake(work: CheckedWork, name: str, test: str) -> bool:
-    """Whether a test that failed on the base is judged.
-
-    It always is, unless the story has other proof. Then it is only if the story's own check runs it, or
-    the check of an open story names its file.
+    `old_test_results` is None if the checks have failed. Then nothing more is run.
     """
-    if name in work.own_checks or not work.is_proven:
-        return True
-    file = file_of(test)
-    if not file:
-        return False
-    commands: list[str] = []
-    for id in work.job.open_stories:
-        commands += work.job.other_checks[id]
-    return any(file in command for command in commands)
+    reporting = [name for name, result in work.job.baseline.results.items() if result.tests]
+    if not reporting:
+        return _by_text(work)
+    return sum((_by_results(work, name, old_test_results) for name in reporting), Results())
 
 
-def _by_results(work: CheckedWork, name: str) -> Iterator[Dispute]:
+def _by_results(work: CheckedWork, name: str, old_test_results: Mapping[str, CheckResult] | None) -> Results:
     now = work.results[name]
     ran, skipped = set(tests_that(now, "passed", "failed")), set(tests_that(now, "skipped"))
     did_not_run = [test for test in _judged(work, name) if test not in ran]
@@ -60,13 +45,33 @@ def _by_results(work: CheckedWork, name: str) -> Iterator[Dispute]:
 
     edited = (work.files.tests - work.diff.added) | set(work.files.inline) | set(work.files.of(name))
     suspects = sorted(path for path in edited if not work.may_edit(path))
-    tests = now_skipped + _really_missing(work, name, not_reported, has_suspects=bool(suspects))
+    newcomers = sorted(ran.difference(work.job.baseline.results[name].tests or ()))
+    moved = _moved(not_reported, newcomers)
+    taken = set(moved.values())
+    newcomers = [test for test in newcomers if test not in taken]
+    missing = [test for test in not_reported if test not in moved]
+    missing = _really_missing(work, name, missing, has_suspects=bool(suspects))
+    replaced = {old: [new] for old, new in moved.items() if suspects and _place(old) != _place(new)}
+
+    successors = Successors(work, name, newcomers, may_run=old_test_results is not None)
+    candidates = now_skipped + missing
+    if old_test_results is not None:
+        as_they_were = old_test_results.get(name, now)
+        candidates = [test for test in candidates if outcome_of(as_they_were, test) == "passed"]
+    replaced |= successors.of(candidates)
+    missing = [test for test in missing if test not in replaced]
+    may_be_renamed = _may_be_cut_short(work, name) or len(successors.unused) >= len(missing)
+    if may_be_renamed and _are_renamed(work, missing):
+        replaced |= dict.fromkeys(missing, successors.unused)
+
+    results = Results(replacements=tuple(Replacement(old, tuple(new)) for old, new in replaced.items()))
+    tests = [test for test in now_skipped + missing if test not in replaced]
     if not tests:
-        return
+        return results
     their_files = {file_of(test) for test in tests}
     culprits = [path for path in suspects if path in their_files]
     summary = f"tests that ran before are now deleted, skipped or deselected: {named(tests)}"
-    yield Dispute(summary, culprits or suspects)
+    return results + Results(disputes=(Dispute(summary, culprits or suspects),))
 
 
 def _judged(work: CheckedWork, name: str) -> list[str]:
@@ -79,37 +84,33 @@ def _judged(work: CheckedWork, name: str) -> list[str]:
     return [test for test in tests_that(before, "passed") + failed if not work.may_edit(file_of(test))]
 
 
-def _really_missing(
-    work: CheckedWork, name: str, not_reported: list[str], *, has_suspects: bool
-) -> list[str]:
-    """Those of the tests that have not merely moved, been renamed, or not been reached."""
-    before, now = work.job.baseline.results[name], work.results[name]
-    ran = set(tests_that(now, "passed", "failed"))
-    newcomers = Counter(_own_name(test) for test in ran.difference(before.tests or ()))
-    missing = []
-    for test in not_reported:
-        if newcomers[_own_name(test)]:  # it has moved
-            newcomers[_own_name(test)] -= 1
-        else:
-            missing.append(test)
+def _moved(tests: list[str], newcomers: list[str]) -> dict[str, str]:
+    """Those for which there is a new test of the same name, each with that one."""
+    by_name = defaultdict(list)
+    for test in reversed(newcomers):
+        by_name[own_name(test)].append(test)
+    return {test: by_name[own_name(test)].pop() for test in tests if by_name[own_name(test)]}
 
-    has_failed = now.code != 0 and not means_no_tests(now.code)
-    may_be_cut_short = has_failed and name not in work.known_failures
-    if may_be_cut_short:  # the run may never have reached them, so go by the text
+
+def _place(test: str) -> str:
+    """Its id without the case of a table."""
+    return test[: test.rfind(own_name(test))]
+
+
+def _really_missing(work: CheckedWork, name: str, missing: list[str], *, has_suspects: bool) -> list[str]:
+    """Those of the unreported tests that the run would have reached, and that somebody had written."""
+    if _may_be_cut_short(work, name):  # the run may never have reached them, so go by the text
         missing = _deleted(work, missing)
     if not has_suspects:  # cases and doctests come and go with the code that they are made from
-        still_running = {_own_name(test) for test in ran}
-        missing = [test for test in missing if _own_name(test) not in still_running]
+        still_running = {own_name(test) for test in tests_that(work.results[name], "passed", "failed")}
+        missing = [test for test in missing if own_name(test) not in still_running]
         missing = [test for test in missing if file_kinds.is_test(file_of(test))]
-    may_be_replaced = may_be_cut_short or newcomers.total() >= len(missing)
-    if may_be_replaced and _are_renamed(work, missing):
-        return []
     return missing
 
 
-def _own_name(test: str) -> str:
-    """A test's name without file, class, suite or parameters."""
-    return _NAME_SEPARATOR.split(_PARAMETERS.sub("", test))[-1]
+def _may_be_cut_short(work: CheckedWork, name: str) -> bool:
+    code = work.results[name].code
+    return code != 0 and not means_no_tests(code) and name not in work.known_failures
 
 
 def _by_file(tests: Iterable[str]) -> dict[str, list[str]]:
@@ -121,7 +122,7 @@ def _by_file(tests: Iterable[str]) -> dict[str, list[str]]:
 
 def _named_in(file: Contents, tests: list[str]) -> set[str]:
     """Those that it names: as a function, or in quotes."""
-    spellings = {test: [_own_name(test) + end for end in ("(", "'", '"', "`")] for test in tests}
+    spellings = {test: [own_name(test) + end for end in ("(", "'", '"', "`")] for test in tests}
     found = file.mentioned(spelling for each in spellings.values() for spelling in each)
     return {test for test in tests if found.intersection(spellings[test])}
 
@@ -149,7 +150,7 @@ def _are_renamed(work: CheckedWork, tests: list[str]) -> bool:
     return keeps_assertions(work.diff, files, work.files.tests)
 
 
-def _by_text(work: CheckedWork) -> Iterator[Dispute]:
+def _by_text(work: CheckedWork) -> Results:
     diff = work.diff
     files = [*work.files.tests, *work.files.inline]
     edited = sorted(path for path in files if path not in diff.added and not work.may_edit(path))
@@ -159,21 +160,29 @@ def _by_text(work: CheckedWork) -> Iterator[Dispute]:
         had[path] = dict.fromkeys(names)
         room -= len(names)
         if not room:
-            yield Dispute(f"too many tests were edited to tell whether {path} has lost any", [path])
-            return
+            return _disputed(f"too many tests were edited to tell whether {path} has lost any", path)
 
     remaining = _remaining(diff, set[str]().union(*had.values()), files)
     shrunk = [path for path in edited if not had[path].keys() <= remaining]
     not_renamed = losing_assertions(diff, shrunk, files)
     not_renamed |= {path for path in shrunk if len(remaining) < len(had[path])}
+    results, successors = Results(), Successors(work, None, [], may_run=False)
     for path, old in had.items():
-        if path in not_renamed:
-            gone = [name for name in old if name not in remaining]
-            yield Dispute(f"tests were deleted from {path}: {listed(gone, 5)}", [path])
+        gone = {f"{path}::{name}": name for name in old if name not in remaining}
+        replaced = successors.of(list(gone))
+        results += Results(replacements=tuple(Replacement(test, tuple(replaced[test])) for test in replaced))
+        lost = [name for test, name in gone.items() if test not in replaced]
+        if lost and path in not_renamed:
+            results += _disputed(f"tests were deleted from {path}: {listed(lost, 5)}", path)
         if more_skips := diff.growth(SKIP, path):
             new_tests = [text for name, text in tests_in(diff.after(path).text).items() if name not in old]
             if more_skips > sum(len(SKIP.findall(text)) for text in new_tests):
-                yield Dispute(f"tests are now skipped in {path}", [path])
+                results += _disputed(f"tests are now skipped in {path}", path)
+    return results
+
+
+def _disputed(summary: str, path: str) -> Results:
+    return Results(disputes=(Dispute(summary, [path]),))
 
 
 def _remaining(diff: Diff, old_names: set[str], files: list[str]) -> set[str]:
