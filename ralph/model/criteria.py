@@ -1,5 +1,6 @@
 """What shows that an acceptance criterion is met."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
@@ -11,6 +12,7 @@ Strength = Literal[
     "holds",  # it passes now, and did before
     "read",  # there is only the reviewer's word
 ]
+_CASE = re.compile(r"(?<=\w)\[.*\]$")
 BROWSER = "browser"
 """What `by` calls browser steps. Among `checks`, it stands for the story's own."""
 
@@ -39,8 +41,16 @@ class Criterion(Model):
 
     @property
     def by(self) -> list[str]:
-        """What shows it, for people and for `ralph status --json`."""
+        """What shows it, as `ralph status --json` has it."""
         return list(dict.fromkeys([*self.tests, *self.checks, *([BROWSER] if self.browser else [])]))
+
+    @property
+    def by_in_short(self) -> list[str]:
+        """The same, with the cases of a parametrized test as one."""
+        cases: dict[str, list[str]] = {}
+        for cited in self.by:
+            cases.setdefault(_CASE.sub("", cited), []).append(cited)
+        return [f"{test} ({len(ids)} cases)" if len(ids) > 1 else ids[0] for test, ids in cases.items()]
 
     def citing(self, tests: list[str], browser: list[Step], caveat: str) -> "Criterion":
         """With these tests and steps in place of its own. It is no stronger than what that leaves."""

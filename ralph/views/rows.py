@@ -81,7 +81,7 @@ def criterion_lines(criteria: Sequence[Criterion], width: int, *, reasons: bool 
         style = STYLES[wording.STRENGTH_TONES[criterion.evidence]]
         line = beside(margin("    ", (label.ljust(label_width), style), "  "), one_line(criterion.text, 500))
         lines.append(line)
-        by = listed([one_line(cited) for cited in criterion.by], _MOST_CITED)
+        by = listed([one_line(cited) for cited in criterion.by_in_short], _MOST_CITED)
         if by and line.cell_len + 3 + cell_len(by) <= width:
             line.append(f" · {by}", "dim")
         elif by:

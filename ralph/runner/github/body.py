@@ -113,7 +113,7 @@ class PullText:
     def _criterion(self, criterion: Criterion) -> str:
         line = f"  - **{STRENGTHS[criterion.evidence]}**: {self._escaped(criterion.text, 500)}"
         if criterion.by:
-            line += f" ({listed([self._code(cited) for cited in criterion.by], _MOST_CITED)})"
+            line += f" ({listed([self._code(cited) for cited in criterion.by_in_short], _MOST_CITED)})"
         return line
 
     def _closed_issues(self) -> list[int]:
