@@ -63,6 +63,7 @@ def verify(
             stack.enter_context(CheckoutLock(project.state_dir).held("verify"))
             stack.enter_context(watchdog.stoppable(project, cancel))
         environments = Environments(git, config, own, project.secrets, emit, cancel)
+        stack.enter_context(environments.sharing_apps())
         environment = environments.open(git, fresh=clean, folder=logs / "index")
         environment.workspace.files.snapshot()
         toolchain = Toolchain.of(config, git.root)

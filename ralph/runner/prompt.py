@@ -106,6 +106,7 @@ def _values(briefing: Briefing, progress_file: bytes | None, guardrails_file: by
         "checks": [*toolchain.commands.values(), *story.checks],
         "browser_steps": [describe(step) for step in story.browser],
         "dev_server": toolchain.browser.start,
+        "app_fault": clip(briefing.broken_app.detail, 2000) if briefing.broken_app else "",
         "keep_green": clip("\n".join(_checks_to_keep_green(briefing)), 2000).splitlines(),
         "red": _red_on_the_base(briefing),
         "red_rule": _RED_RULES[briefing.policy.tolerance if may_stay_red else "never"],

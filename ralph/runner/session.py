@@ -60,7 +60,8 @@ def execute(
         for warning in warnings:
             emit(Notice(level="warning", message=warning))
 
-        ending = _work(run, goal, slots)
+        with run.environments.sharing_apps():
+            ending = _work(run, goal, slots)
         ending = _clean_up(run, ending)
         ending = _blocked_outranks_a_limit(run, ending)
         if options.pr:

@@ -77,4 +77,7 @@ def attempt_detached(job: Job, environment: Environment, logs: Path) -> Outcome:
         return Outcome(tree=job.start, halt=halt.ending)
     workspace.files.ignored.begin_next_story()
     workspace.files.switch(job.start)
-    return attempt(job, environment, logs)
+    try:
+        return attempt(job, environment, logs)
+    finally:
+        environment.apps.stop()  # the next story here has another base

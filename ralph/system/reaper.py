@@ -197,6 +197,7 @@ def sweep(marks: range, older: Collection[int] = (), grace: float = _GRACE) -> N
                     os.kill(pid, signal.SIGKILL)
                 elif pid not in asked:
                     os.kill(pid, signal.SIGTERM)
+                    os.kill(pid, signal.SIGCONT)  # one that is paused would not hear it
         if overdue > _GRACE:  # stuck in the kernel: nothing more can be done
             return
         asked.update(found)
@@ -211,7 +212,11 @@ def end_inside_out(pid: int) -> None:
     deadline = time.monotonic() + _GRACE
     with contextlib.suppress(psutil.Error):
         top = psutil.Process(pid)
-        for process in reversed([top, *top.children(recursive=True)]):
+        family = [top, *top.children(recursive=True)]
+        for process in family:
+            with contextlib.suppress(psutil.Error):
+                process.resume()
+        for process in reversed(family):
             with contextlib.suppress(psutil.Error):
                 process.terminate()
                 process.wait(min(1, max(0, deadline - time.monotonic())))

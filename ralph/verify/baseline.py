@@ -1,10 +1,12 @@
 """How the checks do on the base: the commit that a story starts from."""
 
 from ralph.model.ending import Ending, Halt
-from ralph.model.events import Judged, StageStarted
+from ralph.model.events import Judged, Notice, StageStarted
 from ralph.model.story import Task
+from ralph.model.text import clip
 from ralph.project.file_kinds import is_manifest
 from ralph.project.toolchain import story_checks
+from ralph.verify.browser import BrowserResult
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks import rules
 from ralph.verify.checks.diagnostics import excerpt
@@ -36,7 +38,8 @@ def baseline(runner: CheckRunner, task: Task, *, blank: bool = False, quietly: b
     workspace, tree = runner.workspace, runner.workspace.tree
     own_checks = story_checks(task, runner.config)
     checks = runner.toolchain.checks | own_checks
-    has_to_run = bool(task.browser) or not all(runner.recall(check) for check in checks.values())
+    needs_the_app = runner.toolchain.has_server and bool(task.browser or (task.wants_browser and not blank))
+    has_to_run = needs_the_app or not all(runner.recall(check) for check in checks.values())
     if has_to_run:
         install(runner)
 
@@ -49,13 +52,31 @@ def baseline(runner: CheckRunner, task: Task, *, blank: bool = False, quietly: b
             verdict = rules.check_verdict(name, check, result, rules.fault(result, own=name in own_checks))
             workspace.emit(Judged(story=task.id, phase="base", verdict=verdict))
 
-    page = None
-    if task.browser and runner.toolchain.has_server:
-        workspace.emit(StageStarted(story=task.id, stage="base", name="browser"))
-        page = runner.browse(task.browser, "browser-before")
-        verdict = rules.browser_verdict("browser", page, None)
-        workspace.emit(Judged(story=task.id, phase="base", verdict=verdict))
-
+    page = _visit(runner, task) if needs_the_app else None
+    if page and not page.started and not blank:
+        _tell_that_the_app_is_down(runner, task, page)
     if has_to_run:
         workspace.restore_after_checks(tree)
     return Baseline(results=results, browser=page, blank=blank)
+
+
+def _visit(runner: CheckRunner, task: Task) -> BrowserResult | None:
+    """If the agent is yet to write the steps, there is only a result if the app does not come up."""
+    runner.workspace.emit(StageStarted(story=task.id, stage="base", name="browser"))
+    page = runner.browse(task.browser, "browser-before" if task.browser else "app-before", on_old_code=True)
+    if page.started and not task.browser:
+        return None
+    verdict = rules.browser_verdict("browser", page, None)
+    runner.workspace.emit(Judged(story=task.id, phase="base", verdict=verdict))
+    return page
+
+
+def _tell_that_the_app_is_down(runner: CheckRunner, task: Task, page: BrowserResult) -> None:
+    output = clip(page.detail.removeprefix(page.failure).strip(), 1000)
+    problem = f"{page.failure} {page.advice}".strip()
+    if page.listens_elsewhere:
+        raise Halt(Ending("error", f"{problem}\n{output}".strip()))
+    message = (
+        f"The app does not come up before {task.id}, so browser steps cannot prove it. {problem}\n{output}"
+    )
+    runner.workspace.emit(Notice(story=task.id, level="warning", message=message.strip()))

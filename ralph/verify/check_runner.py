@@ -12,10 +12,11 @@ from ralph.model.text import safe_name
 from ralph.project.file_kinds import is_manifest
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.disturbance import watched
+from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import disk
 from ralph.system.process import Finished
-from ralph.verify.browser import BrowserResult, run_steps
+from ralph.verify.browser import BrowserResult, Visit
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.run import run_check
 from ralph.verify.environment import Environment
@@ -74,22 +75,26 @@ class CheckRunner:
         """Take this as its result on these very files."""
         self.environment.results.once(self.workspace.tree, _key(check), lambda: result, again=True)
 
-    def browse(self, steps: Sequence[Step], name: str, *, own_origin: bool = False) -> BrowserResult:
-        """With `own_origin`, the steps cannot take the page to another site."""
-
-        def run() -> BrowserResult:
-            settings, shell = self.toolchain.browser, self.environment.shell
-            return run_steps(
-                list(steps),
-                settings,
-                shell,
-                logs=self.logs,
-                name=name,
-                own_origin=own_origin,
-                services=self.toolchain.services,
-            )
-
-        return self._once(json.dumps([steps, name, str(self.logs)]), "browser", run)
+    def browse(
+        self, steps: Sequence[Step], name: str, *, own_origin: bool = False, on_old_code: bool = False
+    ) -> BrowserResult:
+        """The options are those of a `Visit`."""
+        toolchain, apps = self.toolchain, self.environment.apps
+        visit = Visit(
+            steps=list(steps),
+            settings=toolchain.browser,
+            services=toolchain.services,
+            shell=self.environment.shell,
+            logs=self.logs,
+            name=name,
+            own_origin=own_origin,
+            on_old_code=on_old_code,
+        )
+        try:
+            return self._once(json.dumps([steps, name, str(self.logs)]), "browser", lambda: apps.visit(visit))
+        except Disturbed:  # the app may have read other files than those of its tree
+            apps.stop()
+            raise
 
     def _once(self, key: str, command: str, run: Callable[[], T], *, again: bool = False) -> T:
         workspace, results = self.workspace, self.environment.results
@@ -112,6 +117,7 @@ class CheckRunner:
             environment.installed.tree = files.tree
             return None
         environment.results.clear()
+        environment.apps.stop()
         log, timeout = log_path(self.logs, name), self.config.limits.check_time
         command = self.toolchain.setup
         done = watched(

@@ -1,6 +1,7 @@
 """A workspace, with all that it takes to run agents and checks in it."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +24,8 @@ from ralph.system.git import Git
 from ralph.system.ports import free_port
 from ralph.system.process import Cancel, Shell, environment
 from ralph.system.secrets import Secrets
+from ralph.verify.browser.apps import Apps
+from ralph.verify.browser.browsers import Browsers
 from ralph.verify.confinement import confined_shells
 from ralph.verify.isolation import own_variables
 from ralph.verify.memory import Installed, ResultCache
@@ -57,6 +60,7 @@ class Environment:
     verifiers: Sequence[Verifier]
     other_branches: OtherBranches
     own_faults: OwnFaults
+    apps: Apps
 
     @property
     def watched_names(self) -> list[str]:
@@ -126,6 +130,18 @@ class Environments:
         self._outages = Outages()
         self.workspaces: list[Workspace] = []
         self.secrets = secrets.except_those_in(git, git.staged_tree())
+        self._browsers = Browsers(cancel, self.secrets)
+        self._apps: list[Apps] = []
+
+    @contextlib.contextmanager
+    def sharing_apps(self) -> Iterator[None]:
+        """For this long, a browser and an app may serve several visits. Then all are stopped."""
+        with self._browsers.kept():
+            try:
+                yield
+            finally:
+                for apps in self._apps:
+                    apps.stop()
 
     def open(
         self,
@@ -153,6 +169,8 @@ class Environments:
         hook_shell = shell
         if self._config.sandbox.enabled:
             shell, hook_shell = confined_shells(shell, workspace, self._config, self._own)
+        apps = Apps(workspace, self._own, self._browsers)
+        self._apps.append(apps)
         return Environment(
             workspace=workspace,
             shell=shell,
@@ -166,4 +184,5 @@ class Environments:
             verifiers=verifiers,
             other_branches=self._other_branches,
             own_faults=OwnFaults(workspace, self._own),
+            apps=apps,
         )

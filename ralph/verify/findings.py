@@ -24,6 +24,8 @@ def findings(verification: Verification, results: Results, decision: Decision) -
         flags.append(f"Other tests have taken the place of old ones: {listed(replaced, 3)}")
     if decision.passes and results.void_review:
         flags.append(f"It landed without a ruling on its criteria: {results.void_review}")
+    if decision.passes and (before := verification.job.broken_app):
+        flags.append(f"Browser steps prove nothing, as the app did not come up before it: {before.failure}")
     objections = review.objections if review else verification.job.objections
     return Findings(
         flags=flags,

@@ -80,6 +80,17 @@ class Assignment(Model):
     keep_green: list[PassedStory] = []
     objections: Objections = Objections()
 
+    @property
+    def starts_without_app(self) -> bool:
+        """The base has no app at all. That is different from one that does not come up."""
+        return self.baseline.blank or not self.toolchain.has_server
+
+    @property
+    def broken_app(self) -> BrowserResult | None:
+        """The visit to the base, if its app did not come up. Then browser steps prove nothing."""
+        visit = self.baseline.browser
+        return visit if visit and not visit.started and not self.starts_without_app else None
+
 
 class Job(Assignment):
     base: str

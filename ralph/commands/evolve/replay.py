@@ -143,6 +143,6 @@ class Solver:
 
 def _fails_at_first(story: Story, config: Config, before: Baseline) -> bool:
     """Whether one of the story's own checks or browser steps fails on its base."""
-    if before.browser and before.browser.failure:
+    if before.browser and before.browser.started and before.browser.failure:
         return True
     return any(rules.fault(before.results[name], own=True) for name in story_checks(story, config))

@@ -56,14 +56,18 @@ class IgnoredFiles:
 
     def sources_written_since(self, moment: float) -> list[str]:
         """The ignored code that a build has written, other than in dependencies and caches."""
-        pending, written = list(self._now), []
+        return [path for path in self.written_since(moment, self._now) if file_kinds.is_source(path)]
+
+    def written_since(self, moment: float, among: Iterable[str]) -> list[str]:
+        """Which of these files, and of those in these folders. Dependencies and caches are left out."""
+        pending, written = list(among), []
         while pending:
             path = pending.pop()
             if file_kinds.is_never_committed(path) or is_within(path, self._environments):
                 continue
             if path.endswith("/"):
                 pending += _listing(self._root / path, path)
-            elif file_kinds.is_source(path) and files.changed_since(self._root / path, moment):
+            elif files.changed_since(self._root / path, moment):
                 written.append(path)
         return written
 

@@ -173,7 +173,7 @@ def _attempt(
     environment.installed.tree = installed
     workspace = environment.workspace
     workspace.files.switch(job.base_tree)
-    with _copied(given / transfer.COPIES, git.root) as copies:
+    with _copied(given / transfer.COPIES, git.root) as copies, environments.sharing_apps():
         workspace.files.ignored.count_as_the_users(copies)
         outcome = attempt_detached(_with_local_agents(job, git.root), environment, logs)
     if not outcome.halt:

@@ -1,6 +1,6 @@
 """Runs browser steps against the app. Playwright lives in a child process, and is imported only there."""
 
 from ralph.verify.browser.find import find_browser
-from ralph.verify.browser.run import BrowserResult, run_steps
+from ralph.verify.browser.run import BrowserResult, Visit, run_steps
 
-__all__ = ["BrowserResult", "find_browser", "run_steps"]
+__all__ = ["BrowserResult", "Visit", "find_browser", "run_steps"]

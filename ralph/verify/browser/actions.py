@@ -11,6 +11,7 @@ from playwright.sync_api import TimeoutError as TimedOut
 
 from ralph.model.browser_steps import FINDERS, Action
 from ralph.model.text import count, listed
+from ralph.verify.browser import rest
 
 _PAGE_WAS_LOADING = ("navigat", "context was destroyed")  # in Playwright's messages
 _READ_STATES = (
@@ -142,10 +143,11 @@ def _until(page: Page, seconds: float, unmet: Callable[[], str]) -> None:
             fault = "the page kept loading"
         if not fault:
             return
-        if time.monotonic() > deadline:
+        left = deadline - time.monotonic()
+        if left < 0 or (rest.nothing_will_change(page, left) and unmet()):
             raise StepFailed(fault)
         page.wait_for_timeout(pause_ms)
-        pause_ms = min(2 * pause_ms, 250)
+        pause_ms = min(2 * pause_ms, 100)
 
 
 def _unmet_url(url: str, wanted: str) -> str:

@@ -88,6 +88,8 @@ class App:
     """Of the placeholders other than {port}."""
     servers: list[Server] = field(default_factory=list)
     """The services, and then the dev server, unless the user runs that."""
+    has_fixed_ports: bool = False
+    """It uses one that ralph did not choose, and that others may want."""
 
     def filled(self, text: str, port: int | None = None) -> str:
         return placeholders.filled(text, {**self.values, "port": port or self.port})

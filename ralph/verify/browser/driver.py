@@ -1,4 +1,4 @@
-"""The child process that drives Chromium: a DriverRequest on stdin, and DriverReports on stdout."""
+"""The child process that drives Chromium: a DriverRequest on each line of stdin, DriverReports on stdout."""
 
 import contextlib
 import math
@@ -6,7 +6,7 @@ import re
 import signal
 import sys
 import time
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from playwright.sync_api import Browser, Error, FloatRect, Request, Response, sync_playwright
 
@@ -16,6 +16,7 @@ from ralph.verify.browser import page_errors
 from ralph.verify.browser.actions import StepFailed, perform
 from ralph.verify.browser.origin_guard import OriginGuard
 from ralph.verify.browser.protocol import DriverReport, DriverRequest
+from ralph.verify.browser.rest import Rest
 
 _CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic"]
 _TOP_OF_PAGE = FloatRect(x=0, y=0, width=4000, height=4000)  # an endless page would take for ever to picture
@@ -24,6 +25,7 @@ _LONGEST_SNAPSHOT = 100_000
 _GRACE = 5
 _LONGEST_LAUNCH = 60
 _QUIET = 0.5
+_QUIET_AT_REST = 0.05
 _LONGEST_SETTLING = 3
 
 _NOT_LISTENING_YET = ("ERR_CONNECTION", "ERR_EMPTY")
@@ -45,20 +47,19 @@ class Driver:
         self._request = request
         self._report = report
         self._guard = OriginGuard(request.url)
-        self._unanswered: set[Request] = set()
         self._last_page_status = 0
 
         self._context = browser.new_context(storage_state=request.storage_state, ignore_https_errors=True)
         self._context.set_default_timeout(request.timeout * 1000)
-        self._context.tracing.start(snapshots=True)
+        if not request.on_old_code:
+            self._context.tracing.start(snapshots=True)
         page_errors.collect(self._context, report, request.url)
         self._context.on("response", self._on_response)
         self._context.on("dialog", lambda dialog: dialog.accept())
-        # Playwright sets an attribute on each handler, so a set's own methods will not do.
-        self._context.on("request", lambda sent: self._unanswered.add(sent))
-        self._context.on("requestfinished", lambda sent: self._unanswered.discard(sent))
-        self._context.on("requestfailed", lambda sent: self._unanswered.discard(sent))
+        self._context.on("request", self._on_request)
+        self._rest = Rest(self._context, gives_up_early=request.on_old_code)
         self._page = self._context.new_page()
+        self._page.on("websocket", lambda socket: socket.on("framesent", self._on_message))
 
     def run(self) -> None:
         request, report = self._request, self._report
@@ -77,6 +78,11 @@ class Driver:
             _record_fault(report, self._guard.failure() or error)
         self._keep_evidence()
 
+    def close(self) -> None:
+        """Leave nothing in the browser for the next visit."""
+        self._context.close()
+        self._guard.stop()
+
     def _take_steps(self, steps: list[Step]) -> None:
         request = self._request
         load_timeout = request.start_timeout  # a dev server may compile the app for its first page
@@ -86,7 +92,7 @@ class Driver:
             if index == 0 and action.verb != "goto":
                 self._load(request.url, request.start_timeout)
             if action.verb == "goto":
-                url = urljoin(request.url, action.value.replace("{port}", str(request.port)))
+                url = urljoin(request.url, action.value)
                 status = self._load(url, load_timeout)
                 load_timeout = request.timeout
                 # With an assertion to come, the steps may well be about the error page.
@@ -124,8 +130,10 @@ class Driver:
         began = last_busy = time.monotonic()
         while time.monotonic() < min(last_busy + _QUIET, began + _LONGEST_SETTLING):
             self._page.wait_for_timeout(50)
-            if any(sent.resource_type in ("fetch", "xhr", "document") for sent in self._unanswered):
+            if any(sent.resource_type in ("fetch", "xhr", "document") for sent in self._rest.unanswered):
                 last_busy = time.monotonic()
+            elif self._rest.has_lasted(self._page, _QUIET_AT_REST, and_will_for=_QUIET):
+                break
         self._guard.check(self._page.url)
         self._page.title()  # hangs if the page does
 
@@ -138,7 +146,7 @@ class Driver:
                 self._snapshot()
         with contextlib.suppress(Error):
             self._screenshot(f"{self._request.name}.png")
-        if report.fault or report.page_errors:
+        if (report.fault or report.page_errors) and not self._request.on_old_code:
             with contextlib.suppress(Error):
                 self._save_trace(f"{self._request.name}-trace.zip")
 
@@ -165,6 +173,13 @@ class Driver:
         self._context.tracing.stop(path=self._request.logs / name)
         self._report.files.append(name)
 
+    def _on_request(self, sent: Request) -> None:
+        if sent.method != "GET" or sent.resource_type in ("fetch", "xhr") or urlsplit(sent.url).query:
+            self._on_message(sent.url)
+
+    def _on_message(self, _: str | bytes) -> None:
+        self._report.may_have_stored |= self._report.phase == "steps"
+
     def _on_response(self, response: Response) -> None:
         if response.request.is_navigation_request():
             self._last_page_status = response.status
@@ -178,19 +193,38 @@ def _record_fault(report: DriverReport, error: Exception) -> None:
     report.explanation = rest
 
 
-def main() -> None:
-    request = DriverRequest.model_validate_json(sys.stdin.buffer.read())
+def _visit(browser: Browser, request: DriverRequest) -> None:
+    report, driver = DriverReport(), None
+    announce(report, _GRACE)
+    browser.new_browser_cdp_session().detach()  # raises if somebody has ended the browser since
+    try:
+        report.phase = "login"
+        announce(report, _LONGEST_LAUNCH)
+        driver = Driver(browser, request, report)
+        driver.run()
+    except (Error, ValueError) as error:
+        _record_fault(report, error)
+    report.is_last = True
+    announce(report, 0)
+    if driver:
+        driver.close()
+
+
+def main(executable: str) -> None:
     report = DriverReport()
     announce(report, _LONGEST_LAUNCH)
     with sync_playwright() as playwright:
         try:
-            browser = playwright.chromium.launch(executable_path=request.executable, args=_CHROMIUM_FLAGS)
-            report.phase = "login"
-            Driver(browser, request, report).run()
-        except (Error, ValueError) as error:
+            browser = playwright.chromium.launch(executable_path=executable, args=_CHROMIUM_FLAGS)
+        except Error as error:
             _record_fault(report, error)
-        announce(report, 0)
+            announce(report, 0)
+            return
+        signal.alarm(0)
+        for line in sys.stdin.buffer:
+            _visit(browser, DriverRequest.model_validate_json(line))
+            signal.alarm(0)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

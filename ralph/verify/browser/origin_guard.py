@@ -16,7 +16,7 @@ class OriginGuard:
 
     def __init__(self, app_url: str) -> None:
         self._origin = _origin_of(app_url)
-        self._is_on = False
+        self._session: CDPSession | None = None
         self._refused: list[str] = []
 
     def start(self, browser: Browser) -> None:
@@ -24,12 +24,16 @@ class OriginGuard:
         session = browser.new_browser_cdp_session()
         session.on("Fetch.requestPaused", lambda paused: self._decide(session, paused))
         session.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
-        self._is_on = True
+        self._session = session
+
+    def stop(self) -> None:
+        if self._session:
+            self._session.detach()
 
     def check(self, url: str) -> None:
         """Raise if this address is another site's, or if the page has tried to go to one."""
         is_error_page = url.startswith("chrome-error:")
-        if self._is_on and not is_error_page and _origin_of(url) != self._origin:
+        if self._session and not is_error_page and _origin_of(url) != self._origin:
             self._refused.append(url)
         if failure := self.failure():
             raise failure

@@ -50,9 +50,21 @@ def check_for_twins(app: App) -> None:
     server_of = {program: server for server in app.servers for program in server.programs_seen - listening}
     for process in psutil.process_iter():
         server = None if process in ours else server_of.get(program_of(process))
-        if server and (taken := ports.listened_on([process]) - port_claims.claimed()):
+        if (
+            server
+            and not _is_paused(process)
+            and (taken := ports.listened_on([process]) - port_claims.claimed())
+        ):
             problem = (
                 f"`{one_line(' '.join(program_of(process)))}`, which the {server.title} starts, runs already "
                 f"as process {process.pid}, and has taken port {min(taken)}."
             )
             raise PortTaken(problem, server.output()[-700:])
+
+
+def _is_paused(process: psutil.Process) -> bool:
+    """As the run's own app is while its agent calls `ralph check`."""
+    try:
+        return process.status() == psutil.STATUS_STOPPED
+    except psutil.Error:
+        return True

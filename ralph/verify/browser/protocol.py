@@ -9,7 +9,6 @@ from ralph.model.browser_steps import Step
 
 
 class DriverRequest(BaseModel):
-    executable: str
     url: str
     port: int
     login: list[Step]
@@ -19,6 +18,8 @@ class DriverRequest(BaseModel):
     start_timeout: float
     own_origin: bool
     """The steps may not take the page to another site."""
+    on_old_code: bool = False
+    """A failure is expected. So a step gives up once the page is at rest, and nobody needs a trace."""
     logs: Path
     name: str
     """The start of the names of the screenshots and the trace."""
@@ -32,6 +33,10 @@ class DriverReport(BaseModel):
     """The index of the step in hand, among those of the phase."""
     waiting: bool = True
     """The driver is waiting for the browser. In its last report, that means that the page hung."""
+    is_last: bool = False
+    """The visit is over, and the driver will take another request."""
+    may_have_stored: bool = False
+    """After the login, the page asked a server for more than a file to show."""
     fault: str = ""
     """What went wrong, in one line."""
     explanation: str = ""

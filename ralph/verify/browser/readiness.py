@@ -18,6 +18,7 @@ _NOT_FOUND = 404  # a lower status shows a server that is ready, though it may w
 # In seconds
 _PAUSE = 0.03
 _TO_ANSWER = 5
+_REST_AFTER_A_PAUSE = 0.03
 _REST_OF_A_SIBLING = 0.3
 _LONGEST_WAIT_FOR_SIBLINGS = 10
 _REST_BEFORE_LOOKING_ELSEWHERE = 2.0
@@ -76,6 +77,14 @@ def wait_for_app(app: App, server: Server | None, patience: float) -> str:
         server.output() if server else "",
         "Check `start`, `url` and `start_timeout` under [browser].",
     )
+
+
+def wait_after_pause(app: App) -> None:
+    """A watcher may now learn of all that was written meanwhile, and restart or rebuild."""
+    for server in app.servers:
+        for rested in _waiting(app, server, _LONGEST_WAIT_FOR_SIBLINGS):
+            if rested > _REST_AFTER_A_PAUSE and server.port in server.ports():
+                break
 
 
 def _among_siblings(app: App, server: Server, url: str) -> str:

@@ -1,18 +1,18 @@
-"""One visit to the app: server, set-up, the child process with the browser, and the result in words."""
+"""One visit to the app: set-up, login and steps, and the result in words."""
 
-import sys
+import contextlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from ralph.model.base import Model
 from ralph.model.browser_steps import Step, describe
 from ralph.model.config import BrowserSettings, Service
-from ralph.model.ending import Ending, Halt
 from ralph.model.text import clip, duration, one_line, plain
-from ralph.system.process import Cancel, Shell, environment
-from ralph.system.scratch import scratch_folder
+from ralph.system.process import Shell
 from ralph.verify.browser.app import App, ListensElsewhere, NotServed, ServerExited
+from ralph.verify.browser.browsers import Browser, Browsers
 from ralph.verify.browser.find import find_browser
 from ralph.verify.browser.port_conflicts import check_alive
 from ralph.verify.browser.protocol import DriverReport, DriverRequest
@@ -36,9 +36,35 @@ class BrowserResult(Model):
     page_errors: list[str] = []
     """Uncaught errors and 5xx responses, in words that stay the same from run to run."""
     console_errors: list[str] = []
+    may_have_stored: bool = False
+    """The steps may have left data in the app."""
     detail: str = ""
     files: list[str] = []
     seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What is to be done in the browser, on which app, and where its files go."""
+
+    steps: list[Step]
+    settings: BrowserSettings
+    services: Mapping[str, Service]
+    shell: Shell
+    logs: Path
+    name: str
+    own_origin: bool = False
+    """The steps cannot take the page to another site."""
+    on_old_code: bool = False
+    """They are expected to fail."""
+
+    def log_of(self, service: str | None) -> Path:
+        return log_of(service, self.logs / f"{self.name}-server.log")
+
+    @contextlib.contextmanager
+    def new_app(self) -> Iterator[App]:
+        with serve(self.settings, self.services, self.shell, self.log_of(None)) as app:
+            yield app
 
 
 def run_steps(
@@ -51,45 +77,71 @@ def run_steps(
     own_origin: bool = False,
     services: Mapping[str, Service] = {},
 ) -> BrowserResult:
-    """Serve the app and run the steps. With `own_origin`, they cannot take the page to another site."""
-    began = time.monotonic()
-    executable = find_browser(settings)
-    logs.mkdir(parents=True, exist_ok=True)
-    log = logs / f"{name}-server.log"
+    """One visit, with an app and a browser that are started for it alone."""
+    visit, began = Visit(steps, settings, services, shell, logs, name, own_origin), time.monotonic()
+    with Browsers(shell.cancel, shell.secrets).borrowed(find_browser(settings)) as browser:
+        try:
+            with visit.new_app() as app:
+                result = take_steps(visit, app, browser)
+        except NotServed as error:
+            result = not_served(error)
+    return finished(visit, result, began)
+
+
+def take_steps(visit: Visit, app: App, browser: Browser) -> BrowserResult:
+    """Raises NotServed if they could not begin."""
+    settings = visit.settings
+    visit.logs.mkdir(parents=True, exist_ok=True)
+    _set_up(app, settings)
+    request = DriverRequest(
+        url=app.url,
+        port=app.port,
+        login=_with_ports(settings.login, app),
+        steps=_with_ports(visit.steps, app),
+        timeout=settings.timeout,
+        start_timeout=settings.start_timeout,
+        storage_state=_storage_state(settings, visit.shell.cwd),
+        own_origin=visit.own_origin,
+        on_old_code=visit.on_old_code,
+        logs=visit.logs.absolute(),
+        name=visit.name,
+    )
     try:
-        with serve(settings, services, shell, log) as app:
-            _set_up(app, settings)
-            request = DriverRequest(
-                executable=executable,
-                url=app.url,
-                port=app.port,
-                login=settings.login,
-                steps=steps,
-                timeout=settings.timeout,
-                start_timeout=settings.start_timeout,
-                storage_state=_storage_state(settings, shell.cwd),
-                own_origin=own_origin,
-                logs=logs.absolute(),
-                name=name,
-            )
-            result = _drive(request, app)
-    except NotServed as error:
-        result = BrowserResult(
-            failure=error.sentence,
-            detail=f"{error.sentence}\n\n{error.output}".strip(),
-            advice=error.advice,
-            listens_elsewhere=isinstance(error, ListensElsewhere),
-        )
-    result = BrowserResult.model_validate(shell.secrets.mask_all(result.model_dump()))
-    server_logs = [log_of(service, log) for service in (None, *services)]
-    files = result.files + [path.name for path in server_logs if path.exists()]
+        report = browser.visit(request, meanwhile=lambda: check_alive(app))
+        check_alive(app)
+    except ServerExited as error:
+        if browser.report.phase == "launch":
+            raise
+        report = browser.report.model_copy(update={"waiting": False, "fault": error.fault, "explanation": ""})
+    # Messages quote the steps as they were written, so that they are the same for any port.
+    as_written = request.model_copy(update={"login": settings.login, "steps": visit.steps})
+    return _result(as_written, report, app.last_output(700))
+
+
+def not_served(error: NotServed) -> BrowserResult:
+    return BrowserResult(
+        failure=error.sentence,
+        detail=f"{error.sentence}\n\n{error.output}".strip(),
+        advice=error.advice,
+        listens_elsewhere=isinstance(error, ListensElsewhere),
+    )
+
+
+def finished(visit: Visit, result: BrowserResult, began: float) -> BrowserResult:
+    """Without secrets, and with the servers' logs and the time since `began`."""
+    result = BrowserResult.model_validate(visit.shell.secrets.mask_all(result.model_dump()))
+    server_logs = [visit.log_of(service) for service in (None, *visit.services)]
     return result.model_copy(
         update={
             "detail": clip(plain(result.detail), _DETAIL_BYTES),
-            "files": files,
+            "files": result.files + [path.name for path in server_logs if path.exists()],
             "seconds": time.monotonic() - began,
         }
     )
+
+
+def _with_ports(steps: list[Step], app: App) -> list[Step]:
+    return [step | {"goto": app.filled(step["goto"])} if "goto" in step else step for step in steps]
 
 
 def _set_up(app: App, settings: BrowserSettings) -> None:
@@ -108,64 +160,6 @@ def _storage_state(settings: BrowserSettings, root: Path) -> Path | None:
     if not path.is_file():
         raise NotServed(f"The file {settings.storage_state}, named by browser.storage_state, is missing.")
     return path.absolute()
-
-
-class _WhileServed(Cancel):
-    """Also stops the browser once the server has died, so that no step waits in vain."""
-
-    def __init__(self, app: App) -> None:
-        super().__init__(app.shell.cancel)
-        self._app = app
-
-    def check(self) -> None:
-        super().check()
-        check_alive(self._app)
-
-
-def _drive(request: DriverRequest, app: App) -> BrowserResult:
-    lines: list[str] = []
-    try:
-        stderr = _run_driver(request, app, on_line=lines.append)
-        check_alive(app)
-    except ServerExited as error:
-        report = _last_report(lines)
-        if report.phase == "launch":
-            raise
-        report.waiting = False
-        report.fault = error.fault
-        report.explanation = ""
-        return _result(request, report, app.last_output(700))
-    report = _last_report(lines)
-    if report.phase == "launch":
-        raise Halt(_no_browser(request.executable, report, stderr))
-    return _result(request, report, app.last_output(700))
-
-
-def _run_driver(request: DriverRequest, app: App, on_line: Callable[[str], None]) -> str:
-    """Returns the driver's stderr."""
-    with scratch_folder() as scratch:
-        # Not the workspace's shell: nothing that an agent wrote may be imported here.
-        env = environment() | {"TMPDIR": str(scratch)}
-        shell = Shell(scratch, env, _WhileServed(app), app.shell.secrets)
-        argv = [sys.executable, "-P", "-m", "ralph.verify.browser.driver"]
-        return shell.run(argv, stdin=request.model_dump_json(), on_line=on_line).stderr
-
-
-def _last_report(lines: list[str]) -> DriverReport:
-    if not lines:
-        return DriverReport()
-    return DriverReport.model_validate_json(lines[-1])
-
-
-def _no_browser(executable: str, report: DriverReport, stderr: str) -> Ending:
-    said = stderr
-    if not report.waiting:
-        said = f"{report.fault}\n{report.explanation}{stderr}"
-    return Ending(
-        "error",
-        f"{executable} did not start:\n{clip(said.strip(), 1500) or 'It gave no answer.'}\n"
-        "Mend that, or set another `executable` under [browser] in ralph.toml.",
-    )
 
 
 def _result(request: DriverRequest, report: DriverReport, server_output: str) -> BrowserResult:
@@ -187,6 +181,7 @@ def _result(request: DriverRequest, report: DriverReport, server_output: str) ->
         console_errors=report.console_errors,
         detail="\n\n".join(title + text for title, text in sections.items() if text),
         files=report.files,
+        may_have_stored=report.may_have_stored,
     )
 
 

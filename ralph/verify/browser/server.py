@@ -58,6 +58,7 @@ def serve(
         check_for_twins(app)
         chosen = ports.listened_on(app.processes()) - set(free)
         _own_ports[key] = _own_ports.get(key, chosen) & chosen
+        app.has_fixed_ports = bool(fixed or chosen)
         yield app
 
 

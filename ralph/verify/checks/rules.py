@@ -171,6 +171,8 @@ def browser_verdict(name: str, result: BrowserResult, known_errors: list[str] | 
     warnings += [
         f"Page error that the base had too: {error}" for error in old_errors[:_MOST_BROWSER_WARNINGS]
     ]
+    if result.advice:
+        warnings.append(result.advice)
     verdict = Verdict(
         name=name,
         stage="browser",

@@ -66,7 +66,9 @@ class StepRuns:
         if name not in self._before:
             verification.begin("cross-run", "browser, old code")
             with verification.workspace.swapped(verification.job.base_tree):
-                self._before[name] = verification.runner.browse(steps, f"{name}-before", own_origin=True)
+                self._before[name] = verification.runner.browse(
+                    steps, f"{name}-before", own_origin=True, on_old_code=True
+                )
         return self._before[name]
 
     def _why_unusable(self, steps: list[Step]) -> str | None:

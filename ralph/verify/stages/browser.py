@@ -31,7 +31,7 @@ def _storys_own_steps(verification: Verification) -> Results:
     before = verification.job.baseline.browser
     now = verification.runner.browse(verification.job.task.browser, "browser")
     verdict = browser_verdict("browser", now, before.page_errors if before else [])
-    failed_before = before is None or bool(before.failure)  # None: there was no app to visit yet
+    failed_before = bool(before.failure) if before and before.started else verification.job.starts_without_app
     found = Results(own_checks_failed_before=verdict.ok and failed_before, page_errors=tuple(now.page_errors))
     return found + verification.report(verdict)
 
@@ -53,13 +53,14 @@ def _agents_steps(verification: Verification, steps: list[Step]) -> Results:
     verification.begin("cross-run", "browser, old code")
     verification.workspace.restore_after_checks(verification.diff.new_tree)
     with verification.workspace.swapped(verification.job.base_tree):
-        before = runner.browse(steps, "browser-before", own_origin=True)
+        before = runner.browse(steps, "browser-before", own_origin=True, on_old_code=True)
     verdict = browser_verdict("browser", now, before.page_errors)
     if not verdict.ok:
         return verification.report(verdict)
     if before.failure and has_assertion(steps[before.failed_step or 0 :]):
+        is_proof = before.started or verification.job.starts_without_app
         found = Results(
-            new_tests_failed_before=True, agents_steps=tuple(steps), page_errors=tuple(now.page_errors)
+            new_tests_failed_before=is_proof, agents_steps=tuple(steps), page_errors=tuple(now.page_errors)
         )
         return found + verification.report(verdict)
     if not is_required:
