@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 import tempfile
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import psutil
 
 from . import peers
 from .project import Failed
+from .real_stories import MOST_STORIES
 from .results import Row
 from .rows import NAMES, QUICK, Benchmark, Sizes
 
@@ -39,14 +41,21 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="ROW", help=f"{', '.join(NAMES)} (default: all)")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to try the benchmark itself")
-    parser.add_argument("--only", default="", metavar="TEXT", help="of size and growth, the cases so named")
+    parser.add_argument("--only", default="", metavar="TEXT", help="of a row with cases, those so named")
+    parser.add_argument("--stories", type=int, metavar="N", help="for the row stories (default: 10)")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in NAMES]:
         parser.error(f"there is no row {unknown[0]!r}. Choose from {', '.join(NAMES)}")
 
+    sizes = QUICK if args.quick else Sizes()
+    if args.stories is not None:
+        if not 1 <= args.stories <= MOST_STORIES:
+            parser.error(f"--stories must be from 1 to {MOST_STORIES}")
+        sizes = replace(sizes, real_stories=args.stories)
+
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="ralph-bench-") as folder:
-        benchmark = Benchmark(Path(folder), QUICK if args.quick else Sizes(), args.only)
+        benchmark = Benchmark(Path(folder), sizes, args.only)
         heading = machine(benchmark)
         for name in dict.fromkeys(args.names or NAMES):
             print(f"bench: {name}", file=sys.stderr)

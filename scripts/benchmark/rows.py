@@ -8,11 +8,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
 
-from . import peers, size
+from . import apps, peers, real_stories, size
 from .project import RALPH, Project, Run, git_floor, run_ralph
 from .results import Row
 
-NAMES = ("floor", "peers", "suite", "scale", "parallel", "startup", "memory", "size", "growth")
+NAMES = ("stories", "floor", "peers", "suite", "scale", "parallel", "startup", "memory", "size", "growth")
 
 # Each run of pytest adds a line, with the test files that it collected.
 CONFTEST = """import pathlib
@@ -29,6 +29,8 @@ printf 'def test_%s():\n    assert app.%s\n' "$name" "$name" >> test_app.py"""
 class Sizes:
     rounds: int = 3
     stories: int = 20
+    real_stories: int = 10
+    """Those of the row `stories`, which have real checks and a review."""
     many_files: int = 50_000
     long_prd: int = 1000
     agent_seconds: float = 3
@@ -36,7 +38,7 @@ class Sizes:
     """Divides the sizes in the rows `size` and `growth`."""
 
 
-QUICK = Sizes(rounds=1, stories=5, many_files=1000, long_prd=30, agent_seconds=0.5, shrink=50)
+QUICK = Sizes(rounds=1, stories=5, real_stories=2, many_files=1000, long_prd=30, agent_seconds=0.5, shrink=50)
 
 
 def interleaved(rounds: int, *sides: Callable[[], list[float]]) -> list[float]:
@@ -62,6 +64,11 @@ class Benchmark:
     def __init__(self, folder: Path, sizes: Sizes, only: str = "") -> None:
         self.folder, self.sizes, self.project = folder, sizes, Project(folder)
         self.only = only
+
+    def stories(self) -> Iterator[Row]:
+        for app in (apps.PYTHON, apps.TYPESCRIPT):
+            if self.only.lower() in app.name.lower():
+                yield real_stories.row(self.folder, app, self.sizes.real_stories)
 
     def floor(self) -> Iterator[Row]:
         yield self._floor(100, self.sizes.stories)
@@ -128,7 +135,7 @@ class Benchmark:
         together = median([before, after])
         measure = f"8 stories of {self.sizes.agent_seconds} s: serial / --jobs 4"
         result = f"{serial / together:.2f}x ({serial:.1f} s / {together:.1f} s)"
-        yield Row(measure, result, "at least 3.3x", serial >= 3.3 * together)
+        yield Row(measure, result, "at least 3.5x", serial >= 3.5 * together)
 
     def startup(self) -> Iterator[Row]:
         def seconds(*argv: str) -> list[float]:
