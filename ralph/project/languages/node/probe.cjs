@@ -233,7 +233,7 @@ const GO_ON = {
 function onlyAnalyzes(name) {
   if (!/\/node_modules\//.test(process.argv[1] || "")) return false;
   if (name === "tsc" || name === "vue-tsc") return hasOption("--noEmit");
-  return name === "eslint" || (name === "prettier" && hasOption("--check"));
+  return name === "eslint" || (name === "prettier" && ["--check", "-c", "--list-different", "-l"].some(hasOption));
 }
 
 function watchProgram() {
