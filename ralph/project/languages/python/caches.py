@@ -19,13 +19,19 @@ from ralph.system import files
 _UNUSED_FOR = 7 * 86400
 _Stamps = dict[str, int]
 """When each Python file really changed, by what mypy sees of it: its path, second and size."""
+_COARSEST_CLOCK = 2  # seconds, of a file system
+_Identity = tuple[int, int] | None
+_seen_written: dict[Path, tuple[_Identity, _Identity]] = {}
+"""The bytecode that this process's checks have written, and its source. It stays while both are untouched."""
 
 
 @contextlib.contextmanager
 def fresh(root: Folder, command: str, caches: Path) -> Iterator[dict[str, str]]:
     """The variables with which to run the command."""
-    for spelling in {root.path, root.path.resolve()}:
-        _drop_bytecode(caches / spelling.relative_to("/"), spelling)
+    began = time.time()
+    for compiled, source in _bytecode(root.path, caches):
+        if _seen_written.get(compiled) != (_identity(compiled), _identity(source)):
+            files.remove(compiled)
     key = hashlib.sha256(os.fsencode(f"{root.path}\0{command}")).hexdigest()[:16]
     mypy_cache = caches / ".mypy" / key
     stamps: _Stamps = {}
@@ -34,18 +40,34 @@ def fresh(root: Folder, command: str, caches: Path) -> Iterator[dict[str, str]]:
     try:
         yield {"PYTHONPYCACHEPREFIX": str(caches), "MYPY_CACHE_DIR": str(mypy_cache), "RUFF_NO_CACHE": "true"}
     finally:
+        for compiled, source in _bytecode(root.path, caches):
+            if source.exists() and not files.changed_since(source.resolve(), began - _COARSEST_CLOCK):
+                _seen_written[compiled] = _identity(compiled), _identity(source)
         if mypy_cache.is_dir():
             files.write(mypy_cache / "stamps.json", json.dumps(stamps or _stamps(root)).encode())
             _drop_unused(mypy_cache.parent)
 
 
-def _drop_bytecode(cached: Path, source: Path) -> None:
-    """Only a venv's bytecode may stay."""
+def _bytecode(root: Path, caches: Path) -> Iterator[tuple[Path, Path]]:
+    """The project's compiled files, each with its source."""
+    for spelling in {root, root.resolve()}:
+        yield from _bytecode_in(caches / spelling.relative_to("/"), spelling)
+
+
+def _bytecode_in(cached: Path, source: Path) -> Iterator[tuple[Path, Path]]:
     for entry in cached.glob("*"):
         if entry.is_symlink() or not entry.is_dir():
-            files.remove(entry)
+            yield entry, source / f"{entry.name.partition('.')[0]}.py"
         elif not (source / entry.name / "pyvenv.cfg").exists():
-            _drop_bytecode(entry, source / entry.name)
+            yield from _bytecode_in(entry, source / entry.name)
+
+
+def _identity(path: Path) -> _Identity:
+    """It changes with every write, and no program can set it back."""
+    with contextlib.suppress(OSError):
+        stat = path.stat()
+        return stat.st_ino, stat.st_ctime_ns
+    return None
 
 
 def _drop_if_stale(mypy_cache: Path, root: Folder) -> _Stamps:
