@@ -3,6 +3,7 @@
 A command imports its implementation only when it runs, so that `--help` and completion stay quick.
 """
 
+import gc
 import sys
 import threading
 from typing import Annotated
@@ -35,6 +36,8 @@ from ralph.cli import (
 )
 from ralph.cli.help import Command
 from ralph.model.version import VERSION
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports make many, and no garbage
 
 app = typer.Typer(
     name="ralph",
@@ -87,10 +90,13 @@ def _root(
 def main() -> None:
     """Typer itself deals with wrong arguments, Ctrl-C and a closed pipe."""
     threading.excepthook = _on_error_in_thread
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="ralph")
     except Exception as error:
         sys.exit(_handle(error))
+    finally:
+        gc.freeze()  # or Python would go through all objects once more, only to exit
 
 
 def _on_error_in_thread(failure: threading.ExceptHookArgs) -> None:

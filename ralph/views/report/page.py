@@ -1,8 +1,10 @@
 """The report to read before merging: one HTML file, with no script and nothing from the network."""
 
 from pathlib import Path
+from types import CodeType
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from ralph.model import text
@@ -23,6 +25,29 @@ _MOST_CHAPTERS = 100
 """Any further stories get only a line each."""
 _HERE = Path(__file__).parent
 _FILE_NAME = "report.html"
+
+
+class _Compiled(BytecodeCache):
+    """Keeps the templates' code in memory, as each report has an environment of its own."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get(bucket.key)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.code
+
+
+_COMPILED = _Compiled()
+
+
+def compile_templates() -> None:
+    """Ahead of time, as this takes longer than to write a report."""
+    jinja = _jinja(Secrets.of(None))
+    for name in jinja.list_templates(["j2"]):
+        jinja.get_template(name)
 
 
 def write_report(overview: Overview, secrets: Secrets, path: Path | None = None) -> Path:
@@ -91,6 +116,7 @@ def _jinja(secrets: Secrets) -> Environment:
 
     jinja = Environment(
         loader=FileSystemLoader(_HERE),
+        bytecode_cache=_COMPILED,
         autoescape=True,
         finalize=clean,
         undefined=StrictUndefined,
