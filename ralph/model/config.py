@@ -170,6 +170,7 @@ class Limits(SettingsTable):
     tokens: int | None = Field(None, ge=1, description="Tokens for a run, over all roles. Default: no limit.")
     context_tokens: int | None = Field(None, ge=1, description="Past this, a fresh agent takes over.")
     check_time: Duration = Field(15 * 60, description="For each check without a `timeout`, and for set-up.")
+    reruns: int = Field(2, ge=0, description="Of a failing test that may be flaky. 0 for none.")
     backoff: Duration = Field(30, description="The first wait after an outage; it doubles.")
     file_size: Size = Field(
         DEFAULT_FILE_SIZE,

@@ -83,7 +83,7 @@ class Notice(Event):
 
     If the message ends with a command to copy, `command` repeats it. `branch` is set if a branch was put
     back, or something was left on one. The run's summary repeats a warning that has a `ref`, a `command`
-    or a `branch`, and any other with `in_summary`.
+    or a `branch`, and any other with `in_summary`. `flaky` lists tests that failed and then passed.
     """
 
     type: Literal["notice"] = "notice"
@@ -93,6 +93,7 @@ class Notice(Event):
     command: str | None = None
     branch: str | None = None
     in_summary: bool = False
+    flaky: list[str] = []
 
 
 class AttemptStarted(Event):

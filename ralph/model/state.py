@@ -50,6 +50,8 @@ class StoryRecord:
     landed: ev.StoryLanded | None = None
     findings: Findings = field(default_factory=Findings)
     """Those of its landing, as they stand today. Empty unless it has passed."""
+    flaky: list[str] = field(default_factory=list)
+    """The tests that failed and then passed: on its base, in its attempts, or on the final commit."""
     parked: ev.StoryParked | None = None
     blocked: ev.StoryBlocked | None = None
     reopened: ev.StoryReopened | None = None
@@ -91,7 +93,7 @@ class StoryRecord:
         if self.state in ("blocked", "passed"):
             self.spent = 0
         if self.state == "passed" and not info.passes:
-            self.objections = Objections()
+            self.objections, self.flaky = Objections(), []
         self.info = info
         if info.passes:
             self.state = "passed"
@@ -102,6 +104,9 @@ class StoryRecord:
         self.blocked = self.stage = self.waiting = None
         if not info.passes:
             self.landed, self.findings = None, Findings()
+
+    def add_flaky(self, tests: list[str]) -> None:
+        self.flaky = list(dict.fromkeys([*self.flaky, *tests]))
 
     def stop(self) -> None:
         self.stage = self.waiting = None
@@ -116,6 +121,8 @@ class StoryRecord:
                 self.attempts.append(AttemptRecord(event))
             case ev.StageStarted():
                 self.stage, self.waiting = event, None
+            case ev.Notice():
+                self.add_flaky(event.flaky)
             case ev.Waiting():
                 self.waiting = event
             case ev.AgentFinished():
@@ -177,6 +184,8 @@ class RunState:
     final: list[ev.Judged] = field(default_factory=list)
     stage: ev.StageStarted | None = None
     """A stage that belongs to no story, such as the final checks."""
+    flaky: list[str] = field(default_factory=list)
+    """Those seen outside an attempt. They go to the next story that lands, or else to the last."""
     updated: float = 0
 
     @property
@@ -196,6 +205,8 @@ class RunState:
                 self.notes = [*self.notes, event.text]
             case ev.Notice():
                 self.notices.append(event)
+                if event.story not in self.stories:
+                    self.flaky += event.flaky
                 if event.branch:
                     self.branch_notices.append(event)
             case ev.StageStarted():
@@ -209,16 +220,25 @@ class RunState:
                 self.iterations += 1
             case ev.StoryLanded():
                 self.last_landed, self.untried = event, event.story
+                self._hand_over_flaky(event.story)
             case ev.StoryReopened() | ev.StoryReviewed():
                 self.final = []
             case ev.RunFinished():
                 self.finished, self.stage = event, None
+                passed = [id for id, record in self.stories.items() if record.state == "passed"]
+                last = self.last_landed.story if self.last_landed else None
+                self._hand_over_flaky(last if last in passed else next(reversed(passed), None))
                 if event.commit:
                     self.untried = None
                 for record in self.stories.values():
                     record.stop()
         if event.story in self.stories:
             self.stories[event.story].apply(event)
+
+    def _hand_over_flaky(self, id: str | None) -> None:
+        if id in self.stories:
+            self.stories[id].add_flaky(self.flaky)
+            self.flaky = []
 
     def adopt(self, stories: list[ev.StoryInfo]) -> None:
         """Line up with the PRD as it is now. An id with another title is another story."""

@@ -15,9 +15,12 @@ from ralph.model.text import decode, listed
 from ralph.model.verdict import Verdict
 from ralph.project.evidence import StoredEvidence
 from ralph.project.prd.file import Prd
+from ralph.project.toolchain import story_checks
 from ralph.system.git import history
 from ralph.verify.baseline import install
 from ralph.verify.check_runner import CheckRunner
+from ralph.verify.checks.rules import failing
+from ralph.verify.flaky import Reruns
 from ralph.verify.job import PassedStory
 from ralph.verify.recheck import recheck_project, recheck_story
 
@@ -71,7 +74,8 @@ def verify(
 ) -> Failures:
     """A project check may keep its `known` failures; None stands for whatever it fails for now.
 
-    With `confirm`, a story fails only if its checks fail twice. Raises Disturbed if HEAD moves meanwhile.
+    With `confirm`, a story's browser steps, and checks that name no failing test, have to fail twice.
+    Raises Disturbed if HEAD moves meanwhile.
     """
     workspace, tree, failures = runner.workspace, runner.workspace.tree, Failures([], {})
     runner.logs.mkdir(parents=True, exist_ok=True)
@@ -83,8 +87,9 @@ def verify(
             workspace.emit(Judged(phase="final", verdict=verdict))
             if not verdict.ok:
                 failures.of_project.append(verdict)
-        verdicts = {passed.story.id: _recheck(runner, passed) for passed in stories}
-        if confirm:
+        reruns = Reruns(runner, without_tests=not confirm)
+        verdicts = {passed.story.id: _recheck(reruns, passed) for passed in stories}
+        if confirm and runner.config.limits.reruns:
             verdicts |= _second_opinions(runner, stories, verdicts)
         for id, of_story in verdicts.items():
             for verdict in of_story:
@@ -96,9 +101,14 @@ def verify(
     return failures
 
 
-def _recheck(runner: CheckRunner, passed: PassedStory) -> list[Verdict]:
-    runner.workspace.emit(StageStarted(stage="final", name=passed.story.id))
-    return list(recheck_story(runner, passed))
+def _recheck(reruns: Reruns, passed: PassedStory) -> list[Verdict]:
+    reruns.runner.workspace.emit(StageStarted(stage="final", name=passed.story.id))
+    return list(recheck_story(reruns, passed))
+
+
+def _has_failing_tests(runner: CheckRunner, story: Story) -> bool:
+    """Those have had their reruns."""
+    return any(failing(runner.recall(check)) for check in story_checks(story, runner.config).values())
 
 
 def _second_opinions(
@@ -106,19 +116,18 @@ def _second_opinions(
 ) -> dict[str, list[Verdict]]:
     """New verdicts on the stories that failed. The person is told of those that pass now."""
     failed = [passed for passed in stories if not _all_ok(first[passed.story.id])]
+    failed = [passed for passed in failed if not _has_failing_tests(runner, passed.story)]
     if not failed:
         return {}
     runner.environment.results.clear()
     second = {}
     for passed in failed:
         id = passed.story.id
-        second[id] = _recheck(runner, passed)
+        second[id] = _recheck(Reruns(runner), passed)
         if _all_ok(second[id]):
-            flaky = [
-                f"{verdict.name} is flaky: it failed, then passed" for verdict in first[id] if not verdict.ok
-            ]
-            message = f"On the final commit, {listed(flaky)}."
-            runner.workspace.emit(Notice(story=id, level="warning", message=message, in_summary=True))
+            flaky = [verdict.name for verdict in first[id] if not verdict.ok]
+            message = f"On the final commit, {listed(flaky)} is flaky: it failed, then passed."
+            runner.workspace.emit(Notice(story=id, level="warning", message=message, flaky=flaky))
     return second
 
 
@@ -139,7 +148,7 @@ def find_culprit(runner: CheckRunner, broken: PassedStory) -> str | None:
     def is_broken_at(commit: str) -> bool:
         runner.environment.results.clear()  # a result from another time would put a flaky check on a story
         with workspace.swapped(workspace.git.tree_of(commit)):
-            return not _all_ok(list(recheck_story(runner, broken)))
+            return not _all_ok(list(recheck_story(Reruns(runner), broken)))
 
     workspace.emit(StageStarted(stage="final", name=f"what broke {id}"))
     index = bisect.bisect_left(later, True, key=lambda landed: is_broken_at(landed.commit))

@@ -9,6 +9,7 @@ from ralph.model.text import listed
 from ralph.runner.context import Run
 from ralph.runner.goals.base import Goal
 from ralph.verify.checks import rules
+from ralph.verify.flaky import Reruns
 from ralph.verify.review.additions import without_additions
 from ralph.verify.review.evidence import LEFT_OUT
 
@@ -65,7 +66,8 @@ def _red_checks(run: Run, tree: str, names: list[str], known: dict[str, list[str
     with runner.workspace.swapped(tree):
         for name in names:
             run.emit(StageStarted(stage="base", name=f"{name}, for the reviewer's tests"))
-            result = runner.run(run.toolchain.checks[name], name, again=True)
+            reruns = Reruns(runner, expected=known.get(name, []), without_tests=True)
+            result = reruns.run(run.toolchain.checks[name], name, again=True)
             if rules.fault(result) and not rules.within(rules.failures(result), known.get(name, [])):
                 red.append(name)
     return red

@@ -10,6 +10,8 @@ from ralph.verify.browser import BrowserResult
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks import rules
 from ralph.verify.checks.diagnostics import excerpt
+from ralph.verify.checks.results import CheckResult
+from ralph.verify.flaky import Reruns
 from ralph.verify.job import Baseline
 
 
@@ -43,11 +45,14 @@ def baseline(runner: CheckRunner, task: Task, *, blank: bool = False, quietly: b
     if has_to_run:
         install(runner)
 
-    results = {}
+    results: dict[str, CheckResult] = {}
     for name, check in checks.items():
         if not runner.recall(check):
             workspace.emit(StageStarted(story=task.id, stage="base", name=name))
-        result = results[name] = runner.run(check, f"{name} before")
+        confirmed = [test for earlier in results.values() for test in rules.failing(earlier)]
+        proves_nothing = quietly and name in own_checks
+        checking = runner if proves_nothing else Reruns(runner, expected=confirmed, without_tests=True)
+        result = results[name] = checking.run(check, f"{name} before")
         if not quietly:
             verdict = rules.check_verdict(name, check, result, rules.fault(result, own=name in own_checks))
             workspace.emit(Judged(story=task.id, phase="base", verdict=verdict))

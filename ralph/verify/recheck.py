@@ -8,13 +8,17 @@ from ralph.model.verdict import Verdict
 from ralph.project.toolchain import story_checks
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks import rules
+from ralph.verify.flaky import Reruns
 from ralph.verify.job import PassedStory
 
 
 def recheck_project(runner: CheckRunner, name: str, check: Check, known: list[str] | None) -> Verdict:
     """Run a project check anew. It may keep the `known` failures; None allows any."""
     earlier = runner.recall(check)
-    result = runner.run(check, name, again=True)
+    if known is None:
+        result = runner.run(check, name, again=True)
+    else:
+        result = Reruns(runner, expected=known, without_tests=True).run(check, name, again=True)
     verdict = rules.check_verdict(name, check, result, rules.fault(result, earlier))
     if verdict.ok:
         return verdict
@@ -31,11 +35,11 @@ def recheck_project(runner: CheckRunner, name: str, check: Check, known: list[st
     return verdict
 
 
-def recheck_story(runner: CheckRunner, passed: PassedStory) -> Iterator[Verdict]:
+def recheck_story(reruns: Reruns, passed: PassedStory) -> Iterator[Verdict]:
     """A passed story's own checks and browser steps, and the steps that its reviewer wrote."""
-    story = passed.story
+    runner, story = reruns.runner, passed.story
     for name, check in story_checks(story, runner.config, story.id).items():
-        result = runner.run(check, name)
+        result = reruns.run(check, name)
         verdict = rules.check_verdict(name, check, result, rules.fault(result, own=True))
         yield verdict.model_copy(update={"earlier_story": story.id})
     if not runner.toolchain.has_server:

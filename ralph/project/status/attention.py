@@ -65,6 +65,8 @@ def points(record: StoryRecord) -> Iterator[Point]:
         )
     if findings.skipped_tests:
         yield Point(f"New or changed tests were skipped: {listed(findings.skipped_tests)}")
+    for test in record.flaky:
+        yield _common(f"{test.removeprefix('::')} is flaky (it failed, and then passed on the same code)")
     yield from map(Point, findings.notes)
 
 

@@ -8,11 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ralph.project.languages.support import installed
 from ralph.system import files
 
-_PACKAGE_FOLDERS = ("node_modules", "site-packages")
-_NAMES_ITS_PROJECT = ("*.pth", "*.egg-link", "__editable__*.py", "_*editable*.py", "direct_url.json")
-"""The files by which a package that is installed as editable finds its source."""
 _LARGEST_SCRIPT = 1 << 20
 
 
@@ -72,7 +70,7 @@ class Copier:
         while pending:
             name = pending.pop()
             leaf = name.rpartition("/")[2]
-            if leaf == "__pycache__" or (leaf in _PACKAGE_FOLDERS and not packages):
+            if leaf == "__pycache__" or (leaf in installed.PACKAGE_FOLDERS and not packages):
                 continue
             try:
                 found = (self.source / name).lstat()
@@ -92,26 +90,12 @@ class Copier:
 
     def _file(self, name: str, size: int) -> None:
         path, copy = self.source / name, self.target / name
-        if size < _LARGEST_SCRIPT and _may_name_the_checkout(name, path):
+        if size < _LARGEST_SCRIPT and installed.may_name_the_checkout(name, path):
             copy.write_bytes(path.read_bytes().replace(bytes(self.source), bytes(self.home)))
             shutil.copymode(path, copy)
             return
-        if _is_in_a_package(name):
+        if installed.is_in_a_package(name):
             with contextlib.suppress(OSError):  # another disk, or another mount of the sandbox
                 copy.hardlink_to(path)
                 return
         shutil.copy2(path, copy)
-
-
-def _may_name_the_checkout(name: str, path: Path) -> bool:
-    """What starts an environment's Python, and what tells that where the project is."""
-    if path.parent.name == "bin":
-        is_in_an_environment = any((path.parents[1] / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-        return is_in_an_environment and b"\0" not in path.read_bytes()
-    return "/site-packages/" in name and any(map(path.match, _NAMES_ITS_PROJECT))
-
-
-def _is_in_a_package(name: str) -> bool:
-    """Installers replace such files, and never write into them. Caches, such as .vite, lie beside them."""
-    below = min((name.rpartition(f"{folder}/")[2] for folder in _PACKAGE_FOLDERS), key=len)
-    return below != name and "/" in below and not below.startswith(".") and "/." not in below

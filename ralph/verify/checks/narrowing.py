@@ -18,13 +18,18 @@ def command_for(narrowing: Narrowing, command: str, root: Path) -> str:
         return command
     chain, kept = Chain.of(command), []
     for index, link in enumerate(chain.links):
-        steps = list(each_step(steps_of(chain.part(index, index + 1).text, root)))
-        if not steps or not all(map(_only_analyzes, steps)):
+        if not only_analyzes(chain.part(index, index + 1).text, root):
             kept.append(link)
     return Chain(kept or chain.links).text
 
 
-def _only_analyzes(step: Step) -> bool:
+def only_analyzes(command: str, root: Path) -> bool:
+    """Whether it runs nothing but linters, typecheckers and their like."""
+    steps = list(each_step(steps_of(command, root)))
+    return bool(steps) and all(map(_is_an_analyzer, steps))
+
+
+def _is_an_analyzer(step: Step) -> bool:
     tool = tool_of(step)
     return tool is not None and not tool.runs_tests and not any_of(tool.builds).search(step.text)
 

@@ -26,3 +26,7 @@ class CheckResult(Model):
     """Where tests failed: the diagnostics that come from elsewhere in the check, such as a typecheck."""
     unfinished: str = ""
     """If it failed and may have left something unchecked: why, and what a person can do about that."""
+    was_rerun: bool = False
+    """Its failures have had their reruns."""
+    flaky: list[str] = []
+    """The tests that pass here, and that had just failed on the same files. Or the command, in backticks."""

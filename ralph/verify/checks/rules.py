@@ -148,6 +148,8 @@ def check_verdict(
         summary = "passed"
         if passed := tests_that(result, "passed"):
             summary = f"{count(len(passed), 'test')} passed"
+        if result.flaky:
+            summary += f"; flaky: {named(result.flaky, 3)}"
         return Verdict(name=name, stage=stage, ok=True, summary=summary, command=check.run, seconds=seconds)
     return Verdict(
         name=name,

@@ -108,7 +108,7 @@ class _CheckRun:
             command = runtime.with_own_tools_first(
                 chain.noting_progress(scratch / "link"), shell.cwd, stand_ins
             )
-            if not self.check.junit and _is_plain(trace):
+            if not self.check.junit and is_plain(trace):
                 done = shell.sh(command, log=self.log, timeout=timeout)
                 return Observed(done, done.output), chain.reached(scratch / "link")
             shell = shell.with_env(stack.enter_context(runtime.fresh_caches(shell.cwd, self.check.run)))
@@ -146,7 +146,7 @@ class _CheckRun:
         return run_with({})
 
 
-def _is_plain(trace: CommandTrace) -> bool:
+def is_plain(trace: CommandTrace) -> bool:
     programs = {command.partition(" ")[0].strip("'") for command in trace.commands}
     return programs <= _PLAIN_PROGRAMS
 

@@ -11,6 +11,7 @@ from ralph.verify.checks.diagnostics import excerpt
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import file_of
 from ralph.verify.diff import Diff
+from ralph.verify.flaky import Reruns
 from ralph.verify.guards.files import rejections
 from ralph.verify.review.citations import all_outcomes
 from ralph.verify.review.subject import Subject
@@ -96,10 +97,12 @@ def _hook(subject: Subject, paths: list[str]) -> Iterator[Fault]:
 def _run_check(subject: Subject, name: str, paths: Collection[str], whole: bool) -> CheckResult:
     verification, before = subject.verification, subject.found.check_results[name]
     check, log = verification.checks[name], f"{name} review"
+    passed = set(rules.tests_that(before, "passed"))
+    reruns = Reruns(verification.runner, only=passed, without_tests=not rules.fault(before))
     if whole or before.tests is None:
-        return verification.runner.run(check, log)
+        return reruns.run(check, log)
     known = {file_of(test) for test in before.tests} - {""}
-    result = verification.runner.run_only(check, log, paths, known | set(paths))
+    result = reruns.run_only(check, log, paths, known | set(paths))
     others = {test: outcome for test, outcome in before.tests.items() if file_of(test) not in paths}
     update = {"tests": others | (result.tests or {}), "seconds": before.seconds}
     is_as_before = not result.code or rules.found_no_tests(result)

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from ralph.model.events import Notice
 from ralph.verify import explain
 from ralph.verify.checks import rules
+from ralph.verify.checks.results import CheckResult
 from ralph.verify.edited_tests.removed import removed_tests
+from ralph.verify.flaky import Reruns
+from ralph.verify.noticing.written_tests import edited_test_files, written_tests
 from ralph.verify.recheck import recheck_story
 from ralph.verify.stage_results import Dispute, Results
 from ralph.verify.stages.rewrites import take_up_rewrites
@@ -48,7 +51,7 @@ def earlier_stories(verification: Verification) -> Results:
     results = Results()
     for passed in verification.job.keep_green:
         verification.begin("check", passed.story.id)
-        for verdict in recheck_story(verification.runner, passed):
+        for verdict in recheck_story(_reruns(verification), passed):
             results += verification.report(verdict)
     return results
 
@@ -56,22 +59,34 @@ def earlier_stories(verification: Verification) -> Results:
 def run_check(verification: Verification, name: str) -> Results:
     job, check, is_own = verification.job, verification.checks[name], name in verification.own_checks
     verification.begin("check", name)
-    before, result = job.baseline.results.get(name), verification.runner.run(check, name)
+    before = job.baseline.results.get(name)
+    # Whether the story is proven is not known yet. If it could be, go on, and leave the rest to `decide`.
+    may_be_tolerated = not is_own and job.policy.tolerates_known_failures(proven=job.task.has_proof)
+    may_fail = is_own and not job.policy.own_checks_must_pass
+    reruns = _reruns(verification, expected=rules.failing(before) if may_be_tolerated else ())
+    result = (verification.runner if may_fail else reruns).run(check, name)
     found_no_tests = result.tests == {}
     results = Results(check_results={name: result}, project_checks_ran=not is_own and not found_no_tests)
-    if is_own and not job.policy.own_checks_must_pass:
+    if may_fail:
         return results
 
     verdict = rules.check_verdict(name, check, result, rules.fault(result, before, own=is_own))
-    # Whether the story is proven is not known yet. If it could be, go on, and leave the rest to `decide`.
-    may_be_tolerated = job.policy.tolerates_known_failures(proven=job.task.has_proof)
-    if may_be_tolerated and not is_own and rules.only_known_failures(result, before):
+    if may_be_tolerated and rules.only_known_failures(result, before):
         results += Results(known_failures={name: rules.failures(result)})
         summary = f"no new failures; as on the base, {verdict.summary}"
         verdict = verdict.model_copy(update={"ok": True, "kind": "tolerated", "summary": summary})
-    elif may_be_tolerated and not is_own and rules.shows_no_new_failure(result, before):
+    elif may_be_tolerated and rules.shows_no_new_failure(result, before):
         verdict = rules.why_not_tolerated(verdict, result)
     return results + verification.report(verdict)
+
+
+def _reruns(verification: Verification, expected: Sequence[str] = ()) -> Reruns:
+    def own_tests(result: CheckResult) -> set[str]:
+        """With the files that it has edited, as one that will not load is reported by its name."""
+        work = CheckedWork.of(verification, Results(check_results={"": result}))
+        return written_tests(work) | edited_test_files(work)
+
+    return Reruns(verification.runner, expected=expected, own=own_tests)
 
 
 def _put_back_weakened_checks(

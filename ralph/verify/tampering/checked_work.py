@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ralph.model.config import Check
+from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks.results import CheckResult
-from ralph.verify.checks.rules import file_of
+from ralph.verify.checks.rules import failing, file_of
 from ralph.verify.diff import Diff
+from ralph.verify.flaky import Reruns
 from ralph.verify.job import Job
 from ralph.verify.stage_results import Results
 from ralph.verify.tampering.check_files import CheckFiles, Entries
@@ -59,21 +61,29 @@ class CheckedWork:
             files |= {file_of(test) for test in result.tests or ()}
         return files
 
-    def run_with(self, entries: Entries, check: Check, log_name: str, *, again: bool = False) -> CheckResult:
-        """Run a check on the work with these files swapped in."""
+    def run_with(
+        self, entries: Entries, check: Check, log_name: str, *, again: bool = False, reruns: bool = False
+    ) -> CheckResult:
+        """Run a check on the work with these files swapped in. `reruns`: its tests ought to pass."""
         with self._swapped_in(entries):
-            return self.verification.runner.run(check, log_name, again=again)
+            return self._runner(reruns).run(check, log_name, again=again)
 
     def cross_run(
-        self, name: str, label: str, entries: Entries, only: list[str] | None = None
+        self, name: str, label: str, entries: Entries, only: list[str] | None = None, *, reruns: bool = False
     ) -> CheckResult:
         """The same for one of `checks`. With `only`, it is narrowed to those test files, which may be new."""
         self.verification.begin("cross-run", f"{name}, {label}")
         check, known = self.checks[name], self._test_files_of(name)
         if not only or not known:
-            return self.run_with(entries, check, f"{name} {label}")
+            return self.run_with(entries, check, f"{name} {label}", reruns=reruns)
         with self._swapped_in(entries):
-            return self.verification.runner.run_only(check, f"{name} {label}", only, known, tests_only=True)
+            return self._runner(reruns).run_only(check, f"{name} {label}", only, known, tests_only=True)
+
+    def _runner(self, reruns: bool) -> CheckRunner | Reruns:
+        if not reruns:
+            return self.verification.runner
+        red = [test for result in self.results.values() for test in failing(result)]
+        return Reruns(self.verification.runner, expected=red)
 
     def _swapped_in(self, entries: Entries) -> AbstractContextManager[object]:
         workspace = self.verification.workspace

@@ -100,7 +100,7 @@ def _run_unedited(
     work: CheckedWork, name: str, old_files: Entries, only: list[str] | None = None
 ) -> CheckResult:
     """A crash shows nothing, and may have been chance, so the check then gets a second try."""
-    result = work.cross_run(name, "old tests", old_files, only=only)
+    result = work.cross_run(name, "old tests", old_files, only=only, reruns=True)
     if _broke_off(work, name, result) and not result.timed_out:
         return work.run_with(old_files, work.checks[name], f"{name} old tests again", again=True)
     return result

@@ -80,7 +80,7 @@ def _failing_files_before(work: CheckedWork) -> set[str]:
 def _passes_only_as_changed(work: CheckedWork, id: str, check: Check, old_files: Entries) -> bool:
     """Whether the check passes, but only with the attempt's changes to these files."""
     work.verification.begin("cross-run", f"{id} check")
-    unedited = work.run_with(old_files, check, f"{id} check old tests")
+    unedited = work.run_with(old_files, check, f"{id} check old tests", reruns=True)
     if was_killed(unedited.code) and not unedited.timed_out:  # that shows nothing, and may have been chance
         unedited = work.run_with(old_files, check, f"{id} check old tests again", again=True)
     if not fault(unedited, own=True):
