@@ -42,7 +42,7 @@ class CheckRunner:
 
     def run(self, check: Check, name: str, *, again: bool = False) -> CheckResult:
         def run() -> CheckResult:
-            result = run_check(check, self.environment.shell, log=log_path(self.logs, name))
+            result = self._run_check(check, name)
             if result.code:  # on a full disk that shows nothing
                 disk.require_room(self.workspace.root)
             return result
@@ -59,12 +59,24 @@ class CheckRunner:
         tests_only: bool = False,
     ) -> CheckResult:
         """Just these test files, which may be new, where the test runner allows. See `run_check`."""
+        return watched(
+            self.workspace, check.run, lambda: self._run_check(check, name, files, known, tests_only)
+        )
+
+    def _run_check(
+        self,
+        check: Check,
+        name: str,
+        only: Collection[str] | None = None,
+        known: Collection[str] = (),
+        tests_only: bool = False,
+    ) -> CheckResult:
         log, shell = log_path(self.logs, name), self.environment.shell
 
         def run() -> CheckResult:
-            return run_check(check, shell, log=log, only=files, known_files=known, tests_only=tests_only)
+            return run_check(check, shell, log=log, only=only, known_files=known, tests_only=tests_only)
 
-        return watched(self.workspace, check.run, run)
+        return self.environment.own_faults.left_out_of(check.run, log, run)
 
     def recall(self, check: Check) -> CheckResult | None:
         """Its result on these very files, if it has run on them."""

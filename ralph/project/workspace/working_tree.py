@@ -58,7 +58,7 @@ class WorkingTree:
         bring_back(folder / "aside", self.root)
         self.stand_in = StandIn(self.git, folder / "stand-in", warn)
         self.stand_in.recover()
-        self.set_aside = SetAside(self.root, folder / "own-files")
+        self.set_aside = SetAside(self.git, folder / "own-files", warn)
         self.set_aside.bring_back()
         self.status = self.git.status()
         self.tree = self._first_tree = self._before_agent = self.git.write_tree()

@@ -119,11 +119,12 @@ class Trials:
         check = check.model_copy(update={"timeout": patience})
         shell, log = verification.environment.shell, log_path(verification.logs, f"{name} {label}")
         known = {file_of(test) for test in now.tests or ()} - {""}
-        result = watched(
-            self._workspace,
-            check.run,
-            lambda: run_check(check, shell, log=log, only=only or None, known_files=known, tests_only=True),
-        )
+
+        def run() -> CheckResult:
+            return run_check(check, shell, log=log, only=only or None, known_files=known, tests_only=True)
+
+        own_faults = verification.environment.own_faults
+        result = watched(self._workspace, check.run, lambda: own_faults.left_out_of(check.run, log, run))
         if result.code:
             disk.require_room(self._workspace.root)
         return result
