@@ -52,7 +52,7 @@ class SetAside:
             self.warn(f"{name} was written while ralph had it out of the way. That version is at {place}")
 
     def bring_back(self) -> None:
-        """After a crash, a file may be back already, and a person may have edited it since. That one stays."""
+        """After a crash, a file may be back already, and a person may have edited it. That one stays."""
         for path in list(self.folder.rglob("*")):
             place = self.git.root / path.relative_to(self.folder)
             if (path.is_symlink() or not path.is_dir()) and not os.path.lexists(place):
