@@ -1,16 +1,20 @@
 """`ralph doctor`: tries each thing that a run needs, and gives the fix for what fails."""
 
 import contextlib
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from ralph.agents import check_budget, login_problem, resolve
 from ralph.commands import learn_hint
+from ralph.commands.app_trial import has_browser, output_of, try_app
 from ralph.commands.plan.lint import lint
 from ralph.commands.plan.saving import current_prd
 from ralph.model.config import AgentSettings, Check, Config
+from ralph.model.ending import Halt
 from ralph.model.errors import RalphError
-from ralph.model.text import count, duration
+from ralph.model.text import count, duration, listed
 from ralph.project.config_file import overridden
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
@@ -79,7 +83,7 @@ def _show(topic: str, diagnoses: Diagnoses) -> int:
 def _with_error_as_failure(diagnoses: Diagnoses) -> Diagnoses:
     try:
         yield from diagnoses
-    except RalphError as error:
+    except (RalphError, Halt) as error:
         yield Diagnosis("FAIL", str(error))
 
 
@@ -125,15 +129,19 @@ def _checks(project: Project) -> Diagnoses:
     if not toolchain.checks:
         yield Diagnosis("warn", 'none. Add one under [checks] in ralph.toml, such as test = "make test".')
         return
+    tried = (_check(project, name, check, toolchain.setup) for name, check in toolchain.checks.items())
+    yield from _in_the_checkout(project, tried)
+
+
+def _in_the_checkout(project: Project, trials: Diagnoses) -> Diagnoses:
     with contextlib.ExitStack() as stack:
         if project.repository:
             if owner := CheckoutLock(project.state_dir).owner():
                 yield Diagnosis("warn", f"not tried, as this checkout is in use by {owner}.")
                 return
-            # What the checks write, such as a lockfile, would make `ralph run` refuse the checkout.
+            # What they write, such as a lockfile, would make `ralph run` refuse the checkout.
             stack.enter_context(read_only(project.git, lambda _: None))
-        for name, check in toolchain.checks.items():
-            yield _check(project, name, check, toolchain.setup)
+        yield from trials
 
 
 def _check(project: Project, name: str, check: Check, setup: str | None) -> Diagnosis:
@@ -164,20 +172,42 @@ def _left_out(project: Project) -> Diagnoses:
 
 
 def _browser(project: Project) -> Diagnoses:
-    prd = current_prd(project)
-    server = Toolchain.of_project(project).server
-    is_needed = prd is not None and any(story.browser and not story.skipped for story in prd.stories)
+    prd, toolchain = current_prd(project), Toolchain.of_project(project)
+    stories = [story for story in prd.stories if not story.skipped] if prd else []
+    is_needed = any(story.browser for story in stories)
     try:
         yield Diagnosis("ok", find_browser(project.config.browser))
     except RalphError as error:
         is_wanted = is_needed or bool(project.config.browser.executable)
         yield Diagnosis("FAIL" if is_wanted else "warn", str(error))
-    if server:
-        yield Diagnosis("ok", f"the app is served by `{server}` (not started)")
-    elif is_needed:
+    if toolchain.has_server or toolchain.services:
+        is_configured = bool(project.config.browser.model_fields_set or toolchain.services)
+        is_used = is_needed or is_configured or any(story.wants_browser for story in stories)
+        yield from _in_the_checkout(project, _app(project, toolchain, "FAIL" if is_used else "warn"))
+    if is_needed and not toolchain.has_server:
         yield Diagnosis(
             "warn", "no dev server. Unless a story makes one, set `start` under [browser] in ralph.toml."
         )
+
+
+def _app(project: Project, toolchain: Toolchain, if_down: Level) -> Diagnoses:
+    settings, shell = toolchain.browser, Shell(project.root, secrets=project.secrets)
+    servers = [f"the service {name}" for name in toolchain.services]
+    what = listed(servers + ([f"`{toolchain.server}`"] if toolchain.server else []))
+    with trying("browser", what), tempfile.TemporaryDirectory(prefix="ralph-") as logs:
+        result = try_app(settings, toolchain.services, shell, Path(logs), with_app=toolchain.has_server)
+    if result.failure:  # once the app is up, the story may be what adds the page
+        problem = with_output(f"{result.failure} {result.advice}".strip(), output_of(result))
+        yield Diagnosis("warn" if result.started else if_down, problem)
+        return
+    done = [f"started {what}" if settings.start or servers else f"reached {what}"]
+    if toolchain.has_server and has_browser(settings):
+        done += ["logged in", "loaded a page"] if settings.login else ["loaded a page"]
+    yield Diagnosis("ok", f"{', '.join(done)}, in {duration(result.seconds)}")
+    if result.advice:
+        yield Diagnosis("warn", result.advice)
+    if errors := result.page_errors + result.console_errors:
+        yield Diagnosis("warn", with_output("The page has errors:", "\n".join(errors)))
 
 
 def _sandbox(config: Config) -> Diagnoses:

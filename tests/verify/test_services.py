@@ -8,9 +8,10 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
-from harness import wait_for
+from harness import replies, story, wait_for
 
 from ralph.model.config import Config
+from ralph.project.config_file import load_config
 from ralph.system import ports
 from ralph.system.process import Shell
 from ralph.verify.browser.app import ListensElsewhere, NotServed, PortTaken
@@ -153,3 +154,47 @@ def test_a_service_that_ignores_its_port_is_named_with_its_address(served):
 def test_a_mistake_in_the_services_is_explained(repo, settings, error):
     repo.write({"ralph.toml": settings})
     assert error in " ".join(repo.ralph("run", expect=2).text.split())
+
+
+API = {"start": f"{RUN} api", "ready": "http://127.0.0.1:{port}/", "env": {"SAY": "{tmp}"}}
+PAGE = {
+    "start": f"{RUN} page",
+    "env": {"SAY": "<button onclick='this.after(`Hello`)'>In {ports.api}</button>"},
+}
+LOGIN = [{"click": {"role": "button"}}, {"expect": {"text": "Hello"}}]
+
+
+@pytest.mark.slow
+def test_a_server_on_the_wrong_port_ends_the_run_before_any_agent_is_paid(repo):
+    port = ports.free_port()
+    repo.prd(story(acceptanceCriteria=["Verify in browser"]))
+    repo.configure(checks={"test": "true"}, services={"api": f"{RUN} api {port}"}, browser=PAGE)
+    repo.commit({"server.py": SERVER})
+    assert f"http://127.0.0.1:{port}" in repo.ralph("run", expect=3).text
+    assert repo.prompts() == []
+
+
+@pytest.mark.slow
+def test_doctor_starts_the_services_and_the_app_and_logs_in(repo):
+    repo.commit({"server.py": SERVER})
+    repo.configure(checks={"test": "true"}, services={"api": API}, browser=PAGE | {"login": LOGIN})
+    assert "logged in, loaded a page" in " ".join(repo.ralph("doctor", expect=0).text.split())
+    wrong = {"login": [{"click": {"text": "Enter"}}], "timeout": "0.5s"}
+    repo.configure(checks={"test": "true"}, services={"api": API}, browser=PAGE | wrong)
+    assert "Login step 1" in repo.ralph("doctor", expect=1).text
+    repo.configure(checks={"test": "true"}, services={"api": "echo no table; false"}, browser=PAGE)
+    assert "| no table" in repo.ralph("doctor", expect=1).text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("old", [{}, {"services": {"db": {"start": f"{RUN} api"}}}])
+def test_learn_writes_the_services_that_start_and_nothing_that_needs_another(repo, old):
+    repo.commit({"server.py": SERVER})
+    repo.configure(**old)
+    services = {"api": API, "mail": "exit 1", "jobs": "true {ports.mail}"}
+    repo.script(replies(services=services, browser=PAGE | {"login": LOGIN}), role="setup")
+    repo.ralph("init", "--learn", "--yes", expect=0)
+    config = load_config(repo.root / "ralph.toml")
+    assert config.services.keys() == {"api", *old.get("services", {})}
+    assert (config.services["api"].env, config.browser.env) == (API["env"], PAGE["env"])
+    assert "left out: does not start" in repo.read("ralph.toml")

@@ -70,6 +70,7 @@ def _prompt(project: Project, last_reply: dict[str, Any] | None, faults: list[st
         checks_are_configured=project.config.checks is not None,
         setup=toolchain.setup,
         dev_server=toolchain.server,
+        services={name: service.start for name, service in toolchain.services.items()},
         tasks=unused_tasks(project.root, toolchain)[:_MOST_TASKS],
         ci_files=unread_files(project.root),
         environment=CheckEnvironment.of(project),

@@ -15,17 +15,18 @@ _OF_A_CHECK = Check.model_fields.keys() - {"runs_to_end"}  # that one is the per
 _MAY_SET = {
     "workspace": {"setup"},
     "checks": _OF_A_CHECK,
-    "browser": {"start", "url", "start_timeout", "setup", "login"},
+    "services": {"start", "ready", "env"},
+    "browser": {"start", "url", "env", "start_timeout", "setup", "login"},
 }
 """The keys of each table that are the agent's to propose. The tables are in the order of their trials."""
-_BY_NAME = {"checks": "run"}
+_BY_NAME = {"checks": "run", "services": "start"}
 """Tables that hold entries by name, each with the key that a bare string stands for."""
 _THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """What is tried as a whole, and then is written or not: the set-up, one check, or the dev server."""
+    """What is tried as a whole, and then is written or not: the set-up, a check, a service or the app."""
 
     table: str
     name: str | None
@@ -66,8 +67,12 @@ def read_proposal(reply: dict[str, Any], config: Config) -> Proposal:
         entry = Entry(table, name, {key: value for key, value in given.items() if key in _MAY_SET[table]})
         if entry.values or name is not None:
             entry = _under_its_old_name(entry, config)
+            services = [
+                *config.services,
+                *(each.path[-1] for each in proposal.entries if each.table == "services"),
+            ]
             proposal.entries.append(entry)
-            proposal.faults += _faults(entry)
+            proposal.faults += _faults(entry, services)
     if not proposal.entries and not proposal.faults:
         proposal.faults.append("It proposes no check, no set-up and no dev server.")
     proposal.faults = [one_line(fault, 400) for fault in proposal.faults]
@@ -114,10 +119,11 @@ def _under_its_old_name(entry: Entry, config: Config) -> Entry:
     return entry
 
 
-def _faults(entry: Entry) -> list[str]:
+def _faults(entry: Entry, services: list[str]) -> list[str]:
+    """`services` are those whose ports it may use."""
     where = ".".join(entry.path)
     try:
-        Config.model_validate(laid_over({}, [entry]))
+        Config.model_validate(laid_over({"services": dict.fromkeys(services, "true")}, [entry]))
     except ValidationError as error:
         return [config_errors.explain(each) for each in error.errors()]
     if any(value is None or "\0" in str(value) for value in _leaves([entry.name or "", entry.values])):
@@ -126,8 +132,9 @@ def _faults(entry: Entry) -> list[str]:
         return [f"{where} is blank."]
     if entry.table == "browser" and "start" not in entry.values:
         return ["browser.start is missing."]
-    if "url" in entry.values and not _is_local(entry.values["url"]):
-        return ['browser.url must be on this machine, such as "http://127.0.0.1:{port}".']
+    for key in entry.values.keys() & {"url", "ready"}:
+        if not _is_local(entry.values[key]):
+            return [f'{where}.{key} must be on this machine, such as "http://127.0.0.1:{{port}}".']
     return []
 
 

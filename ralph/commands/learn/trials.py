@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from ralph.commands.app_trial import has_browser, output_of, try_app
 from ralph.commands.learn.proposal import Entry, laid_over
 from ralph.commands.plan.display import show_event
 from ralph.model.config import Config
-from ralph.model.errors import RalphError
 from ralph.model.text import duration, listed, one_line
-from ralph.project import runner_files
+from ralph.project import config_errors, runner_files
 from ralph.project.locations import Project
 from ralph.project.toolchain import with_time_limit
 from ralph.project.workspace.disturbance import return_head
@@ -20,9 +22,6 @@ from ralph.project.workspace.watched import WatchedFiles
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import disk, files
 from ralph.system.process import Cancel, Shell
-from ralph.verify.browser import find_browser, run_steps
-from ralph.verify.browser.app import NotServed
-from ralph.verify.browser.server import serve
 from ralph.verify.check_runner import log_path
 from ralph.verify.checks.diagnostics import diagnostics
 from ralph.verify.checks.rules import failing
@@ -57,8 +56,13 @@ def try_all(project: Project, entries: list[Entry], cancel: Cancel) -> tuple[lis
     def try_out(entry: Entry, logs: Path) -> Trial:
         working = [trial.entry for trial in trials if not trial.failure]
         settings = laid_over(project.config.model_dump(exclude_unset=True), [*working, entry])
+        try:
+            config = Config.model_validate(settings)
+        except ValidationError as error:  # it needs the port of a service that has failed
+            why = f"cannot be tried: {config_errors.explain(error.errors()[0])}"
+            return Trial(entry, _fails(entry.table, ".".join(entry.path), why, ""))
         before = workspace.tree
-        failure = _Bench(Config.model_validate(settings), environment.shell, logs).try_out(entry)
+        failure = _Bench(config, environment.shell, logs).try_out(entry)
         workspace.files.snapshot()
         if entry.table != "workspace":
             _undo_rewrites(workspace, before)
@@ -117,7 +121,12 @@ class _Bench:
 
     def try_out(self, entry: Entry) -> str:
         self.logs.mkdir(parents=True, exist_ok=True)
-        trial = {"workspace": self._set_up, "checks": self._check, "browser": self._dev_server}[entry.table]
+        trial = {
+            "workspace": self._set_up,
+            "checks": self._check,
+            "services": self._service,
+            "browser": self._dev_server,
+        }[entry.table]
         failure = trial(entry)
         if failure:  # on a full disk that shows nothing
             disk.require_room(self.shell.cwd)
@@ -147,40 +156,34 @@ class _Bench:
         cause = listed(failing(result), 2) or self._first_fault(result.excerpt)
         return _fails("checks", what, f"exits with {result.code}", result.excerpt, cause)
 
+    def _service(self, entry: Entry) -> str:
+        settings, what = self.config.browser, f"{entry.name}: `{one_line(entry.values['start'])}`"
+        names = list(self.config.services)
+        so_far = {name: self.config.services[name] for name in names[: names.index(entry.path[-1]) + 1]}
+        with trying("services", what):
+            result = try_app(settings, so_far, self.shell, self.logs, with_app=False)
+        if result.failure:
+            output = output_of(result)
+            return _fails(
+                "services", what, f"does not start. {result.failure}", output, self._first_fault(output)
+            )
+        return _works("services", f"{what} is ready in {duration(result.seconds)}")
+
     def _dev_server(self, entry: Entry) -> str:
         settings, what = self.config.browser, f"`{one_line(entry.values['start'])}`"
-        try:
-            find_browser(settings)
-        except RalphError:
-            return self._dev_server_without_browser(what)
         with trying("browser", what):
-            result = run_steps(
-                [{"goto": "/"}],
-                settings,
-                self.shell,
-                logs=self.logs,
-                name="browser",
-                services=self.config.services,
-            )
+            result = try_app(settings, self.config.services, self.shell, self.logs)
         if result.failure:
-            output = result.detail.removeprefix(result.failure)
+            output = output_of(result)
             cause = "" if result.started else self._first_fault(output)
             return _fails("browser", what, f"does not serve the app. {result.failure}", output, cause)
+        if result.advice:
+            show_result("warn", "browser", result.advice)
         if result.page_errors:  # a run tolerates those that are there before the story
             show_result("warn", "browser", with_output("The page has errors:", "\n".join(result.page_errors)))
+        if not has_browser(settings):
+            return _works("browser", f"{what} answers. No page was loaded, as there is no browser")
         return _works("browser", f"{what} serves the first page in {duration(result.seconds)}")
-
-    def _dev_server_without_browser(self, what: str) -> str:
-        try:
-            with (
-                trying("browser", what),
-                serve(self.config.browser, self.config.services, self.shell, self.logs / "server.log"),
-            ):
-                pass
-        except NotServed as error:
-            how = f"does not serve the app. {error.sentence}"
-            return _fails("browser", what, how, error.output, self._first_fault(error.output))
-        return _works("browser", f"{what} answers. No page was loaded, as there is no browser")
 
     def _first_fault(self, output: str) -> str:
         return next(iter(diagnostics(output, self.shell.cwd)), "")

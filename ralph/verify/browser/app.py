@@ -38,13 +38,15 @@ class ListensElsewhere(NotServed):
 class PortTaken(Halt):
     """The steps might reach somebody else's server, and no agent can mend that."""
 
-    def __init__(self, what_happened: str, output: str = "") -> None:
-        message = (
-            f"{what_happened} The browser steps could judge other code, and change its data. Stop that "
-            "program, or give each of the app's servers a free port: {port} under [browser], and a "
-            "[services.NAME] for each further server, in ralph.toml."
-        )
-        super().__init__(Ending("error", f"{message}\n{clip(plain(output).strip(), 700)}".strip()))
+    ADVICE = (
+        "The browser steps could judge other code, and change its data. Stop that program, or give each of "
+        "the app's servers a free port in ralph.toml: {port} under [browser], and a [services.NAME] for each "
+        "further server."
+    )
+
+    def __init__(self, sentence: str, output: str = "") -> None:
+        self.sentence, self.output = sentence, clip(plain(output).strip(), 700)
+        super().__init__(Ending("error", f"{sentence} {self.ADVICE}\n{self.output}".strip()))
 
 
 @dataclass
@@ -88,6 +90,8 @@ class App:
     """Of the placeholders other than {port}."""
     servers: list[Server] = field(default_factory=list)
     """The services, and then the dev server, unless the user runs that."""
+    advice: str = ""
+    """For the person, if the app works, but not as its settings say."""
     has_fixed_ports: bool = False
     """It uses one that ralph did not choose, and that others may want."""
 

@@ -30,7 +30,7 @@ class BrowserResult(Model):
     started: bool = False
     """The app came up, and set-up and login worked."""
     advice: str = ""
-    """What the person may have to change in ralph.toml, if the app did not come up."""
+    """What the person may have to change in ralph.toml."""
     listens_elsewhere: bool = False
     """It did not come up because a server ignores the port that it is given."""
     page_errors: list[str] = []
@@ -115,7 +115,7 @@ def take_steps(visit: Visit, app: App, browser: Browser) -> BrowserResult:
         report = browser.report.model_copy(update={"waiting": False, "fault": error.fault, "explanation": ""})
     # Messages quote the steps as they were written, so that they are the same for any port.
     as_written = request.model_copy(update={"login": settings.login, "steps": visit.steps})
-    return _result(as_written, report, app.last_output(700))
+    return _result(as_written, report, app.last_output(700)).model_copy(update={"advice": app.advice})
 
 
 def not_served(error: NotServed) -> BrowserResult:

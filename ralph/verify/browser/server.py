@@ -22,10 +22,15 @@ _own_ports: dict[str, set[int]] = {}
 
 @contextlib.contextmanager
 def serve(
-    settings: BrowserSettings, services: Mapping[str, Service], shell: Shell, log: Path
+    settings: BrowserSettings,
+    services: Mapping[str, Service],
+    shell: Shell,
+    log: Path,
+    *,
+    with_app: bool = True,
 ) -> Iterator[App]:
     """Raises NotServed or PortTaken. `log` is the dev server's, and those of the services are beside it."""
-    if "{port}" in settings.url and not settings.start:
+    if with_app and "{port}" in settings.url and not settings.start:
         raise NotServed("There is no dev server.", advice="Set `start` under [browser] in ralph.toml.")
     key = repr([settings.start, services])
     port_in_url = None if "{port" in settings.url else readiness.address(settings.url)[1]
@@ -35,7 +40,7 @@ def serve(
         port_of = dict(zip(services, free[1:], strict=True))
         folder = stack.enter_context(scratch_folder(outside=shell.cwd))
         app = _planned(settings, shell, port_in_url or free[0], port_of, folder)
-        if settings.start and port_in_url and readiness.answering(app.url):
+        if with_app and settings.start and port_in_url and readiness.answering(app.url):
             raise PortTaken(f"Another program answers at {app.url}, before the dev server has been started.")
 
         def start(name: str | None, command: str, env: Mapping[str, str], port: int) -> Server:
@@ -49,10 +54,10 @@ def serve(
             server = start(name, service.start, service.env, port_of[name])
             ready = service.ready and app.filled(service.ready, server.port)
             readiness.wait_for_service(app, server, ready, settings.start_timeout)
-        if settings.start:
+        if with_app and settings.start:
             server = start(None, settings.start, settings.env, app.port)
             _move(app, settings, readiness.wait_for_app(app, server, settings.start_timeout))
-        else:
+        elif with_app:
             app.url = readiness.wait_for_app(app, None, settings.timeout)
         check_alive(app)
         check_for_twins(app)
@@ -82,6 +87,10 @@ def _environment(app: App, own: Mapping[str, str], port: int) -> dict[str, str]:
 def _move(app: App, settings: BrowserSettings, url: str) -> None:
     """Have set-up and the steps use the address at which the app has really come up."""
     if readiness.address(url)[1] != readiness.address(app.url)[1]:
+        app.advice = (
+            f"The app ignores the port that it is given, so ralph used {url}. To run it beside your own dev "
+            "server, pass {port} to it in `start` under [browser]."
+        )
         app.port = readiness.address(url)[1]
         app.shell = app.shell.with_env(_environment(app, settings.env, app.port))
     app.url = url
