@@ -9,7 +9,7 @@ from ralph.agents import resolve
 from ralph.commands import learn_hint
 from ralph.commands.plan import saving
 from ralph.model import agent_names
-from ralph.model.config import AgentSettings, Config
+from ralph.model.config import AgentSettings, Check, Config
 from ralph.model.errors import RalphError
 from ralph.project.config_file import overridden
 from ralph.project.detection import Detected, detect
@@ -99,8 +99,14 @@ def config_text(agent: AgentSettings, found: Detected) -> str:
 def _checks_table(found: Detected) -> str:
     if not found.checks:
         return NO_CHECKS
-    lines = [_toml_line(name, check.run) for name, check in found.checks.items()]
+    lines = [_check_line(name, check) for name, check in found.checks.items()]
     return "\n".join([CHECKS_HEADING, *lines])
+
+
+def _check_line(name: str, check: Check) -> str:
+    if not check.parallel:
+        return _toml_line(name, check.run)
+    return f"{tomlkit.key(name).as_string()} = {{ {_toml_line('run', check.run)}, parallel = true }}"
 
 
 def _setting(key: str, value: str | None, example: str) -> str:

@@ -115,6 +115,7 @@ class Check(SettingsTable):
     runs_to_end: bool = Field(
         False, description="Your word that it goes on after a failure. Needed only if ralph cannot tell."
     )
+    parallel: bool = Field(False, description="It may run beside its neighbours that say the same.")
 
     @model_validator(mode="before")
     @classmethod
@@ -223,7 +224,9 @@ class Config(SettingsTable):
     protect: Paths = Field([], description="Paths that no attempt may change, as in .gitignore.")
     notify: str | None = Field(None, description="A shell command that is told when a run ends or needs you.")
     agent: AgentSettings = Field(default_factory=AgentSettings)
-    checks: dict[str, Check] | None = Field(None, description="Run in this order. Default: detected.")
+    checks: dict[str, Check] | None = Field(
+        None, description="Run in this order, but linters and typecheckers before tests. Default: detected."
+    )
     services: Annotated[dict[str, Service], AfterValidator(_named_in_one_word)] = Field(
         {}, description="What the app needs beside its dev server. Started in this order, before it."
     )

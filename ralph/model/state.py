@@ -7,6 +7,7 @@ from ralph.model import events as ev
 from ralph.model.criteria import Criterion, as_worded
 from ralph.model.findings import Findings
 from ralph.model.objections import Objections
+from ralph.model.stage_times import StageTimes, added_up
 from ralph.model.verdict import Evidence, Usage, Verdict
 
 StoryState = Literal["open", "running", "passed", "blocked", "skipped"]
@@ -25,6 +26,7 @@ class AttemptRecord:
     """The story's objections as this attempt left them, if it changed them."""
     contests: dict[int, str] = field(default_factory=dict)
     """Why its implementer disagreed, by the objection's number. An objection forgets that once ruled on."""
+    times: StageTimes = field(default_factory=StageTimes)
 
     @property
     def counts(self) -> bool:
@@ -65,6 +67,10 @@ class StoryRecord:
         if self.state == "running":
             made += 1
         return made
+
+    @property
+    def seconds_by_stage(self) -> dict[str, float]:
+        return added_up(attempt.times for attempt in self.attempts)
 
     @property
     def evidence(self) -> list[Evidence]:
@@ -115,6 +121,8 @@ class StoryRecord:
 
     def apply(self, event: ev.Event) -> None:
         attempt = self.attempts[-1] if self.attempts else None
+        if attempt and self.state == "running":
+            attempt.times.follow_attempt(event)
         match event:
             case ev.AttemptStarted():
                 self.state = "running"
@@ -176,6 +184,8 @@ class RunState:
     last_landed: ev.StoryLanded | None = None
     untried: str | None = None
     """The story that landed last, until the final checks have passed with its reviewer's tests."""
+    times: StageTimes = field(default_factory=StageTimes)
+    """Of what happened outside the attempts."""
     started: ev.RunStarted | None = None
     finished: ev.RunFinished | None = None
     iterations: int = 0
@@ -192,8 +202,16 @@ class RunState:
     def is_loop(self) -> bool:
         return self.started is not None and self.started.mode == "loop"
 
+    @property
+    def seconds_by_stage(self) -> dict[str, float]:
+        """Attempts that ran side by side each count in full."""
+        attempts = [attempt for record in self.stories.values() for attempt in record.attempts]
+        return added_up([*(attempt.times for attempt in attempts), self.times])
+
     def apply(self, event: ev.Event) -> None:
         self.updated = event.time
+        if event.story not in self.stories or self.stories[event.story].state != "running":
+            self.times.follow_run(event)
         match event:
             case ev.RunStarted():
                 self._begin(event)
@@ -259,6 +277,7 @@ class RunState:
             self.notes = []
             self.branch_notices = []
             self.last_landed = None
+            self.times = StageTimes()
 
     def _begin(self, event: ev.RunStarted) -> None:
         self.adopt(event.stories)

@@ -1,6 +1,7 @@
 """Works out a project's checks, set-up and dev server, by asking each language what it finds in the files."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from ralph.model.config import Check
@@ -11,6 +12,8 @@ from ralph.project.languages.support.detecting import CHECK_KINDS, Folder, Part
 from ralph.project.languages.support.following import CommandTrace
 from ralph.project.languages.support.patterns import any_of, any_path
 from ralph.project.languages.support.reading import reader, text_of
+from ralph.project.languages.support.steps import Step, each_step
+from ralph.project.steps import steps_of, tool_of
 from ralph.project.tracing import trace_command
 
 APP_FOLDERS = ("backend", "server", "api", "app", "frontend", "client", "web", "ui")
@@ -69,7 +72,7 @@ def detect(root: Path, primary: str | None = None) -> Detected:
         return Detected(checks={})
     parts = sorted(parts, key=lambda part: part.name != primary)  # the primary first, the others as they were
     return Detected(
-        checks=_checks(parts), setup=_setup(parts), dev_server=_dev_server(parts), primary=parts[0].name
+        checks=_checks(parts, root), setup=_setup(parts), dev_server=_dev_server(parts), primary=parts[0].name
     )
 
 
@@ -110,7 +113,7 @@ def _from_above(part: Part, folder: str) -> Part:
     return part
 
 
-def _checks(parts: list[Part]) -> dict[str, Check]:
+def _checks(parts: list[Part], root: Path) -> dict[str, Check]:
     first, *others = parts
     checks = {}
     for kind in CHECK_KINDS:
@@ -119,7 +122,22 @@ def _checks(parts: list[Part]) -> dict[str, Check]:
         for part in others:
             if kind in part.checks:
                 checks[f"{part.name}-{kind}"] = Check(run=part.checks[kind])
+    static = {name: check for name, check in checks.items() if not name.endswith("test")}
+    if len(static) > 1 and _are_independent([check.run for check in static.values()], root):
+        checks |= {name: Check(run=check.run, parallel=True) for name, check in static.items()}
     return checks
+
+
+def _are_independent(commands: list[str], root: Path) -> bool:
+    """Not if one builds what another may read, or if two start with the same step, such as a generator."""
+    steps = [set(each_step(steps_of(command, root))) for command in commands]
+    share_a_step = any(one & other for one, other in combinations(steps, 2))
+    return not share_a_step and not any(_builds(step) for each in steps for step in each)
+
+
+def _builds(step: Step) -> bool:
+    tool = tool_of(step)
+    return tool is not None and bool(any_of(tool.builds).search(step.text))
 
 
 def _setup(parts: list[Part]) -> str | None:

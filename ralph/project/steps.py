@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ralph.project.languages import gather
+from ralph.project.languages.base import Tool
 from ralph.project.languages.support.following import CommandTrace, is_inside, join
 from ralph.project.languages.support.reading import reader
 from ralph.project.languages.support.shell_syntax import Block, Line, parse
 from ralph.project.languages.support.steps import Order, Step, Steps, each_step, grouped
 from ralph.project.tracing import LONGEST_SCRIPT, ShellTracer, with_folders_spelled_out
 
+_TOOLS = gather(lambda language: language.tools)
 _JUDGE_NOTHING = {
     *("true", "false", ":", "exit", "return", "break", "continue", "shift", "read", "wait", "trap", "kill"),
     *("set", "unset", "shopt", "umask", "ulimit", "declare", "popd", "source", ".", "which", "type", "hash"),
@@ -43,6 +46,10 @@ def steps_of(command: str, root: Path) -> Steps | None:
     except (_TooLong, RecursionError):
         return Step(("sh", "-c", command))  # one program of which nothing is known
     return steps
+
+
+def tool_of(step: Step) -> Tool | None:
+    return next((tool for tool in _TOOLS if re.match(rf"(?:{tool.command})(?!\S)", step.text)), None)
 
 
 def trace_on_disk(command: str, root: Path) -> CommandTrace:

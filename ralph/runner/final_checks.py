@@ -78,12 +78,17 @@ def verify(
     Raises Disturbed if HEAD moves meanwhile.
     """
     workspace, tree, failures = runner.workspace, runner.workspace.tree, Failures([], {})
+    checks = runner.toolchain.checks
+
+    def begin(names: str) -> None:
+        workspace.emit(StageStarted(stage="final", name=names))
+
     runner.logs.mkdir(parents=True, exist_ok=True)
     install(runner)
     try:
-        for name, check in runner.toolchain.checks.items():
-            workspace.emit(StageStarted(stage="final", name=name))
-            verdict = recheck_project(runner, name, check, None if known is None else known.get(name, []))
+        for name in runner.in_turn(checks, begin, again=True):
+            may_keep = None if known is None else known.get(name, [])
+            verdict = recheck_project(runner, name, checks[name], may_keep)
             workspace.emit(Judged(phase="final", verdict=verdict))
             if not verdict.ok:
                 failures.of_project.append(verdict)

@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ralph.model.config import Check
 from ralph.model.events import AttemptFinished, Event, Judged, Notice, StageStarted, StoryLanded
 from ralph.model.objections import Addition
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
+from ralph.project.toolchain import story_checks
 from ralph.runner import notify
 from ralph.runner.attempt import verify_again
 from ralph.runner.context import Answer, Run
 from ralph.runner.story_attempts import StoryAttempts
 from ralph.system.git import Git, history
-from ralph.verify.checks.rules import failing, file_of
+from ralph.verify.checks.narrowing import only_analyzes, only_runs_tests
+from ralph.verify.checks.results import CheckResult
+from ralph.verify.checks.rules import failing, fault, file_of
 from ralph.verify.job import Job, Outcome
 from ralph.verify.review.additions import without_additions
 from ralph.verify.review.evidence import LEFT_OUT
@@ -51,8 +55,11 @@ def verify_on_tip(
 
     meanwhile = [landed.story for landed in history.story_commits(git, f"{job.base}..{run.branch.tip}")]
     attempts.must_keep.update(meanwhile)
+    standing = _results_that_stand(run, job, outcome) if tree == outcome.tree else []
     job = _on_the_tip(attempts, job, logs)
     run.branch.check_out(tree)
+    for check, result in standing:
+        run.checks(logs).remember(check, result)
     again = verify_again(job, run.home, logs, outcome)
     if not again.passed and _untried(outcome) and not (meanwhile and _find_a_fault(run, job, outcome, logs)):
         without = _without_untried_tests(outcome.model_copy(update={"tree": tree}), git)
@@ -65,6 +72,22 @@ def verify_on_tip(
     park(attempts, job, again, from_home=True)
     verdicts = [_as_failed_on_the_tip(verdict, meanwhile) for verdict in again.verdicts]
     return job, again.model_copy(update={"verdicts": verdicts})
+
+
+def _results_that_stand(run: Run, job: Job, outcome: Outcome) -> list[tuple[Check, CheckResult]]:
+    """Those from a worktree that had these very files, as far as this checkout could not tell more.
+
+    Tests there may have imported another checkout's code, unless they were seen to miss the story's.
+    Any other check may build something here, or depend on a file that git ignores.
+    """
+    root, checks = run.home.workspace.root, job.toolchain.checks | story_checks(job.task, job.config)
+    tests_stand = "tested" in outcome.evidence and not _untried(outcome)
+    return [
+        (check, result)
+        for name, check in checks.items()
+        if (result := outcome.check_results.get(name)) and not fault(result)
+        if only_analyzes(check.run, root) or (tests_stand and only_runs_tests(check.run, root))
+    ]
 
 
 def _on_the_tip(attempts: StoryAttempts, job: Job, logs: Path) -> Job:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ralph.model.ending import Halt
+from ralph.project.toolchain import story_checks
 from ralph.project.workspace import worktrees
 from ralph.runner import parking
 from ralph.runner.attempt import attempt
@@ -54,6 +55,11 @@ class WorktreeSlot:
             git, feature = self._run.project.git, self._run.spec.feature
             _, commit = parking.park(git, feature, job.task.id, outcome.tree, job.base)
             outcome = outcome.model_copy(update={"parked": commit})
+        if outcome.passed:
+            runner = CheckRunner(self._environment, job.config, job.toolchain, logs)
+            checks = job.toolchain.checks | story_checks(job.task, job.config)
+            results = {name: result for name, check in checks.items() if (result := runner.recall(check))}
+            outcome = outcome.model_copy(update={"check_results": results})
         self._environment.workspace.release(outcome.tree)
         return outcome
 

@@ -45,10 +45,12 @@ def baseline(runner: CheckRunner, task: Task, *, blank: bool = False, quietly: b
     if has_to_run:
         install(runner)
 
+    def begin(names: str) -> None:
+        workspace.emit(StageStarted(story=task.id, stage="base", name=names))
+
     results: dict[str, CheckResult] = {}
-    for name, check in checks.items():
-        if not runner.recall(check):
-            workspace.emit(StageStarted(story=task.id, stage="base", name=name))
+    for name in runner.in_turn(checks, begin, "before"):
+        check = checks[name]
         confirmed = [test for earlier in results.values() for test in rules.failing(earlier)]
         proves_nothing = quietly and name in own_checks
         checking = runner if proves_nothing else Reruns(runner, expected=confirmed, without_tests=True)

@@ -1,8 +1,10 @@
 """Runs set-up, checks and browser steps on whatever a workspace holds, and keeps their logs in one folder."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,10 +17,11 @@ from ralph.project.workspace.disturbance import watched
 from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import disk
-from ralph.system.process import Finished
+from ralph.system.process import Cancel, Finished
 from ralph.verify.browser import BrowserResult, Visit
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.run import run_check
+from ralph.verify.checks.schedule import batches
 from ralph.verify.environment import Environment
 
 T = TypeVar("T")
@@ -35,10 +38,53 @@ class CheckRunner:
     config: Config
     toolchain: Toolchain
     logs: Path
+    _ahead: dict[str, tuple[float, CheckResult]] = field(default_factory=dict, init=False)
+    """What `in_turn` has run side by side, and when that began, until `run` is asked for it."""
 
     @property
     def workspace(self) -> Workspace:
         return self.environment.workspace
+
+    def in_turn(
+        self, checks: Mapping[str, Check], begin: Callable[[str], None], log: str = "", *, again: bool = False
+    ) -> Iterator[str]:
+        """The checks' names, in the order in which to `run` them. `begin` hears of those that have to run.
+
+        Those that may run side by side have done so by the time that the first of them is named. So a
+        rerun, which may move files, has the workspace to itself. `log` ends the names of their logs.
+        """
+        for batch in batches(checks, self.workspace.root):
+            due = {name: check for name, check in batch.items() if again or not self.recall(check)}
+            if due:
+                begin(", ".join(due))
+            try:
+                self._run_ahead({f"{name} {log}".strip(): check for name, check in due.items()})
+                yield from batch
+            finally:
+                self._ahead.clear()
+
+    def _run_ahead(self, checks: Mapping[str, Check]) -> None:
+        together: dict[str, str] = {}
+        for name, check in checks.items():
+            if not self.environment.own_faults.are_left_out_of(check.run):
+                together.setdefault(_key(check), name)
+        if len(together) < 2:
+            return
+        began = time.time()
+
+        def run(name: str) -> tuple[float, CheckResult]:
+            return began, run_check(checks[name], self.environment.shell, log=log_path(self.logs, name))
+
+        def run_all() -> list[tuple[float, CheckResult]]:
+            with ThreadPoolExecutor(len(together), initializer=Cancel.current().make_current) as threads:
+                return list(threads.map(run, together.values()))
+
+        commands = ", ".join(checks[name].run for name in together.values())
+        self._ahead.update(zip(together, watched(self.workspace, commands, run_all), strict=True))
+
+    def start_of(self, check: Check) -> float:
+        """When the run began whose result `run` gives next."""
+        return self._ahead[_key(check)][0] if _key(check) in self._ahead else time.time()
 
     def run(self, check: Check, name: str, *, again: bool = False) -> CheckResult:
         def run() -> CheckResult:
@@ -57,11 +103,14 @@ class CheckRunner:
         known: Collection[str],
         *,
         tests_only: bool = False,
+        again: bool = False,
     ) -> CheckResult:
         """Just these test files, which may be new, where the test runner allows. See `run_check`."""
-        return watched(
-            self.workspace, check.run, lambda: self._run_check(check, name, files, known, tests_only)
-        )
+
+        def run() -> CheckResult:
+            return self._run_check(check, name, files, known, tests_only)
+
+        return self._once(json.dumps([_key(check), sorted(files), tests_only]), check.run, run, again=again)
 
     def _run_check(
         self,
@@ -74,6 +123,8 @@ class CheckRunner:
         log, shell = log_path(self.logs, name), self.environment.shell
 
         def run() -> CheckResult:
+            if only is None and _key(check) in self._ahead:
+                return self._ahead.pop(_key(check))[1]
             return run_check(check, shell, log=log, only=only, known_files=known, tests_only=tests_only)
 
         return self.environment.own_faults.left_out_of(check.run, log, run)

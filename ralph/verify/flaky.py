@@ -36,7 +36,7 @@ class Reruns:
     """Also give a second run to a check that names no failing test. Not where an attempt is judged."""
 
     def run(self, check: Check, name: str, *, again: bool = False) -> CheckResult:
-        began = time.time()
+        began = self.runner.start_of(check)
         first = self.runner.run(check, name, again=again)
         if first.was_rerun:
             return first
@@ -100,7 +100,7 @@ class Reruns:
             can_narrow = not check.junit and "" not in known and paths < known
             if can_narrow and passed_alone.isdisjoint(suspects):
                 log = self._prepare(name, f"rerun {number}, failed files", began)
-                alone = self.runner.run_only(check, log, paths, known, tests_only=True)
+                alone = self.runner.run_only(check, log, paths, known, tests_only=True, again=True)
                 passed_alone.update(test for test in suspects if _has_passed(alone, test))
                 if alone.timed_out:
                     break

@@ -147,6 +147,8 @@ class Outcome(Model):
     session: str | None = None
     parked: str | None = None
     """The commit that holds the work, if the slot has parked it already."""
+    check_results: dict[str, CheckResult] = {}
+    """By name, if the work passed in a worktree on this machine."""
     halt: Ending | None = None
     """What cut the attempt short."""
     unaccounted: Ending | None = None

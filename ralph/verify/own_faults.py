@@ -34,6 +34,9 @@ class OwnFaults:
         self._objecting: set[str] = set()
         """The commands that are known to fail on ralph's files."""
 
+    def are_left_out_of(self, command: str) -> bool:
+        return command in self._objecting
+
     def left_out_of(self, command: str, log: Path, run: Callable[[], T]) -> T:
         """The result of `run`, which runs the command and writes the log."""
         set_aside = self._workspace.files.set_aside

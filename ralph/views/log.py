@@ -48,6 +48,8 @@ def print_log(overview: Overview, id: str | None, number: int | None) -> None:
         for judged in final:
             lines += _verdict(judged.verdict)
         show(*lines, Text())
+    if times := wording.stage_times(overview.state.seconds_by_stage):
+        show(labelled("Time in all", times, indent=0), Text())
     console().print("More: ralph log ID [--attempt N] [--prompt] [--output] [--diff]", style="dim")
 
 
@@ -199,6 +201,7 @@ def _attempt(record: StoryRecord, number: int, attempt: AttemptRecord, output_li
         if output_lines:
             notes["Agent said"] = attempt.finished.summary
             notes["Changed"] = listed(attempt.finished.files)
+    notes["Time"] = wording.stage_times(attempt.times.seconds)
     notes["Denied"] = listed(attempt.denied)
     for label, text in notes.items():
         if text:

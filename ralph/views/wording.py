@@ -8,7 +8,7 @@ from typing import Literal
 from ralph.model.criteria import Strength
 from ralph.model.events import Judged, StageStarted
 from ralph.model.state import AttemptRecord, RunState, StoryRecord
-from ralph.model.text import count, one_line
+from ralph.model.text import count, duration, one_line
 from ralph.model.verdict import UNVERIFIED, Usage
 from ralph.project.status import HandOver, Overview, changed_nothing
 
@@ -160,6 +160,11 @@ def stage(event: StageStarted) -> str:
     if event.stage == "person":
         return "waiting for your answer"
     return event.name or event.stage
+
+
+def stage_times(seconds: dict[str, float]) -> str:
+    """Such as "agent 2m10s · checks 14s". Stages that took no time to speak of are left out."""
+    return " · ".join(f"{stage} {duration(spent)}" for stage, spent in seconds.items() if spent >= 0.05)
 
 
 def in_hand(state: RunState) -> list[str]:

@@ -149,6 +149,8 @@ class Tool:
     """A regular expression for the start of its command line, with no folder before the program."""
     runs_tests: bool = False
     """A test runner must be seen to end: by a probe, or by `ended`. Of others, a list of faults will do."""
+    follows_tests: bool = False
+    """It reads what a run of the tests has left."""
     builds: Regexes = ()
     """Command lines with which it writes what tests may need. Else, a run of only tests leaves it out."""
     ended: Regexes = ()

@@ -16,6 +16,7 @@ from ralph.project.languages.base import Tool
 from ralph.project.languages.support.patterns import any_of
 from ralph.project.languages.support.reports import Report
 from ralph.project.languages.support.steps import Group, Step, Steps, each_step
+from ralph.project.steps import tool_of
 from ralph.system.process import Finished
 from ralph.verify.checks import diagnostics
 
@@ -70,10 +71,6 @@ class _Unfinished(Exception):
 
 def was_killed(code: int) -> bool:
     return code < 0 or code in _KILLED
-
-
-def tool_of(step: Step) -> Tool | None:
-    return next((tool for tool in _TOOLS if re.match(rf"(?:{tool.command})(?!\S)", step.text)), None)
 
 
 def tools_in(steps: Steps | None) -> list[Tool]:

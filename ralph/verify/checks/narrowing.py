@@ -1,15 +1,19 @@
 """Runs of only some test files: what they leave out, and when the whole check has to run after all."""
 
+import re
+from collections.abc import Collection
 from pathlib import Path
 
+from ralph.project import file_kinds
 from ralph.project.languages.support.patterns import any_of
 from ralph.project.languages.support.reports import Narrowing
 from ralph.project.languages.support.steps import Step, each_step
-from ralph.project.steps import steps_of
+from ralph.project.steps import steps_of, tool_of
 from ralph.verify.checks.chain import Chain
-from ralph.verify.checks.completion import tool_of
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import failing, file_of, found_no_tests
+
+_PATTERN = re.compile(r"[*?[{$`|]")
 
 
 def command_for(narrowing: Narrowing, command: str, root: Path) -> str:
@@ -32,6 +36,22 @@ def only_analyzes(command: str, root: Path) -> bool:
 def _is_an_analyzer(step: Step) -> bool:
     tool = tool_of(step)
     return tool is not None and not tool.runs_tests and not any_of(tool.builds).search(step.text)
+
+
+def only_runs_tests(command: str, root: Path) -> bool:
+    tools = [tool_of(step) for step in each_step(steps_of(command, root))]
+    return bool(tools) and all(tool and tool.runs_tests for tool in tools)
+
+
+def passes_over(paths: Collection[str], command: str, result: CheckResult, root: Path) -> bool:
+    """Whether these are files of tests that it would not run, as it names each file that it does run."""
+    reported = {file_of(test) for test in result.tests or ()}
+    if not reported or not all(map(file_kinds.is_test_case, paths)) or not only_runs_tests(command, root):
+        return False
+    steps = list(each_step(steps_of(command, root)))
+    words = {file_of(word).removeprefix("./") for word in steps[0].words[1:]}
+    may_select_one = any(_PATTERN.search(word) or word in path for word in words for path in paths)
+    return len(steps) == 1 and reported <= words and not may_select_one
 
 
 def can_be_trusted(result: CheckResult, narrowing: Narrowing) -> bool:

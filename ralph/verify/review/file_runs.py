@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ralph.model.config import Check
 from ralph.model.text import clip
 from ralph.project.languages.support.reports import TestOutcome
 from ralph.verify.checks import rules
 from ralph.verify.checks.diagnostics import excerpt
+from ralph.verify.checks.narrowing import passes_over
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import file_of
 from ralph.verify.diff import Diff
@@ -73,16 +75,33 @@ def _guards(subject: Subject, tree: str) -> Iterator[Fault]:
 
 
 def _run_once(subject: Subject, tree: str, paths: list[str], whole: bool) -> FileRuns:
-    verification, results, faults = subject.verification, {}, list(_hook(subject, paths))
-    workspace = verification.workspace
-    for name in verification.checks:
-        verification.begin("check", f"{name}, with the reviewer's tests")
+    verification, faults = subject.verification, list(_hook(subject, paths))
+    workspace, results = verification.workspace, dict(subject.found.check_results)
+
+    def begin(names: str) -> None:
+        verification.begin("check", f"{names}, with the reviewer's tests")
+
+    for name in verification.runner.in_turn(_checks_for(subject, paths, whole), begin, "review"):
         results[name] = _run_check(subject, name, paths, whole)
         faults += _faults_of(subject, name, results[name], paths)
     changes = workspace.git.changes(tree, workspace.files.snapshot())
     tidied = {path: new for path, _, new in changes if path in paths and new}
     workspace.restore_after_checks(workspace.git.edited(tree, tidied), snapshot=False)
     return FileRuns(workspace.tree, results, faults)
+
+
+def _checks_for(subject: Subject, paths: list[str], whole: bool) -> dict[str, Check]:
+    """Those that these files may bear on. One that will be narrowed runs by itself."""
+    verification, checks = subject.verification, {}
+    for name, check in verification.checks.items():
+        before = subject.found.check_results[name]
+        if name in verification.own_checks and passes_over(
+            paths, check.run, before, verification.workspace.root
+        ):
+            continue
+        runs_whole = whole or before.tests is None
+        checks[name] = check if runs_whole else check.model_copy(update={"parallel": False})
+    return checks
 
 
 def _hook(subject: Subject, paths: list[str]) -> Iterator[Fault]:

@@ -1,6 +1,7 @@
 """The stages that run checks on the work as it is."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from ralph.model.events import Notice
 from ralph.verify import explain
@@ -38,7 +39,7 @@ def earlier_failure(verification: Verification) -> Results:
 def run_checks(verification: Verification, earlier_disputes: Sequence[Dispute]) -> Results:
     """The project's checks and the story's own. All of them run, so that the next agent hears of all."""
     results = Results()
-    for name in verification.checks:
+    for name in verification.runner.in_turn(verification.checks, partial(verification.begin, "check")):
         results += run_check(verification, name)
     results += take_up_rewrites(verification)
     if results.has_failed and not results.rewritten:
@@ -58,7 +59,6 @@ def earlier_stories(verification: Verification) -> Results:
 
 def run_check(verification: Verification, name: str) -> Results:
     job, check, is_own = verification.job, verification.checks[name], name in verification.own_checks
-    verification.begin("check", name)
     before = job.baseline.results.get(name)
     # Whether the story is proven is not known yet. If it could be, go on, and leave the rest to `decide`.
     may_be_tolerated = not is_own and job.policy.tolerates_known_failures(proven=job.task.has_proof)

@@ -70,7 +70,7 @@ _TOOLS = (
         gave_up=("^ruff failed",),
         advice="Mend the error that stops it",
     ),
-    Tool("coverage", r"(python[\d.]* -m )?coverage (report|xml|html|json|lcov)"),
+    Tool("coverage", r"(python[\d.]* -m )?coverage (report|xml|html|json|lcov)", follows_tests=True),
     Tool("pyright", "(based)?pyright", ended=(r"^\d+ errors?, \d+ warnings?",)),
     Tool("black", r"(python[\d.]* -m )?black", ended=(r"^\d+ files? would be ",)),
     Tool("isort", r"(python[\d.]* -m )?isort", ended=("(?s:Imports are incorrectly sorted.*)",)),
