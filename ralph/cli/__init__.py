@@ -17,6 +17,7 @@ if windows.is_native():
 import typer
 
 from ralph.cli import (
+    audit,
     check,
     clean,
     demo,
@@ -56,6 +57,7 @@ for command in (
     loop.loop,
     check.check,
     verify.verify,
+    audit.audit,
     prompt.prompt,
     evolve.evolve,
     status.status,

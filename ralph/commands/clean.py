@@ -79,7 +79,7 @@ def _all_checkouts_locked(project: Project) -> Iterator[None]:
 
 def _find_leftovers(git: Git, home: Path, cutoff: float) -> Leftovers:
     all_logs = [_measure(folder) for folder in sorted(home.glob("runs/*"))]
-    all_refs = history.dated_refs(git, "refs/ralph/parked", "refs/ralph/saved")
+    all_refs = history.dated_refs(git, "refs/ralph/parked", "refs/ralph/saved", "refs/ralph/audit")
     return Leftovers(
         logs=[logs for logs in all_logs if logs.changed < cutoff],
         refs=[work for work in all_refs if work.time < cutoff],

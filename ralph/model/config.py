@@ -159,6 +159,13 @@ class ReviewSettings(SettingsTable):
     agent: AgentSettings | None = Field(None, description="The reviewer. Default: the same as `[agent]`.")
 
 
+class AuditSettings(SettingsTable):
+    enabled: bool = Field(
+        True, description="Audit a feature of two or more stories once it is finished, unless review is off."
+    )
+    max_stories: int = Field(5, ge=0, description="How many of an audit's findings may become stories.")
+
+
 class Limits(SettingsTable):
     attempts: int = Field(5, ge=1, description="For each story.")
     iterations: int | None = Field(
@@ -232,6 +239,7 @@ class Config(SettingsTable):
     )
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     review: ReviewSettings = Field(default_factory=ReviewSettings)
+    audit: AuditSettings = Field(default_factory=AuditSettings)
     limits: Limits = Field(default_factory=Limits)
     progress: ProgressSettings = Field(default_factory=ProgressSettings)
     commit: CommitSettings = Field(default_factory=CommitSettings)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from ralph.model.audit import Audit
 from ralph.model.base import Model
 from ralph.model.findings import Findings
 from ralph.model.objections import Objections
@@ -35,6 +36,7 @@ class StoryInfo(Model):
     criteria: list[str] = []
     passes: bool = False
     skipped: bool = False
+    is_fix: bool = False
 
 
 class RunLimits(Model):
@@ -230,6 +232,13 @@ class StoryReopened(Event):
     reason: str
     feedback: str = ""
     broken_by: str | None = None
+
+
+class Audited(Audit, Event):
+    """The finished feature, made of these `stories`, was audited. With a `problem`, there is no result."""
+
+    type: Literal["audited"] = "audited"
+    stories: list[str] = []
 
 
 class RunFinished(Event):

@@ -181,6 +181,7 @@ class RunState:
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)
     branch_notices: list[ev.Notice] = field(default_factory=list)
+    audits: list[ev.Audited] = field(default_factory=list)
     last_landed: ev.StoryLanded | None = None
     untried: str | None = None
     """The story that landed last, until the final checks have passed with its reviewer's tests."""
@@ -237,10 +238,14 @@ class RunState:
             case ev.AttemptFinished(result="passed" | "failed"):
                 self.iterations += 1
             case ev.StoryLanded():
-                self.last_landed, self.untried = event, event.story
+                self.last_landed, self.untried, self.final = event, event.story, []
                 self._hand_over_flaky(event.story)
-            case ev.StoryReopened() | ev.StoryReviewed():
+            case ev.StoryReopened():
                 self.final = []
+            case ev.StoryReviewed() if event.story == self.untried:  # its reviewer's tests are taken out
+                self.final = []
+            case ev.Audited():
+                self.audits, self.stage = [*self.audits, event], None
             case ev.RunFinished():
                 self.finished, self.stage = event, None
                 passed = [id for id, record in self.stories.items() if record.state == "passed"]
@@ -276,6 +281,7 @@ class RunState:
             self.usage = Usage()
             self.notes = []
             self.branch_notices = []
+            self.audits = []
             self.last_landed = None
             self.times = StageTimes()
 

@@ -62,6 +62,12 @@ class Story(Task):
     depends_on: list[str] | None = None
     """None if the story has no dependency list at all, which differs from an empty one."""
     supersedes: list[str] = []
+    made_by: str = ""
+    """Unless the story was planned as a part of the feature: `audit` or `feedback`."""
+
+    @property
+    def is_fix(self) -> bool:
+        return self.made_by == "audit"
 
     def info(self) -> StoryInfo:
         return StoryInfo(
@@ -70,6 +76,7 @@ class Story(Task):
             criteria=self.acceptance_criteria,
             passes=self.passes,
             skipped=self.skipped,
+            is_fix=self.is_fix,
         )
 
 

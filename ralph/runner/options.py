@@ -44,6 +44,8 @@ class Options:
     scheduler: str | None = None
     sandbox: bool = False
     pr: bool = False
+    audit: bool = False
+    """Audit the feature, even if it has been audited."""
     verifiers: Sequence[Verifier] = ()
     loop: LoopOptions | None = None
 

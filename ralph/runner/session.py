@@ -27,6 +27,8 @@ from ralph.system.git import GitError
 from ralph.system.journal import Recorder
 from ralph.system.process import Cancel
 
+LIMITS = ("iterations", "time", "cost", "tokens")
+
 
 def execute(
     project: Project,
@@ -62,6 +64,8 @@ def execute(
 
         with run.environments.sharing_apps():
             ending = _work(run, goal, slots)
+            if ending.reason in LIMITS:
+                ending = _beyond_the_budget(run, goal, ending)
         ending = _clean_up(run, ending)
         ending = _blocked_outranks_a_limit(run, ending)
         if options.pr:
@@ -99,6 +103,15 @@ def _work(run: Run, goal: Goal, slots: list[Slot]) -> Ending:
         if has_begun or isinstance(error, OSError) or _is_a_full_disk(error):
             return ending_for(error, run.project)
         return Ending("refused", str(error))
+
+
+def _beyond_the_budget(run: Run, goal: Goal, ending: Ending) -> Ending:
+    try:
+        return run.undisturbed(lambda: goal.beyond_the_budget(ending))
+    except Halt as halt:
+        return halt.ending
+    except (RalphError, OSError) as error:
+        return ending_for(error, run.project)
 
 
 def _is_a_full_disk(error: Exception) -> bool:
@@ -150,7 +163,11 @@ def _park_what_is_left(run: Run) -> None:
 
 def _blocked_outranks_a_limit(run: Run, ending: Ending) -> Ending:
     asked_for = run.options.stories or run.state.stories
-    blocked = [id for id in asked_for if run.state.stories[id].state == "blocked"]
+    blocked = [
+        id
+        for id in asked_for
+        if run.state.stories[id].state == "blocked" and not run.state.stories[id].info.is_fix
+    ]
     if blocked and ending.exit_code == 1:
         return Ending("blocked", f"Given up, and in need of a person: {listed(blocked)}. {ending.detail}")
     return ending

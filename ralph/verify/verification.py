@@ -82,7 +82,7 @@ class Verification:
         return file_kinds.matcher(self.job.task.may_edit)
 
     def begin(self, stage: str, name: str = "") -> None:
-        self.workspace.emit(StageStarted(story=self.job.task.id, stage=stage, name=name))
+        self.workspace.emit(StageStarted(story=self.job.task.id or None, stage=stage, name=name))
 
     def report(self, *verdicts: Verdict) -> Results:
         """Announce verdicts as soon as they are known, and return them for the stage's results."""

@@ -89,11 +89,24 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
             return [Line("bad", "is blocked, and needs a person")]  # the attempt's end has given the reason
         case ev.StoryBlocked():
             return [Line("bad", f"blocked: {event.reason}")]
+        case ev.Audited():
+            return _audited(event)
         case ev.StorySkipped():
             return [Line("quiet", "skipped for this run")]
         case ev.StoryReopened():
             return [Line("warn", f"reopened: {event.reason}")]
     return []
+
+
+def _audited(event: ev.Audited) -> list[Line]:
+    if event.problem:
+        return [Line("warn", f"the audit gave no result: {event.problem}")]
+    if not event.findings:
+        return [Line("good", "the audit found no fault")]
+    return [
+        Line("bad" if finding.is_demonstrated else "warn", f"the audit found: {finding.title}")
+        for finding in event.findings
+    ]
 
 
 def _title(record: StoryRecord | None) -> str:

@@ -16,6 +16,7 @@ from ralph.project.status import (
     is_overcome,
     lasting_notices,
 )
+from ralph.project.status.audits import audit_in_short
 from ralph.views import wording
 from ralph.views.console import Output, show
 from ralph.views.rows import COMMAND_STYLE, STYLES, criterion_lines, labelled, marked, story_rows
@@ -205,6 +206,8 @@ def _outcome(state: RunState, outdated: bool) -> Paragraph:
     lines = [marked(tone, f"{headline}: {wording.tally(state)}", style)]
     if criteria := count_criteria(state.stories.values()):
         lines.append(Text(f"  {criteria}"))
+    if audit := audit_in_short(state):
+        lines.append(Text(f"  {audit}"))
     if state.finished and state.finished.detail and not outdated:
         why = plain(wording.ending(state)).strip()
         lines.append(Text("  " + why.replace("\n", "\n  ")))

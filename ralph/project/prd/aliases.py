@@ -39,6 +39,7 @@ STORY_FIELDS = {
     "mayEdit": ("mayedit",),
     "supersedes": ("supersedes",),
     "browser": ("browser", "browsersteps"),
+    "madeBy": ("madeby",),
 }
 # These often mean something else, so they count only in a story that has no better name for the field.
 LAST_RESORTS = {"steps", "subtasks", "tests", "tasks", "state", "implemented", "tested", "verified"}

@@ -16,6 +16,7 @@ from ralph.project.jsonc import Key, Repeating
 from ralph.project.prd import aliases
 from ralph.project.prd.aliases import PassState, Raw, fold, state_of
 
+_MAKERS = ("audit", "feedback")
 MAX_STORIES = 10_000
 _LONGEST_ID = 200
 
@@ -179,6 +180,7 @@ class _StoryReader:
             may_edit=self.patterns(is_open=state == "open"),
             supersedes=self.links("supersedes", "supersedes", ids),
             browser=self.browser(),
+            made_by=next((self.raw[key] for key in self.given("madeBy") if self.raw[key] in _MAKERS), ""),
         )
 
     def check_keys(self) -> None:

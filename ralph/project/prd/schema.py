@@ -19,6 +19,7 @@ def json_schema() -> dict[str, Any]:
         "checks": _list("string", "Shell commands that fail before the story and exit 0 after it."),
         "mayEdit": _list("string", "Existing tests and check settings that the story may change."),
         "supersedes": _list(["string", "integer"], "Ids of the stories whose own checks this one retires."),
+        "madeBy": _field("string", 'Set by ralph: "audit" for a fix, or "feedback".'),
         "browser": _field("array", "Steps that the runner takes in a real browser.") | {"items": STEP_SCHEMA},
     }
     stories = {

@@ -8,6 +8,7 @@ from ralph.model.criteria import Criterion
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.text import count, listed, one_line
 from ralph.model.verdict import UNVERIFIED
+from ralph.project.status import audits
 from ralph.project.status.changes import changed_nothing
 
 _MOST_LISTED_SINGLY = 3
@@ -29,7 +30,7 @@ class Entry(NamedTuple):
 
     text: str
     story: str | None
-    """None if it is about many stories, which the text then names."""
+    """None if it is about the whole feature, or about many stories, which the text then names."""
 
 
 def of_story(record: StoryRecord) -> list[str]:
@@ -47,7 +48,7 @@ def of_feature(state: RunState, most_named: int = 3) -> list[Entry]:
     entries = [Entry(f"{listed(ids, most_named)}: {gist}", None) for gist, ids in shared.items()]
     for id, of_one in found.items():
         entries += [Entry(point.text, id) for point in of_one if point.gist not in shared]
-    return entries
+    return [*(Entry(text, None) for text in audits.left_for_the_person(state)), *entries]
 
 
 def points(record: StoryRecord) -> Iterator[Point]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ralph.model.state import RunState, StoryRecord
-from ralph.project.status import attention
+from ralph.project.status import attention, audits
 from ralph.project.status.hand_overs import HandOver, hand_over
 from ralph.project.status.notices import lasting_notices
 from ralph.project.status.overview import Overview
@@ -24,8 +24,21 @@ def as_json(overview: Overview) -> dict[str, Any]:
         "verifiedCommit": state.finished.commit if state.finished else None,
         "notices": [notice.model_dump(include=_OF_A_NOTICE) for notice in lasting_notices(state)],
         "usage": state.usage.model_dump(),
+        "audit": _audit_json(state),
+        "attention": list(audits.left_for_the_person(state)),
         "stories": [_story_json(state, record) for record in state.stories.values()],
     }
+
+
+def _audit_json(state: RunState) -> dict[str, Any] | None:
+    if not state.audits:
+        return None
+    findings = [
+        finding.model_dump(include={"title", "reason", "tests", "fix"})
+        | {"mended": audits.is_mended(state, finding)}
+        for finding in audits.findings_of(state)
+    ]
+    return {"problem": state.audits[-1].problem or None, "findings": findings}
 
 
 def _story_json(state: RunState, record: StoryRecord) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from ralph.model.text import count, listed, one_line, size
 from ralph.model.verdict import UNVERIFIED
 from ralph.project.prd.reading import find_stories
 from ralph.project.status import STRENGTHS, Overview, attention, count_criteria
+from ralph.project.status.audits import audit_in_short
 from ralph.system.secrets import Secrets
 
 _START = "<!-- ralph:start -->"
@@ -41,7 +42,8 @@ class PullText:
         """Whether the pull request is ready for review, rather than a draft."""
         state = self.overview.state
         ended_well = state.finished is None or state.finished.reason == "done"
-        return ended_well and all(story.state in ("passed", "skipped") for story in state.stories.values())
+        needed = [story for story in state.stories.values() if not story.info.is_fix]
+        return ended_well and all(story.state in ("passed", "skipped") for story in needed)
 
     @property
     def title(self) -> str:
@@ -74,6 +76,8 @@ class PullText:
         tally = f"**{len(passed)} of {count(len(state.stories), 'story', 'stories')} passed.**"
         if criteria := count_criteria(state.stories.values()):
             tally += f" **{criteria}.**"
+        if audit := audit_in_short(state):
+            tally += f" {self._escaped(audit, 400)}."
         if state.finished is None:
             return tally
         return f"{tally} {self._escaped(state.finished.detail, 600)}".strip()

@@ -6,6 +6,7 @@ Only this package knows which of the two it is. The rest of the runner asks the 
 from ralph.project.locations import Project
 from ralph.runner.context import Run
 from ralph.runner.goal_spec import GoalSpec
+from ralph.runner.goals.audited_prd import AuditedPrdGoal
 from ralph.runner.goals.base import Goal
 from ralph.runner.goals.prd import PrdGoal
 from ralph.runner.goals.prompt_loop import LoopGoal
@@ -23,4 +24,4 @@ def spec_of(project: Project, options: Options) -> GoalSpec:
 def goal_of(run: Run) -> Goal:
     if run.options.loop:
         return LoopGoal(run, run.options.loop)
-    return PrdGoal(run)
+    return AuditedPrdGoal(run)

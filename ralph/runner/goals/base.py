@@ -141,6 +141,10 @@ class Goal(ABC):
         """The ending for a limit, with what is still missing where the stories' states do not say it."""
         return ending
 
+    def beyond_the_budget(self, ending: Ending) -> Ending:
+        """A limit has ended the loop. The goal may have been reached all the same."""
+        return ending
+
     @abstractmethod
     def end(self) -> None:
         """The loop is over, for whatever reason."""

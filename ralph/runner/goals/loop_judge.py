@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 
 from ralph.model.objections import Objections
-from ralph.model.policy import Policy
 from ralph.model.story import Task
 from ralph.model.verdict import Verdict
 from ralph.runner.context import Run
-from ralph.verify.job import Job
+from ralph.runner.whole_work import whole_work
 from ralph.verify.review.reviewer import Reviewer
 from ralph.verify.review.stage import review
-from ralph.verify.review.subject import Subject
 from ralph.verify.review.verdicts import no_review, review_verdict
 from ralph.verify.stage_results import Results
-from ralph.verify.verification import Verification
 
 
 @dataclass(frozen=True)
@@ -65,26 +62,6 @@ class Judge:
 
     def _review(self, task: Task) -> Results:
         run = self._run
-        run.branch.check_out()
-        job = Job(
-            task=task,
-            config=run.config,
-            toolchain=run.toolchain,
-            own=run.spec.own,
-            policy=Policy(needs_evidence=False, review="always"),
-            attempt=run.state.iterations + 1,
-            objections=self._objections,
-            base=self._start or run.branch.tip,
-            base_tree=run.project.git.tree_of(self._start),
-            start=run.branch.tree,
-            templates=run.templates.sources,
-            prompt="",
-        )
-        logs = run.logs(f"judge-{task.id}")
-        logs.mkdir(parents=True, exist_ok=True)
-        verification = Verification.of(job, run.home, logs, [], "final")
-        checked = {name: verification.runner.run(check, name) for name, check in verification.checks.items()}
-        run.home.workspace.restore_after_checks(run.branch.tree)
-        subject = Subject(verification, Results(check_results=checked), run.branch.tree, is_last=True)
+        subject = whole_work(run, task, self._start, run.logs(f"judge-{task.id}"), self._objections)
         agents = run.home.agents(run.config.limits, run.budget.after(run.state.run_usage))
         return review(subject, Reviewer(agents, run.templates))

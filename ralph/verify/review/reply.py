@@ -1,7 +1,7 @@
 """What a reviewer says. None of it counts as evidence before the runner has run it."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, ValidationError
 
@@ -15,6 +15,7 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+Form = TypeVar("Form", bound=Model)
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 
 
@@ -68,18 +69,21 @@ class UnusableReply(Exception):
     """Its text says what is wrong."""
 
 
-def read_reply(response: Response, criteria: int) -> ReviewReply:
-    """The reply, with one ruling for each of so many criteria, in their order."""
+def read_as(form: type[Form], response: Response) -> Form:
     if response.reply is None:
         raise UnusableReply(
             response.message or "the reply did not end with a fenced json block that can be read"
         )
     try:
-        reply = ReviewReply.model_validate(_without_nulls(response.reply), strict=True)
+        return form.model_validate(_without_nulls(response.reply), strict=True)
     except ValidationError as error:
         fault = error.errors()[0]
         raise UnusableReply(f"in the reply, {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
 
+
+def read_reply(response: Response, criteria: int) -> ReviewReply:
+    """The reply, with one ruling for each of so many criteria, in their order."""
+    reply = read_as(ReviewReply, response)
     # Of two rulings on one criterion, a no stands.
     rulings = {ruling.index: ruling for ruling in sorted(reply.criteria, key=lambda ruling: not ruling.met)}
     indexes = range(1, criteria + 1)

@@ -34,34 +34,38 @@ def review(subject: Subject, reviewer: Reviewer) -> Results:
         number = next(numbers)
         response = reviewer.ask(subject, number, problem=problem)
         try:
-            trial = _try_out(subject, response, steps)
+            trial = try_out(subject, response, read_reply(response, len(subject.criteria)), steps)
         except UnusableReply as void:
             problem = str(void)
             _put_back(subject, subject.verification.diff.new_tree)
             if number == 2 or response.trouble == "unavailable":
                 return Results(void_review=problem)
 
-    if faults := [*(fault.text for fault in trial.faults), *trial.faults_of_steps()]:
-        reply = json.dumps(trial.reply.model_dump(exclude_defaults=True), ensure_ascii=False)
-        sent_back = SentBack(clip(reply, 20_000), list(dict.fromkeys(faults))[:8])
+    if sent_back := to_send_back(trial, trial.reply.model_dump(exclude_defaults=True)):
         # There is a ruling already, so a second that never comes must not end the run.
         response = reviewer.ask(replace(subject, is_optional=True), next(numbers), sent_back=sent_back)
         try:
-            trial = _try_out(subject, response, steps)
+            trial = try_out(subject, response, read_reply(response, len(subject.criteria)), steps)
         except UnusableReply:
             _put_back(subject, trial.runs.tree)
     return concluded(trial)
+
+
+def to_send_back(trial: Trial, reply: object) -> SentBack | None:
+    faults = [*(fault.text for fault in trial.faults), *trial.faults_of_steps()]
+    if not faults:
+        return None
+    return SentBack(clip(json.dumps(reply, ensure_ascii=False), 20_000), list(dict.fromkeys(faults))[:8])
 
 
 def _put_back(subject: Subject, tree: str) -> None:
     subject.verification.workspace.restore(tree, "what a void review changed")
 
 
-def _try_out(subject: Subject, response: Response, steps: StepRuns) -> Trial:
+def try_out(subject: Subject, response: Response, reply: ReviewReply, steps: StepRuns) -> Trial:
     """Take up the files that the reviewer may add and needs, and run them. Raises UnusableReply."""
     verification = subject.verification
     workspace, git = verification.workspace, verification.workspace.git
-    reply = read_reply(response, len(subject.criteria))
     start, left = _without_withdrawn_tests(subject, reply)
     diff = Diff(git, start, left)
     written = sort_changes(verification, diff, reply)

@@ -20,9 +20,13 @@ class Subject:
     """The work would pass without a review."""
     is_last: bool = False
     """No later round will try the reviewer's tests with the whole suite, so this one does."""
+    has_criteria: bool = True
+    """An audit has none: it only looks for problems."""
 
     @property
     def criteria(self) -> list[str]:
+        if not self.has_criteria:
+            return []
         return self.verification.job.task.criteria_to_review
 
     @property

@@ -13,6 +13,7 @@ from ralph.model.errors import RalphError
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.version import VERSION
 from ralph.project.status import STRENGTHS, Overview, changed_nothing, count_criteria
+from ralph.project.status.audits import audit_in_short
 from ralph.system import files
 from ralph.system.secrets import Secrets
 from ralph.views import wording
@@ -124,6 +125,6 @@ def _jinja(secrets: Secrets) -> Environment:
         lstrip_blocks=True,
     )
     jinja.globals.update(wording=wording, text=text, changed_nothing=changed_nothing)
-    jinja.globals.update(STRENGTHS=STRENGTHS, count_criteria=count_criteria)
+    jinja.globals.update(STRENGTHS=STRENGTHS, count_criteria=count_criteria, audit_in_short=audit_in_short)
     jinja.filters["describe_step"] = describe
     return jinja
