@@ -36,7 +36,9 @@ def init(
 
 @app.command("import", cls=Command)
 def import_(
-    source: Annotated[Path | None, Argument(metavar="[FILE]", help="A markdown, JSON or text file.")] = None,
+    source: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A markdown, JSON or text file, or a plan's folder.")
+    ] = None,
     github: Annotated[bool, Option("--github", help="Import the repository's open issues.")] = False,
     label: Annotated[list[str] | None, Option(metavar="NAME", help="Only issues with this label.")] = None,
     output: Annotated[
@@ -47,7 +49,7 @@ def import_(
     agent: AgentOption = None,
     model: ModelOption = None,
 ) -> None:
-    """Make the PRD from a file or from GitHub issues."""
+    """Make the PRD from a file, another tool's plan, or GitHub issues."""
     from ralph.commands.plan.import_file import import_file
     from ralph.commands.plan.import_issues import import_issues
     from ralph.commands.plan.planner import AgentFlags

@@ -11,6 +11,7 @@ from ralph.model.story import Story
 from ralph.project import feature_branch, runner_files, status
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
+from ralph.project.plans.formats import refuse_without_prd
 from ralph.project.prd.file import Prd
 from ralph.project.toolchain import Toolchain
 from ralph.runner import branch_setup, checkpoint, preflight
@@ -22,6 +23,7 @@ from ralph.verify.stages.browser import NO_SERVER
 
 def plan(project: Project, options: Options) -> dict[str, object]:
     """The object that `--dry-run --json` prints."""
+    refuse_without_prd(project)
     config, prd = settings(project, options, installed=False), status.coming_prd(project)
     check_choice(prd, options.stories)
     toolchain = Toolchain.of(config, project.root)

@@ -6,6 +6,7 @@ from pathlib import Path
 from ralph.model.base import Model
 from ralph.project import file_kinds
 from ralph.project.locations import Project
+from ralph.project.plans.record import PlanRecord, record_of
 from ralph.project.prd.file import Prd
 from ralph.project.templates import OVERRIDES
 from ralph.system import files
@@ -27,6 +28,13 @@ class RunnerFiles(Model):
     """What goes with the PRD, such as prd.md. These are committed at the start, but not guarded."""
     source: str | None = None
     """The document that the PRD was made from, which is treated in the same way."""
+    plan: PlanRecord | None = None
+    """If that is another tool's plan: where its ticks are, which only the runner sets."""
+
+    @property
+    def ticked(self) -> list[str]:
+        """An agent's edits to it are put back, but are no offence: the plan's tool asks for them."""
+        return [self.plan.status_file] if self.plan and self.plan.status_file else []
 
     @property
     def frozen(self) -> list[str]:
@@ -54,13 +62,16 @@ def for_prd(project: Project, prd: Prd | None) -> RunnerFiles:
         return RunnerFiles(others=_settings(project))
     archives = [f"{folder}/" for folder in _names(project, project.archive_dir)]
     beside = [project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")]
+    plan = record_of(prd)
+    of_plan = filter(None, [plan.status_file, plan.folder, *plan.documents] if plan else [])
     return RunnerFiles(
         prd=next(iter(_names(project, project.prd_path)), None),
         progress=next(iter(_names(project, project.progress_path)), None),
         others=_settings(project) + _names(project, project.steps_path, project.evidence_path),
         prefixes=[folder + start for folder in archives for start in ("20", "progress-")],
-        documents=_names(project, *beside) + archives,
+        documents=[*_names(project, *beside), *archives, *of_plan],
         source=prd.source,
+        plan=plan,
     )
 
 

@@ -92,7 +92,7 @@ def _implement(
     )
     environment.workspace.claim.set(Claim(story=job.task.id, base=job.base))
     environment.workspace.files.before_agent()
-    watched = WatchedFiles(environment.workspace.root, environment.watched_names)
+    watched = WatchedFiles(environment.workspace.root, [*environment.watched_names, *job.own.ticked])
     try:
         with running_attempt.announced(job, environment) as output:
             screenshots = output if job.toolchain.has_server else None

@@ -1,7 +1,7 @@
 """What an agent is told. Each part that could grow has a bound, so story 200 costs what story 20 costs."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ralph.model.browser_steps import GUIDE, describe
@@ -10,6 +10,7 @@ from ralph.model.story import Story
 from ralph.model.text import clip, clip_together, listed, one_line, plain, size
 from ralph.model.verdict import Verdict
 from ralph.project import guardrails, progress
+from ralph.project.plans.record import record_of
 from ralph.project.prd.file import Prd
 from ralph.project.templates import Templates
 from ralph.verify.checks import rules
@@ -21,6 +22,7 @@ FEEDBACK_BYTES = 5_600  # with its heading, within 6 KB
 _NOTES_BYTES = 3_000
 _OBJECTIONS_BYTES = 4_000
 _NEIGHBOURS = 3
+_DOCUMENTS = 20
 _RED_RULES: dict[Tolerance, str] = {
     "always": "They may keep these failures, but must gain none.",
     "if-proven": "They may keep these failures if the story's own checks pass unedited, but must gain none.",
@@ -46,13 +48,20 @@ def story_prompt(
     prd: Prd,
     progress_file: bytes | None,
     guardrails_file: bytes | None,
+    path_of: Callable[[str], str] = str,
 ) -> str:
-    """`implement` says how to work, and may be tuned. `story` has the story, its checks and the protocol."""
-    story = briefing.task.as_story()
+    """`implement` says how to work, and may be tuned. `story` has the story, its checks and the protocol.
+
+    `path_of` says where the agent finds a document of the plan.
+    """
+    story, plan = briefing.task.as_story(), record_of(prd)
+    documents = plan.documents[:_DOCUMENTS] if plan else []
     values = _values(briefing, progress_file, guardrails_file) | {
         "project": one_line(prd.project) or "this repository",
         "feature": one_line(prd.description, 600),
-        "source": one_line(prd.source or ""),
+        "source": one_line(path_of(prd.source) if plan and prd.source else prd.source or ""),
+        "plan_format": one_line(plan.format) if plan else "",
+        "documents": [one_line(path_of(name), 400) for name in documents],
         "neighbours": _neighbours(prd.stories, story),
         "wants_steps": story.wants_browser and not story.browser and briefing.toolchain.has_server,
         "steps_guide": GUIDE,

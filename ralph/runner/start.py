@@ -12,6 +12,7 @@ from ralph.model.events import Notice, RunLimits, RunStarted
 from ralph.model.state import RunState
 from ralph.project import file_kinds
 from ralph.project.locations import Project
+from ralph.project.plans.formats import refuse_without_prd
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.templates import Templates
 from ralph.project.toolchain import Toolchain
@@ -33,6 +34,8 @@ def open_run(
     project: Project, options: Options, state: RunState, emit: Recorder, cancel: Cancel, person: Person | None
 ) -> Run:
     """If the feature's branch exists, it is checked out now."""
+    if not options.loop:
+        refuse_without_prd(project)
     config = settings(project, options)
     if not options.loop and (warning := project.prd_warning()):
         emit(Notice(level="warning", message=warning))
@@ -125,14 +128,14 @@ def announce(run: Run, goal: Goal, slots: int) -> None:
 
 def enter(run: Run, goal: Goal) -> None:
     """Make the branch if it is new, and commit the runner's own files."""
-    project = run.project
+    project, own = run.project, run.spec.own
     # Up to the commit, a crash leaves a state that the next run can start from as it is.
     checkpoint.remove(project.state_dir)
     with _on_the_branch(run):
         # Here, since a hook may read the branch's name.
         run.undisturbed(lambda: message_trial.try_messages(run, goal))
     goal.begin()
-    own_files = [project.root / name for name in run.spec.own.all if not name.endswith("/")]
+    own_files = [project.root / name for name in (*own.all, *own.ticked) if not name.endswith("/")]
     run.undisturbed(lambda: run.branch.trust([*own_files, run.spec.file]))
     run.undisturbed(lambda: run.branch.chore("add the plan and settings for ralph", {}))
 

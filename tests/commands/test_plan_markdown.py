@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, story
 
 from ralph.commands.plan.draft import as_markdown, drafted
-from ralph.commands.plan.markdown.document import read_markdown
+from ralph.commands.plan.markdown.document import account_for_tasks, read_markdown
 from ralph.commands.plan.source_file import read_source
 from ralph.model.errors import RalphError
 
@@ -148,3 +148,40 @@ def test_the_readable_copy_imports_as_the_same_stories():
     ]
     prd = drafted({"project": "App", "userStories": original})
     assert drafted(read_markdown(as_markdown(prd), Path("x.md"))).stories == prd.stories
+
+
+@pytest.mark.parametrize(
+    "mention",
+    [
+        "| US-001 | Log in | P1 |",
+        "US-007 | Later | P3",
+        "US-001 → US-002",
+        "US-007 (Later) --> US-008",
+        "├── US-007: Later",
+        "US-007 is left for later.",
+        "**US-007** needs a design",
+        "**US-001**: comes first",
+        "US1: comes first",
+        "That is left to\nUS-007. Nobody needs it yet",
+    ],
+)
+def test_an_id_that_is_only_mentioned_starts_no_story(mention):
+    assert column(f"# App\n## US-001: Log in\n- It works\n## Order\n{mention}\n", "id") == ["US-001"]
+
+
+def test_a_remark_on_a_task_of_a_checklist_is_no_story():
+    text = "# App\n- [ ] US-1: Log in\n- [ ] US-2: Log out\n## Order\n- US-1 blocks US-2\n- US-2: last\n"
+    assert column(text, "id") == ["US-1", "US-2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "taken", "lines"),
+    [
+        ("# App\n- [ ] a\n## US-1: A\n- [ ] b\n  - [x] c\n## Later\n- [ ] d\n  - [ ] e\n", 2, [2, 7, 8]),
+        ("# App\n- [ ] a\n  - [ ] b\n## Open questions\n- [ ] c\n```\n- [ ] code\n```\n", 2, [5]),
+        ("# App\n## US-1: A\n- a\n## More\n- US-2: B\n\n| US-1 | A |\n| US-3 | C |\n", 0, [5, 8]),
+    ],
+)
+def test_every_task_that_goes_into_no_story_is_named_by_its_line(text, taken, lines):
+    count, left_out = account_for_tasks(text, Path("plan.md"))
+    assert (count, [remark.line for remark in left_out]) == (taken, lines)

@@ -11,6 +11,7 @@ from ralph.model.text import count
 from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
+from ralph.project.plans.ticks import StatusFile
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.file import Prd, load_prd
 from ralph.project.prd.merge import with_stories
@@ -101,12 +102,27 @@ def reset_stories(project: Project, ids: list[str]) -> None:
             new = new.with_flag(id, False)
         if new.data != old.data:
             files.write(project.prd_path, new.data)
+            _reopen_in_plan(project, new, [id for id in ids if old.story(id) != new.story(id)])
     for id in ids:
         story = old.story(id)
         if story.passes or story.skipped:
             say(f"Reopened {story.id}: {story.title}")
         else:
             say(f"Already open: {story.id}: {story.title}")
+
+
+def _reopen_in_plan(project: Project, prd: Prd, ids: list[str]) -> None:
+    status = StatusFile.of_prd(prd)
+    if status is None:
+        return
+    if command := status.command(prd, ids, done=False):
+        say(f"To reopen in {status.format.name} too: {command}", command=command)
+    old = new = files.read(project.root / status.name) or b""
+    for id in ids:
+        new, _ = status.with_story(new, prd, id, done=False)
+    if new != old:
+        files.write(project.root / status.name, new)
+        say(f"Unticked in {status.name}.")
 
 
 def lint_prd(project: Project) -> list[str]:

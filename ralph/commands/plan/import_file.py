@@ -1,4 +1,4 @@
-"""`ralph prd import FILE`: markdown and JSON that ralph can read itself, and the rest through the agent."""
+"""`ralph prd import FILE`: what ralph can read itself, and the rest through the agent."""
 
 import re
 from dataclasses import replace
@@ -7,12 +7,15 @@ from pathlib import Path
 from ralph.commands.plan import display, saving
 from ralph.commands.plan.approval import approved
 from ralph.commands.plan.draft import drafted, in_upstream_spelling, raw_stories
-from ralph.commands.plan.markdown.document import read_markdown
+from ralph.commands.plan.import_plan import import_plan, show_remarks
+from ralph.commands.plan.markdown.document import account_for_tasks, read_markdown
 from ralph.commands.plan.planner import AgentFlags, Planner
 from ralph.commands.plan.source_file import read_source
 from ralph.model.errors import PrdError, RalphError
 from ralph.model.text import count, listed
 from ralph.project.locations import Project
+from ralph.project.plans.base import Format, text_of
+from ralph.project.plans.formats import format_of, main_file
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.features import same_feature, share_a_story
 from ralph.project.prd.file import Prd, parse_prd
@@ -22,18 +25,22 @@ from ralph.views.console import say, warn
 # An object, or a list of objects or strings. A lone "[" may begin a link in markdown.
 _START_OF_JSON = re.compile(r'\s*(\{|\[\s*[{"])')
 # The three lines with which git marks a merge conflict
-_CONFLICT = re.compile(r"^<{7} .*?^={7}$.*?^>{7} ", re.MULTILINE | re.DOTALL)
+_CONFLICT = re.compile(r"^<{7} .*?^={7}\r?$.*?^>{7} ", re.MULTILINE | re.DOTALL)
 _FIELDS_WITH_IDS = ("dependsOn", "supersedes")
 
 
 def import_file(project: Project, source: Path, output: Path | None, agent: AgentFlags, yes: bool) -> None:
     target = saving.writing_to(project, output)
+    source = main_file(source)
     text = read_source(source)
+    if format := format_of(source.resolve(), text):
+        _import_plan(target, format, source.resolve(), archive=output is None)
+        return
     is_json = source.suffix.lower() in (".json", ".jsonc") or _START_OF_JSON.match(text) is not None
     if target.prd_path == source.resolve() and not is_json:
         raise RalphError(f"The PRD would overwrite {source}. Name another file with -o.")
     with saving.locked(project, "prd import"):
-        prd = _from_json(source) if is_json else _from_markdown(text, source)
+        prd = _from_json(source) if is_json else _from_markdown(project, text, source)
         if prd is None:
             say(f"{source} has no stories that ralph can read alone, so it asks the agent.")
             planner = Planner(project, agent, "convert", text, source.stem)
@@ -43,6 +50,19 @@ def import_file(project: Project, source: Path, output: Path | None, agent: Agen
             display.show_prd(prd)
         prd = _save(target, saving.with_source(prd, target, source), archive=output is None)
     display.show_imported(target, prd, count(len(prd.stories), "story", "stories"))
+
+
+def _import_plan(project: Project, format: Format, source: Path, *, archive: bool) -> None:
+    text = text_of(source)  # as it will be read for ticking
+    _refuse_conflicts(text, source)
+    plan = format.read(source, text)
+    for path in filter(None, (source, plan.status_file, *plan.documents)):
+        if path == project.prd_path:
+            raise RalphError(f"The PRD would overwrite {project.name(path)}. Name another file with -o.")
+        _refuse_conflicts(text_of(path), path)
+    with saving.locked(project, "prd import"):
+        prd = import_plan(project, format, plan, source, archive=archive)
+    display.show_imported(project, prd, count(len(prd.stories), "story", "stories"))
 
 
 def _from_json(source: Path) -> Prd | None:
@@ -55,15 +75,20 @@ def _from_json(source: Path) -> Prd | None:
         raise
 
 
-def _from_markdown(text: str, source: Path) -> Prd | None:
+def _from_markdown(project: Project, text: str, source: Path) -> Prd | None:
     _refuse_conflicts(text, source)
     document = read_markdown(text, source)
     if document is None:
         return None
     try:
-        return drafted(document)
+        prd = drafted(document)
     except RalphError as error:
         raise RalphError(f"{source}: {error}") from None
+    taken, left_out = account_for_tasks(text, source)
+    show_remarks(project, left_out)
+    if taken:
+        say(f"{source}: {count(taken, 'task')} in {count(len(prd.stories), 'story', 'stories')}.")
+    return prd
 
 
 def _refuse_conflicts(text: str, source: Path) -> None:

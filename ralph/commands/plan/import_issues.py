@@ -1,10 +1,9 @@
 """`ralph prd import --github`: a repository's open issues as stories."""
 
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 from pathlib import Path
 
 from ralph.commands.plan import display, issue_text, saving
+from ralph.commands.plan.circles import Dependencies, break_circles
 from ralph.commands.plan.draft import branch_for, drafted, raw_stories
 from ralph.model.errors import RalphError
 from ralph.model.text import count, listed, one_line
@@ -17,8 +16,6 @@ from ralph.views.console import warn
 
 IdsByIssue = dict[int, str]
 """Stories' ids, by the numbers of their issues."""
-Dependencies = dict[str, list[str]]
-"""The ids that each story waits for, by its id."""
 
 
 def import_issues(project: Project, labels: list[str], output: Path | None) -> None:
@@ -83,7 +80,7 @@ def _waits_for(issue: Raw, body: str, ids: IdsByIssue) -> list[str]:
 
 
 def _new_prd(project: Project, stories: list[Raw], labels: list[str]) -> Prd:
-    _break_circles(stories, kept={})
+    break_circles(stories, kept={})
     name = " ".join([*labels, "issues"])
     document = {
         "project": project.root.name,
@@ -94,30 +91,11 @@ def _new_prd(project: Project, stories: list[Raw], labels: list[str]) -> Prd:
     return saving.on_new_branch(drafted(document), project)
 
 
-def _break_circles(stories: list[Raw], kept: Dependencies) -> None:
-    """Removes dependencies from `stories` until they make no circle, even with those that are `kept`."""
-    fresh: Dependencies = {story["id"]: story["dependsOn"] for story in stories}
-    while circle := _circle({id: kept.get(id, []) + fresh.get(id, []) for id in kept | fresh}):
-        removable = [(id, needed) for needed, id in pairwise(circle) if needed in fresh.get(id, [])]
-        id, needed = min(removable)
-        fresh[id].remove(needed)
-        warn(f"{id} will not wait for {needed}, as that would close a circle.")
-
-
-def _circle(dependencies: Dependencies) -> list[str]:
-    """Ids of which each is needed by the next, and the last is the first. Empty if there is no circle."""
-    try:
-        TopologicalSorter(dependencies).prepare()
-    except CycleError as error:
-        return list(error.args[1])
-    return []
-
-
 def _updated(prd: Prd, stories: list[Raw], imported: IdsByIssue) -> Prd:
     """The PRD with what the issues say now. `passes`, notes, checks and the user's own stories stay."""
     open_ids = {story["id"] for story in stories}
     kept = _dependencies_to_keep(prd, open_ids, set(imported.values()))
-    _break_circles(stories, kept)
+    break_circles(stories, kept)
     for story in stories:
         if story["githubIssue"] in imported:
             prd = _with_issue_updated(prd, story | {"dependsOn": kept[story["id"]]})

@@ -22,6 +22,7 @@ from ralph.runner.context import Run
 from ralph.runner.goal_spec import GoalSpec
 from ralph.runner.goals import prd_checks, prd_evidence
 from ralph.runner.goals.base import IN_USE, Goal
+from ralph.runner.goals.prd_ticks import PlanTicks
 from ralph.runner.prompt import Briefing, feedback, story_prompt
 from ralph.verify.job import Outcome, PassedStory
 
@@ -48,6 +49,7 @@ class PrdGoal(Goal):
         super().__init__(run)
         self._files, self._path = run.branch.files, run.project.prd_path
         self._prd = load_prd(self._files.place(self._path))
+        self._ticks = PlanTicks(run, self._prd)
         self.title = self._prd.project or run.project.root.name
         chosen = run.options.stories
         self._passed_over = {story.id for story in self._prd.stories if chosen and story.id not in chosen}
@@ -153,7 +155,12 @@ class PrdGoal(Goal):
     def prompt(self, briefing: Briefing) -> str:
         project, read = self.run.project, self._files.read
         log, guardrails = read(project.progress_path), read(project.guardrails_path)
-        return story_prompt(self.run.templates, briefing, self._prd, log, guardrails)
+        return story_prompt(self.run.templates, briefing, self._prd, log, guardrails, self._reachable)
+
+    def _reachable(self, name: str) -> str:
+        """What git does not hold is only in the user's checkout, so another workspace needs the full path."""
+        path = self.run.project.root / name
+        return name if self._files.is_in_git(path) else str(path)
 
     def keep_green(self, task: Task, ids: Collection[str]) -> list[PassedStory]:
         """A story that was reopened has been broken by another, so it must keep all of them passing."""
@@ -208,6 +215,8 @@ class PrdGoal(Goal):
             steps = final_checks.kept_steps(self._files.read(steps_path)) | {task.id: outcome.reply.browser}
             written[steps_path] = tidy_json.dumps(steps)
         evidence, changes = prd_evidence.on_landing(self.run, prd, prd.story(task.id), outcome)
+        ticks, notices = self._ticks.change(prd, task.id, done=True)
+        written, changes = written | ticks, [*changes, *notices]
         message = branch.messages.for_task(task, outcome.evidence, outcome.reply.summary)
         branch.commit(written | evidence, message, lambda commit: [*events_of(commit), *changes])
         self._prd = prd
@@ -264,6 +273,7 @@ class PrdGoal(Goal):
         return self._done()
 
     def end(self) -> None:
+        self._ticks.end(self._prd)
         if not self._works_on_a_copy:
             archive.remember(self.run.project, self._prd)
 
@@ -277,7 +287,8 @@ class PrdGoal(Goal):
             story=id, reason=reason, feedback=f"{told}\n\n{feedback(verdicts)}", broken_by=culprit
         )
         prd = self._prd.with_flag(id, False)
-        run.branch.chore(f"reopen {id}", {self._path: prd.data}, [reopened])
+        ticks, notices = self._ticks.change(prd, id, done=False)
+        run.branch.chore(f"reopen {id}", {self._path: prd.data} | ticks, [reopened, *notices])
         self._prd = prd
         self._wanted.add(id)
         self._passed_over.discard(id)

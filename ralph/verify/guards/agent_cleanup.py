@@ -1,7 +1,8 @@
 """Undoes what an agent did to git and to the runner's files.
 
 Some of that is habit: snarktank/ralph asks an agent to commit, to set its story's `passes` and to write
-notes. Those are undone quietly, and the notes are kept. Anything else is an offence, and fails the attempt.
+notes, and planning tools ask it to tick its tasks. Those are undone quietly, and the notes are kept. Anything
+else is an offence, and fails the attempt.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from ralph.model.errors import RalphError
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds, progress
+from ralph.project.plans.ticks import StatusFile
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.workspace.disturbance import return_head
 from ralph.project.workspace.watched import WatchedFiles
@@ -44,6 +46,7 @@ def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Clean
         watched.overwrite(watched.changed())
     else:
         notes, patterns = _take_notes(job, watched)
+        _restore_plan(workspace, job, watched)
         offences = _restore_own_files(workspace, watched)
     workspace.files.snapshot_and_touch(watched.since)
     index_was_touched = workspace.user_index.was_touched
@@ -92,6 +95,18 @@ def _without_habits(prd: Prd, id: str) -> list[object]:
     for story in prd.stories:
         rest.append(story.model_dump(exclude={"passes", "notes"} if story.id == id else None))
     return rest
+
+
+def _restore_plan(workspace: Workspace, job: Job, watched: WatchedFiles) -> None:
+    """Ticks are undone quietly. Any other edit is saved first."""
+    status = StatusFile.of(job.own.plan)
+    if status is None or status.name not in (changed := watched.changed()):
+        return
+    before, after = watched.before[status.name], changed[status.name]
+    if before and after and status.with_marks_of(after, before) == before:
+        watched.overwrite([status.name])
+    else:
+        watched.restore(workspace, {status.name: after}, "an edit of the plan")
 
 
 def _restore_own_files(workspace: Workspace, watched: WatchedFiles) -> list[Verdict]:

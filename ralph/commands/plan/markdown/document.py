@@ -1,16 +1,20 @@
 """Finds the stories of a markdown PRD: under headings, or else in a checklist of tasks."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.commands.plan.draft import branch_for
 from ralph.commands.plan.markdown.ids import has_story_id, split_id
 from ralph.commands.plan.markdown.links import StoryIndex
+from ralph.commands.plan.markdown.mentions import is_mention, story_id
 from ralph.commands.plan.markdown.outline import Block, OutlineSection, as_prose, outline, unbolded
 from ralph.commands.plan.markdown.story import to_story
 from ralph.commands.plan.markdown.story_text import CRITERIA, StoryText, read_story_text
 from ralph.model.errors import RalphError
+from ralph.project.plans import markdown
+from ralph.project.plans.base import Remark
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.reading import id_by_position
 
@@ -31,9 +35,7 @@ def read_markdown(text: str, path: Path) -> Raw | None:
     """The PRD in the upstream spelling, or None if the text has no stories that can be told apart."""
     document = outline(text)
     top = _title_section(document)
-    texts = list(_HeadingSearch(top).stories_under(document))
-    if not texts:
-        texts = list(_stories_in_lists(document))
+    texts = _story_texts(document)
     if not texts:
         return None
     _give_ids(texts, path)
@@ -49,6 +51,40 @@ def read_markdown(text: str, path: Path) -> Raw | None:
     }
 
 
+def account_for_tasks(text: str, path: Path) -> tuple[int, list[Remark]]:
+    """How many tasks are in a story, and each one that is not. A task has a checkbox, or a task's id."""
+    document = outline(text)
+    starts = sorted(document.first_lines())
+    stories = _story_texts(document)
+    in_stories = {line for story in stories for line in story.lines}
+    ids = {story_id(story.id) for story in stories}
+    taken, left_out = 0, []
+    for line in markdown.parse(text).lines:
+        if starts[bisect_right(starts, line.number) - 1] in in_stories:
+            taken += bool(line.checkbox)
+        elif line.checkbox or _is_unknown_story(line, ids):
+            left_out.append(markdown.in_no_story(path, line))
+    return taken, left_out
+
+
+def _is_unknown_story(line: markdown.Line, ids: set[str]) -> bool:
+    """A list item or a row of a table that has the id of no story that was found."""
+    id = story_id(line.words)
+    return bool(line.bullet or line.content.startswith("|")) and id != "" and id not in ids
+
+
+def _story_texts(document: OutlineSection) -> list[StoryText]:
+    headed = {story_id(section.title) for section in document.walk()}
+    texts = list(_HeadingSearch(_title_section(document), headed).stories_under(document))
+    return texts or _without_repeats(list(_stories_in_lists(document)))
+
+
+def _without_repeats(items: list[StoryText]) -> list[StoryText]:
+    """A plain list item that has the id of a task with a checkbox is a remark on that task."""
+    tasks = {item.id for item in items if item.id and item.ticked is not None}
+    return [item for item in items if item.ticked is not None or item.id not in tasks]
+
+
 def _title_section(document: OutlineSection) -> OutlineSection:
     """The section whose heading is the document's title. Without one, the document, whose title is empty."""
     if not document.children:
@@ -61,13 +97,14 @@ def _title_section(document: OutlineSection) -> OutlineSection:
 
 
 class _HeadingSearch:
-    def __init__(self, top: OutlineSection) -> None:
-        self._top = top
+    def __init__(self, top: OutlineSection, headed: set[str]) -> None:
+        """`headed` has the ids of the stories that have a heading."""
+        self._top, self._headed = top, headed
         self._document_has_ids = any(has_story_id(section.title) for section in top.walk())
 
     def stories_under(self, section: OutlineSection) -> Iterator[StoryText]:
         """A heading without a story's id counts only if it stands where stories do, and looks like one."""
-        _make_sections_of_bold_titles(section)
+        _make_sections_of_bold_titles(section, self._headed)
         is_story_list = section is not self._top and bool(_STORY_LIST_WORD.search(section.title))
         children_have_ids = any(has_story_id(child.title) for child in section.children)
         if children_have_ids and section.line >= self._top.line:
@@ -100,14 +137,15 @@ def _is_aside(section: OutlineSection) -> bool:
     return is_short and bool(_ASIDE_WORDS.search(section.title))
 
 
-def _make_sections_of_bold_titles(section: OutlineSection) -> None:
+def _make_sections_of_bold_titles(section: OutlineSection, headed: set[str]) -> None:
     """Treats each line such as `**US-001: Title**` as a subheading."""
     blocks, section.blocks = section.blocks, []
     made: list[OutlineSection] = []
     current = section
-    for block in blocks:
+    for before, block in zip([None, *blocks], blocks, strict=False):
         title = unbolded(block.text)
-        if block.kind == "prose" and _is_story_title(title):
+        is_title = block.kind == "prose" and _is_story_title(title)
+        if is_title and story_id(title) not in headed and not is_mention(block, before):
             current = OutlineSection(section.level + 1, block.line, title)
             made.append(current)
         else:
@@ -126,7 +164,8 @@ def _stories_in_lists(section: OutlineSection) -> Iterator[StoryText]:
     items = [block for block in section.blocks if block.kind == "item"]
     for item in items:
         body = _as_section(item)
-        if body.title and (is_story_list or item.has_checkbox or has_story_id(body.title)):
+        has_own_id = has_story_id(body.title) and not is_mention(item)
+        if body.title and (is_story_list or item.has_checkbox or has_own_id):
             yield read_story_text(body, item.ticked, in_list=True)
     for child in section.children:
         # The headings at the very top are spared, as a document's title may have any word in it.

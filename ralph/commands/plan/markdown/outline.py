@@ -93,6 +93,11 @@ class OutlineSection:
         for child in self.children:
             yield from child.walk()
 
+    def first_lines(self) -> set[int]:
+        """The numbers of the lines on which a heading or a block begins, here or further down."""
+        headings = {section.line for section in self.walk()}
+        return headings | {block.line for section in self.walk() for block in section.blocks}
+
 
 class Label(NamedTuple):
     name: str

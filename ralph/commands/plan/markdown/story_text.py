@@ -40,6 +40,8 @@ class StoryText:
     """None unless the story is a list item with a checkbox."""
     fields: dict[str, list[Block]] = field(default_factory=dict)
     """By their keys in a prd.json. A field whose label has nothing under it is here too."""
+    lines: set[int] = field(default_factory=set)
+    """Those on which its headings and blocks begin."""
 
     def blocks(self, name: str) -> list[Block]:
         return self.fields.get(name, [])
@@ -61,6 +63,7 @@ def read_story_text(
 ) -> StoryText:
     id, title = split_id(section.title, needs_separator=in_list or not has_story_id(section.title))
     story = StoryText(section.line, id, _DEPENDS_IN_TITLE.sub("", title), ticked)
+    story.lines = section.first_lines()
     if depends := _DEPENDS_IN_TITLE.search(title):
         story.add("dependsOn", Block("prose", section.line, depends[1]))
     _sort_blocks(story, section.blocks, "description")

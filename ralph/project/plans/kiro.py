@@ -1,0 +1,206 @@
+"""Kiro: `.kiro/specs/NAME/tasks.md`. A story is a top-level task."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ralph.model.text import listed
+from ralph.project.plans import markdown
+from ralph.project.plans.base import (
+    Format,
+    Mark,
+    Plan,
+    PlannedStory,
+    Remark,
+    documents_beside,
+    existing,
+    own_folder,
+    text_of,
+)
+from ralph.project.plans.criteria import items, numbered_items
+from ralph.project.plans.markdown import Line, Section, Task
+from ralph.project.prd.aliases import PassState
+
+_NUMBERED = re.compile(r"(?:Task )?(?P<top>\d+[a-z]?)(?P<sub>(?:\.\d+[a-z]?)*)[.:)]?\s+(?P<title>.*)")
+_REQUIREMENT = r"(?:req|exigence|anforderung|需求|要件|要求|요구|требовани)[^\s\d:：_*]*"
+# "_Requirements: 1.1, 2_" or "**Validates: Requirements 1.1**", on a line of its own or at a line's end
+_CITATION = re.compile(
+    rf"(?:^|(?<!\S)[_*(]+)(?:[^:：_*]{{1,20}}[:：][\s*]*)?{_REQUIREMENT}[_*]*(?:\s*[:：]|\s+(?=\d))(?P<cited>.*)",
+    re.IGNORECASE,
+)
+# "3", "3.1", "NFR-2", or a range such as "3.1-3.4"
+_REFERENCE = re.compile(
+    r"(?:(?P<kind>[A-Z]{1,5})-?)?(?P<first>\d+(?:\.\d+)*)(?:\s*(?:[-–~〜]|to|through)\s*(?P<last>\d+(?:\.\d+)*))?"
+)
+_IN_BRACKETS = re.compile(r"[(（][^)）]*[)）]")
+_PLAN_IN_TITLE = re.compile(r"^Implementation Plan\W*", re.IGNORECASE)
+
+Requirements = dict[str, str]
+"""Each criterion's text, by an id such as "3.1"."""
+
+
+@dataclass
+class _Group:
+    """A top-level task with its subtasks. Some plans have only the subtasks, under a heading."""
+
+    number: str
+    title: str
+    tasks: list[Task]
+
+    @property
+    def required(self) -> list[Task]:
+        """What is under an optional task is optional too."""
+        found, optional = [], None
+        for task in self.tasks:
+            if optional and _is_under(task, optional):
+                continue
+            if task.is_optional:
+                optional = task
+            else:
+                found.append(task)
+        return found
+
+
+class Kiro(Format):
+    name = "Kiro"
+    usual_places: tuple[str, ...] = (".kiro/specs/*/tasks.md",)
+
+    def recognizes(self, path: Path, text: str) -> bool:
+        tasks = markdown.parse(text).tasks
+        if path.name == "tasks.md" and ".kiro" in path.parts:
+            return bool(tasks)
+        has_requirements = path.name == "tasks.md" and path.with_name("requirements.md").is_file()
+        is_numbered = any(_NUMBERED.match(task.line.words) for task in tasks)
+        return is_numbered and (has_requirements or "_Requirements:" in text)
+
+    def read(self, path: Path, text: str) -> Plan:
+        document = markdown.parse(text)
+        groups = _groups(document)
+        source = next(iter(existing(path.parent, "requirements.md", "bugfix.md")), None)
+        requirements = _requirements(markdown.parse(text_of(source))) if source else {}
+        remarks = markdown.tasks_left_out(path, document, [task for group in groups for task in group.tasks])
+        stories = []
+        for group in groups:
+            criteria = []
+            for line, references in _citations(group.required or group.tasks):
+                resolved = {each[0]: _resolved(each, requirements) for each in references}
+                criteria += [text for texts in resolved.values() for text in texts]
+                if source and (unknown := [name for name, texts in resolved.items() if not texts]):
+                    remarks.append(Remark(path, line.number, f"{source.name} has no {listed(unknown)}"))
+            stories.append(_story(group, list(dict.fromkeys(criteria))))
+        if source is None:
+            problem = "there is no requirements.md beside it, so tasks serve as criteria"
+            remarks.append(Remark(path, 1, problem))
+        documents = documents_beside(path, "requirements.md", "design.md")
+        documents += existing(path.parent.parent.parent, "steering")
+        title = _PLAN_IN_TITLE.sub("", document.first_title)
+        return Plan(path.parent.name, title, stories, path, documents, remarks, folder=own_folder(path))
+
+    def marks(self, text: str, tag: str) -> list[Mark]:
+        return [task.mark(group.title) for group in _groups(markdown.parse(text)) for task in group.tasks]
+
+
+def _groups(document: Section) -> list[_Group]:
+    """Among numbered tasks, a top-level checkbox without a number is a note, unless it cites requirements."""
+    has_numbers = any(_NUMBERED.match(task.line.words) for task in document.tasks)
+    groups: list[_Group] = []
+    last_outer = None
+    for task in document.tasks:
+        numbered = _NUMBERED.match(task.line.words)
+        if last_outer and task.line.indent > last_outer.line.indent:
+            if groups and last_outer in groups[-1].tasks:
+                groups[-1].tasks.append(task)
+            continue
+        last_outer = task
+        if numbered and numbered["sub"] and groups and groups[-1].number == numbered["top"]:
+            groups[-1].tasks.append(task)
+        elif numbered:
+            heading = _heading_numbered(document, numbered["top"], task) if numbered["sub"] else ""
+            groups.append(_Group(numbered["top"], heading or numbered["title"], [task]))
+        elif not has_numbers or any(_citations([task])):
+            groups.append(_Group(str(len(groups) + 1), task.line.words, [task]))
+    return groups
+
+
+def _heading_numbered(document: Section, number: str, task: Task) -> str:
+    """The title of the heading above the task, if that stands for its parent, as "Task 2: The API" does."""
+    above = [section for section in document.walk() if section.number <= task.line.number]
+    found = re.match(rf"\D*{number}\b[\s:：.—–-]*(.+)", above[-1].title)
+    return found[1] if found else ""
+
+
+def _is_under(task: Task, other: Task) -> bool:
+    inner, outer = (_NUMBERED.match(each.line.words) for each in (task, other))
+    if inner and outer and inner["sub"].startswith(outer["sub"] + "."):
+        return True
+    return task.line.indent > other.line.indent
+
+
+def _story(group: _Group, criteria: list[str]) -> PlannedStory:
+    """One that is optional as a whole is skipped. If a person reopens it, all of it is to be done."""
+    tasks = group.required or group.tasks
+    state: PassState = "open" if group.required else "skipped"
+    if all(task.is_done for task in tasks):
+        state = "done"
+    description = markdown.as_text([line for task in group.tasks for line in (task.line, *task.details)])
+    if len(tasks) < len(group.tasks):
+        description += "\n\nThe tasks marked with * are optional."
+    return PlannedStory(
+        id=group.number,
+        title=group.title,
+        description=description,
+        criteria=criteria or [_without_citations(task) for task in tasks],
+        state=state,
+        marks=[task.mark(group.title) for task in tasks],
+        task_count=len(group.tasks),
+    )
+
+
+def _without_citations(task: Task) -> str:
+    return markdown.joined([task.line, *(line for line in task.details if not _CITATION.match(line.content))])
+
+
+def _citations(tasks: list[Task]) -> Iterator[tuple[Line, list[re.Match[str]]]]:
+    for task in tasks:
+        for line in (task.line, *task.details):
+            if not line.is_code and (citation := _CITATION.search(line.content)):
+                yield line, list(_REFERENCE.finditer(_IN_BRACKETS.sub("", citation["cited"])))
+
+
+def _requirements(document: Section) -> Requirements:
+    found: Requirements = {}
+    for section in document.walk():
+        if section.level < 2:
+            continue
+        heading = _REFERENCE.search(section.title[:30])
+        criteria = numbered_items(section.lines)
+        if heading and not criteria:
+            criteria = {str(at): markdown.joined(item) for at, item in enumerate(items(section.lines), 1)}
+        for number, text in criteria.items():
+            if "." in number:
+                found.setdefault(number, text)
+            elif heading and not any(_REFERENCE.search(child.title[:30]) for child in section.children):
+                found.setdefault(f"{_id(heading, 'first')}.{number}", text)
+    return found
+
+
+def _id(reference: re.Match[str], end: str) -> str:
+    kind = "" if reference["kind"] in (None, "R", "REQ") else reference["kind"]
+    return kind + ".".join(part.lstrip("0") or "0" for part in reference[end].split("."))
+
+
+def _resolved(reference: re.Match[str], requirements: Requirements) -> list[str]:
+    """A whole requirement stands for all of its criteria."""
+
+    def places(id: str) -> list[int]:
+        return [at for at, known in enumerate(requirements) if f"{known}.".startswith(f"{id}.")]
+
+    first = last = _id(reference, "first")
+    if reference["last"]:
+        last = _id(reference, "last")
+        if "." in first and "." not in last:  # "3.1-4"
+            last = f"{first.rpartition('.')[0]}.{reference['last']}"
+    if not places(first) or not places(last):
+        return []
+    return list(requirements.values())[places(first)[0] : places(last)[-1] + 1]

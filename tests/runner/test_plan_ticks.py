@@ -1,0 +1,144 @@
+"""Running an imported plan keeps its source true."""
+
+import json
+import subprocess
+
+import pytest
+from harness import ROOT, approves
+
+PLANS = ROOT / "tests/fixtures/plans"
+TASKS = "specs/001-cart/tasks.md"
+BRANCH = "ralph/001-cart"
+WORK = 'echo done > "$RALPH_STORY_ID.txt"\n'
+TICKS_ALL = f"sed 's/\\[ \\]/[x]/' {TASKS} > ticked; mv ticked {TASKS}\n"
+
+
+def imported(repo, folder="specs/001-cart", save=bytes, ignored="", step=WORK, **fields):
+    """The plan is imported but not committed, and each story has a check. Returns tasks.md."""
+    repo.configure()
+    repo.commit({".gitignore": ignored})
+    repo.write({str(path.relative_to(PLANS)): save(path.read_bytes()) for path in (PLANS / folder).iterdir()})
+    repo.ralph("prd", "import", folder, expect=0)
+    prd = json.loads(repo.read("prd.json"))
+    for story in prd["userStories"]:
+        if not story["passes"]:
+            story |= {"checks": [f"test -f {story['id']}.txt"], **fields}
+    repo.write({"prd.json": json.dumps(prd, indent=2)})
+    repo.script(step)
+    return save((PLANS / TASKS).read_bytes())
+
+
+def ticked(data, *ids):
+    for id in ids or (2, 3, 4, 5):
+        data = data.replace(b"[ ] T00%d" % id, b"[X] T00%d" % id)
+    return data
+
+
+def at(repo, revision):
+    return subprocess.check_output(["git", "show", f"{revision}:{TASKS}"], cwd=repo.root, env=repo.env)
+
+
+def here(repo):
+    return (repo.root / TASKS).read_bytes()
+
+
+def as_on_windows(data):
+    return b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")
+
+
+def test_each_story_ticks_its_tasks_in_its_own_commit_whatever_the_agent_ticks(repo):
+    before = imported(repo, save=as_on_windows, step=WORK + TICKS_ALL)
+    assert "warning" not in repo.ralph("run", "2", expect=0).text
+    assert [at(repo, f"HEAD~{back}") for back in (2, 1, 0)] == [before, ticked(before, 2, 3), ticked(before)]
+    assert repo.is_clean()
+    assert "- specs/001-cart/plan.md" in repo.prompts("phase-2")[0]
+
+
+@pytest.mark.slow
+def test_ticks_without_work_pass_nothing(repo):
+    before = imported(repo, step=TICKS_ALL)
+    repo.ralph("run", "1", expect=1)
+    assert (here(repo), repo.passes()) == (before, [True, False, False])
+
+
+@pytest.mark.slow
+def test_an_agents_other_edit_of_the_plan_is_saved_and_costs_no_attempt(repo):
+    before = imported(repo, step=f"{WORK}echo 'All done' > {TASKS}")
+    assert "refs/ralph/saved" in repo.ralph("run", "2", expect=0).text
+    assert here(repo) == ticked(before)
+
+
+@pytest.mark.slow
+def test_stories_that_run_at_once_both_tick(repo):
+    before = imported(repo, step=WORK + TICKS_ALL, dependsOn=[])
+    repo.ralph("run", "2", "--jobs", "2", expect=0)
+    assert at(repo, "HEAD~1") in (ticked(before, 2, 3), ticked(before, 4, 5))
+    assert (here(repo), repo.is_clean()) == (ticked(before), True)
+
+
+@pytest.mark.slow
+def test_a_worktree_ticks_on_its_branch_and_keeps_the_ticks_when_the_plan_is_edited_here(repo):
+    before = imported(repo)
+    repo.ralph("run", "1", "--worktree", expect=1)
+    assert (here(repo), at(repo, BRANCH)) == (before, ticked(before, 2, 3))
+    repo.write({TASKS: b"A new first line\n" + before})
+    repo.ralph("run", "--worktree", expect=0)
+    assert at(repo, BRANCH) == b"A new first line\n" + ticked(before)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--worktree"], ["--jobs", "2"]])
+def test_an_ignored_plan_is_ticked_where_it_lies(repo, flags):
+    before = imported(repo, ignored="specs/\n", step=f"{WORK}cd {repo.root}\n{TICKS_ALL}")
+    repo.ralph("run", "1", *flags, expect=1)
+    assert here(repo) == ticked(before, 2, 3)
+    assert "specs" not in repo.git("ls-tree", BRANCH)
+    assert f"- {repo.root}/specs/001-cart/plan.md" in repo.prompts("phase-2")[0]
+
+
+@pytest.mark.slow
+def test_a_task_that_was_reworded_since_stays_open_and_the_next_import_reopens_its_story(repo):
+    edited = imported(repo).replace(b"the manual", b"two manuals")
+    repo.write({TASKS: edited})
+    assert '"T004 Write the manual"' in repo.ralph("run", expect=0).text
+    assert here(repo) == ticked(edited, 2, 3, 5)
+    assert "Reopened phase-3" in repo.ralph("prd", "import", TASKS, expect=0).text
+    assert repo.passes() == [True, True, False]
+
+
+@pytest.mark.slow
+def test_a_story_that_is_reopened_is_unticked(repo):
+    before = imported(repo)
+    repo.script(WORK + "rm phase-2.txt", story="phase-3")
+    repo.ralph("run", "2", expect=1)
+    assert (repo.passes(), at(repo, "HEAD")) == ([True, False, True], ticked(before, 4, 5))
+    repo.ralph("prd", "reset", "phase-3", expect=0)
+    assert here(repo) == before
+
+
+@pytest.mark.slow
+def test_importing_again_keeps_the_evidence_of_unchanged_criteria(repo):
+    imported(repo)
+    repo.configure(review={"when": "always"})
+    repo.script(approves(3), role="review")
+    repo.ralph("run", "1", expect=1)
+    spec = "specs/001-cart/spec.md"
+    repo.write({spec: repo.read(spec).replace("it has two", "it has a pair")})
+    repo.ralph("prd", "import", "specs/001-cart", expect=0)
+    assert [each["evidence"] for each in repo.status("phase-2")["criteria"]] == ["read", None, "read"]
+
+
+@pytest.mark.slow
+def test_beads_is_left_alone_and_the_command_to_close_is_printed(repo):
+    imported(repo, ".beads")
+    assert "bd close app-a1.1 app-d4" in repo.ralph("run", expect=0).text
+    assert repo.read(".beads/issues.jsonl") == (PLANS / ".beads/issues.jsonl").read_text()
+    assert "bd reopen app-d4" in repo.ralph("prd", "reset", "app-d4", expect=0).text
+
+
+def test_a_run_without_a_prd_names_the_plan_and_its_import_says_what_it_made(repo):
+    repo.commit({TASKS: (PLANS / TASKS).read_bytes() + b"- [ ] Ask Legal\n"})
+    assert f"ralph prd import {TASKS}" in repo.ralph("run", expect=2).text
+    said = repo.ralph("prd", "import", TASKS, expect=0).text
+    assert "5 tasks in 3 stories, 1 done" in said
+    assert f"{TASKS}:30: this task is in no story: Ask Legal" in said
