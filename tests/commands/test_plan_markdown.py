@@ -169,6 +169,10 @@ def test_an_id_that_is_only_mentioned_starts_no_story(mention):
     assert column(f"# App\n## US-001: Log in\n- It works\n## Order\n{mention}\n", "id") == ["US-001"]
 
 
+def test_a_remark_on_a_story_with_a_bold_title_is_no_story():
+    assert column("**US-1: Log in**\n- It works\n## Order\n**US-1**: first\n", "id") == ["US-1"]
+
+
 def test_a_remark_on_a_task_of_a_checklist_is_no_story():
     text = "# App\n- [ ] US-1: Log in\n- [ ] US-2: Log out\n## Order\n- US-1 blocks US-2\n- US-2: last\n"
     assert column(text, "id") == ["US-1", "US-2"]

@@ -92,6 +92,16 @@ def test_what_goes_into_no_phase_is_named_by_its_line(plans):
     assert plans.remarks(SPEC_KIT) == [("tasks.md", 29), ("tasks.md", 30), ("spec.md", 11)]
 
 
+def test_a_checklist_about_a_phase_is_no_phase(plans):
+    plans.edit(SPEC_KIT, "US1 → Polish", "### Phase 1 is complete when\n- [ ] It builds")
+    assert (len(plans.read(SPEC_KIT).stories), plans.remarks(SPEC_KIT)) == (3, [("tasks.md", 30)])
+
+
+def test_the_scenarios_of_a_spec_without_user_stories_are_named(plans):
+    plans.edit("specs/001-cart/spec.md", "User Story 1 - Add an item (Priority: P1)", "Scenarios")
+    assert plans.remarks(SPEC_KIT) == [("spec.md", 3)]
+
+
 def test_examples_are_no_tasks_and_an_open_fence_hides_none(plans):
     examples = "```\n- [ ] T001 Example\n```\n<!--\n- [ ] T099 Sample\n-->\n```\n"
     plans.edit(SPEC_KIT, "## Phase 3", f"{examples}## Phase 3")

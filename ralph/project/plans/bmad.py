@@ -81,9 +81,12 @@ def _story_sections(document: Section) -> list[Section]:
     """A list of the stories may come before the stories themselves. Then the ones with criteria count."""
     headings = {section: found for section in document.walk() if (found := _STORY.match(section.title))}
     in_english = {section: found for section, found in headings.items() if "story" in found["word"].lower()}
-    headings = in_english or headings
+    with_criteria = {
+        section: found for section, found in headings.items() if split_criteria(section.lines)[0]
+    }
+    headings = in_english or with_criteria
     sections = document.outermost(lambda section: section in headings)
-    full = [section for section in sections if split_criteria(section.lines)[0]]
+    full = [section for section in sections if section in with_criteria]
     ids = {headings[section]["id"] for section in full}
     return [section for section in sections if section in full or headings[section]["id"] not in ids]
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ralph.model.text import one_line
+from ralph.model.text import count, one_line
 from ralph.project.plans import markdown
 from ralph.project.plans.base import (
     Format,
@@ -53,10 +53,9 @@ class SpecKit(Format):
 
     def recognizes(self, path: Path, text: str) -> bool:
         document = markdown.parse(text)
-        has_ids = any(_TASK_ID.match(task.line.words) for task in document.tasks)
         has_phases = bool(document.outermost(_is_phase))
         has_spec = path.name == "tasks.md" and path.with_name("spec.md").is_file()
-        return has_ids + has_phases + has_spec >= 2
+        return _has_ids(document) + has_phases + has_spec >= 2
 
     def read(self, path: Path, text: str) -> Plan:
         document, spec = markdown.parse(text), path.with_name("spec.md")
@@ -82,16 +81,28 @@ def _is_phase(section: Section) -> bool:
     return section.level > 1 and bool(_PHASE.match(section.title) and section.tasks)
 
 
+def _has_ids(section: Section) -> bool:
+    return any(_TASK_ID.match(task.line.words) for task in section.tasks)
+
+
 def _phases(document: Section) -> list[Section]:
     """The sections that are called so, and any other that holds tasks with ids."""
+    called_so = document.outermost(_is_phase)
+    if not called_so:
+        return [part for part in document.parts_with_tasks() if _has_ids(part)] or [document]
+    numbers = {_number(phase) for phase in called_so if _has_ids(phase)}
 
     def is_work(section: Section) -> bool:
-        has_ids = any(_TASK_ID.match(task.line.words) for task in section.tasks)
-        return has_ids and not section.outermost(_is_phase)
+        if _is_phase(section):  # but not a checklist about a phase, such as "Phase 1 is complete when"
+            return _has_ids(section) or _number(section) not in numbers
+        return _has_ids(section) and not section.outermost(_is_phase)
 
-    if document.outermost(_is_phase):
-        return document.outermost(lambda section: _is_phase(section) or is_work(section))
-    return [part for part in document.parts_with_tasks() if is_work(part)] or [document]
+    return document.outermost(is_work)
+
+
+def _number(phase: Section) -> str:
+    named = _PHASE.match(phase.title)
+    return named["number"] if named else ""
 
 
 def _title(phase: Section) -> str:
@@ -100,9 +111,9 @@ def _title(phase: Section) -> str:
 
 
 def _story(phase: Section, place: int, scenarios: list[str]) -> PlannedStory:
-    named, title = _PHASE.match(phase.title), _title(phase)
+    title = _title(phase)
     return PlannedStory(
-        id=f"phase-{named['number'] if named else place}",
+        id=f"phase-{_number(phase) or place}",
         title=title,
         description=markdown.as_text(phase.lines),
         criteria=(scenarios or [task.text for task in phase.tasks]) + _checkpoints(phase.lines),
@@ -130,8 +141,13 @@ def _scenarios_by_phase(phases: list[Section], spec: Path) -> tuple[dict[Section
     by_tag = {number: phase for phase in phases for number in _tagged(phase)}
     by_heading = {number: phase for phase in phases for number in _user_stories_in(phase.title)}
     scenarios: dict[Section, list[str]] = {phase: [] for phase in phases}
-    remarks = []
-    for section in markdown.parse(text_of(spec)).walk():
+    document, remarks = markdown.parse(text_of(spec)), []
+    if not any(_HEADING_IN_SPEC.match(section.title) for section in document.walk()):
+        for section in document.walk():
+            if not section.children and (loose := split_criteria(section.lines)[0]):
+                problem = f"{count(len(loose), 'scenario')} in no user story, and so in no criteria"
+                remarks.append(Remark(spec, section.number, problem))
+    for section in document.walk():
         if heading := _HEADING_IN_SPEC.match(section.title):
             number = heading[1] or heading[2]
             if phase := by_heading.get(number) or by_tag.get(number):

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ralph.commands.plan.draft import branch_for
@@ -100,11 +100,12 @@ class _HeadingSearch:
     def __init__(self, top: OutlineSection, headed: set[str]) -> None:
         """`headed` has the ids of the stories that have a heading."""
         self._top, self._headed = top, headed
+        self._in_bold: set[str] = set()
         self._document_has_ids = any(has_story_id(section.title) for section in top.walk())
 
     def stories_under(self, section: OutlineSection) -> Iterator[StoryText]:
         """A heading without a story's id counts only if it stands where stories do, and looks like one."""
-        _make_sections_of_bold_titles(section, self._headed)
+        _make_sections_of_bold_titles(section, self._begins_story)
         is_story_list = section is not self._top and bool(_STORY_LIST_WORD.search(section.title))
         children_have_ids = any(has_story_id(child.title) for child in section.children)
         if children_have_ids and section.line >= self._top.line:
@@ -117,6 +118,17 @@ class _HeadingSearch:
                 yield from nested
             elif may_hold_stories and child is not self._top and _looks_like_a_story(child, is_story_list):
                 yield read_story_text(child)
+
+    def _begins_story(self, block: Block, before: Block | None) -> bool:
+        """A line that repeats the id of a more prominent title is a remark on that story."""
+        title = unbolded(block.text)
+        if block.kind != "prose" or not _is_story_title(title) or is_mention(block, before):
+            return False
+        id = story_id(title)
+        if block.text.strip() == f"**{title}**":
+            self._in_bold.add(id)
+            return id not in self._headed
+        return id not in self._headed | self._in_bold
 
 
 def _looks_like_a_story(section: OutlineSection, in_story_list: bool) -> bool:
@@ -137,16 +149,16 @@ def _is_aside(section: OutlineSection) -> bool:
     return is_short and bool(_ASIDE_WORDS.search(section.title))
 
 
-def _make_sections_of_bold_titles(section: OutlineSection, headed: set[str]) -> None:
+def _make_sections_of_bold_titles(
+    section: OutlineSection, begins_story: Callable[[Block, Block | None], bool]
+) -> None:
     """Treats each line such as `**US-001: Title**` as a subheading."""
     blocks, section.blocks = section.blocks, []
     made: list[OutlineSection] = []
     current = section
     for before, block in zip([None, *blocks], blocks, strict=False):
-        title = unbolded(block.text)
-        is_title = block.kind == "prose" and _is_story_title(title)
-        if is_title and story_id(title) not in headed and not is_mention(block, before):
-            current = OutlineSection(section.level + 1, block.line, title)
+        if begins_story(block, before):
+            current = OutlineSection(section.level + 1, block.line, unbolded(block.text))
             made.append(current)
         else:
             current.blocks.append(block)
