@@ -119,7 +119,7 @@ import {{ expect, test }} from "vitest";
 import {{ {names} }} from "../src/{module}";
 """,
     test="""test("{name}", async () => {{
-  await setTimeout(30);
+  await setTimeout(15);
   expect(fee_{fee}({amount})).toBe({total});
 }});
 """,
