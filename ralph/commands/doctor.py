@@ -27,7 +27,7 @@ from ralph.system.git import settings as git_settings
 from ralph.system.process import Shell
 from ralph.verify.browser import find_browser
 from ralph.verify.checks.diagnostics import says_not_installed
-from ralph.verify.checks.run import run_check
+from ralph.verify.checks.run import AddressTaken, run_check
 from ralph.views.checklist import Level, show_result, trying, with_output
 from ralph.views.console import mask_secrets_of, say
 
@@ -146,8 +146,11 @@ def _in_the_checkout(project: Project, trials: Diagnoses) -> Diagnoses:
 
 def _check(project: Project, name: str, check: Check, setup: str | None) -> Diagnosis:
     what = f"{name}: `{check.run}`"
-    with trying("checks", what):
-        result = run_check(check, Shell(project.root), log=None)
+    try:
+        with trying("checks", what):
+            result = run_check(check, Shell(project.root), log=None)
+    except AddressTaken as taken:
+        return Diagnosis("FAIL", taken.ending.message)
     if result.timed_out:
         limit = duration(check.timeout)
         return Diagnosis("FAIL", f"{what} ran for {limit}. Make it end, or raise its `timeout`.")

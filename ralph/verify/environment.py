@@ -26,6 +26,7 @@ from ralph.system.process import Cancel, Shell, environment
 from ralph.system.secrets import Secrets
 from ralph.verify.browser.apps import Apps
 from ralph.verify.browser.browsers import Browsers
+from ralph.verify.checks.means import BROWSER_VARIABLE
 from ralph.verify.confinement import confined_shells
 from ralph.verify.isolation import own_variables
 from ralph.verify.memory import Installed, ResultCache
@@ -163,6 +164,8 @@ class Environments:
         workspace.files.ignored.count_as_the_users(copies)
         variables = own_variables(environment(), git, fresh=fresh)
         shell = Shell(git.root, variables, cancel=self._cancel, secrets=self.secrets)
+        if self._config.browser.executable:
+            shell = shell.with_env({BROWSER_VARIABLE: self._config.browser.executable})
         if own_port:
             port = str(free_port())
             shell = shell.with_env({"PORT": port, "RALPH_PORT": port})

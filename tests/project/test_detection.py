@@ -46,7 +46,21 @@ docs = ["sphinx"]
 [tool.uv]
 conflicts = [[{ group = "lint" }, { group = "typing" }]]
 """
+
+
+def specs(config="export default { use: { baseURL }, webServer }", **scripts):
+    manifest = package(scripts, devDependencies={"@playwright/test": "1"})
+    return {"package.json": manifest, "playwright.config.ts": config}
+
+
+PLAYWRIGHT = "node_modules/.bin/playwright test"
 CHECKS = [
+    (specs(test="jest"), {"test": "npm test", "e2e": PLAYWRIGHT}),
+    (specs(test="jest && playwright test"), {"test": "npm test"}),
+    (specs(e2e="vite build && playwright test"), {"e2e": "npm run e2e"}),
+    (specs(e2e="playwright test --headed", smoke="playwright test -g smoke"), {"e2e": PLAYWRIGHT}),
+    (specs("", browser="playwright test -c e2e"), {"e2e": "npm run browser"}),
+    (specs("use: { baseURL },\n  // webServer: {}", e2e="playwright test"), {}),
     ({"README.md": "", "app.py": ""}, {}),
     ({"pyproject.toml": ""}, {}),
     (TEST, {"test": "python3 -m pytest"}),

@@ -25,7 +25,7 @@ from ralph.system.process import Cancel, Shell
 from ralph.verify.check_runner import log_path
 from ralph.verify.checks.diagnostics import diagnostics
 from ralph.verify.checks.rules import failing
-from ralph.verify.checks.run import run_check
+from ralph.verify.checks.run import AddressTaken, run_check
 from ralph.verify.environment import Environments
 from ralph.views.checklist import show_result, trying, with_output
 
@@ -147,8 +147,11 @@ class _Bench:
         assert self.config.checks and entry.name is not None
         check = with_time_limit(self.config.checks[entry.name], self.config)
         what = f"{one_line(entry.name)}: `{one_line(check.run)}`"
-        with trying("checks", what):
-            result = run_check(check, self.shell, log=log_path(self.logs, f"check {entry.name}"))
+        try:
+            with trying("checks", what):
+                result = run_check(check, self.shell, log=log_path(self.logs, f"check {entry.name}"))
+        except AddressTaken as taken:
+            return _fails("checks", what, "finds its address taken", taken.ending.message)
         if result.timed_out:
             return _fails("checks", what, f"did not end within {duration(check.timeout)}", result.excerpt)
         if result.code == 0:

@@ -14,7 +14,7 @@ from ralph.model.text import one_line
 from ralph.project.languages import gather
 from ralph.project.languages.base import Tool
 from ralph.project.languages.support.patterns import any_of
-from ralph.project.languages.support.reports import Report
+from ralph.project.languages.support.reports import Remarks, Report
 from ralph.project.languages.support.steps import Group, Step, Steps, each_step
 from ralph.project.steps import tool_of
 from ralph.system.process import Finished
@@ -45,6 +45,7 @@ class Observed:
     """See `Probe.ended`. "NAME going on" is a program that was made to go on after a failure."""
     has_own_reports: bool = False
     """The reports are the JUnit files that the check names."""
+    remarks: Remarks = field(default_factory=Remarks)
 
     @property
     def has_failed_tests(self) -> bool:
@@ -168,6 +169,8 @@ class _Reading:
             raise _Unfinished("it was killed before its end. Mend what makes it crash")
         if done.code in _NOT_STARTED:
             raise _Unfinished("a program that it needs could not be started. Install it, or mend the check")
+        if self._run.remarks.unfinished:
+            raise _Unfinished(self._run.remarks.unfinished)
         for step in judges:
             tool = tool_of(step)
             # A program that is not known may have started any test runner.

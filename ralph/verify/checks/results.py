@@ -24,6 +24,10 @@ class CheckResult(Model):
     """The part of a failed check's output that an agent needs."""
     other_faults: list[str] = []
     """Where tests failed: the diagnostics that come from elsewhere in the check, such as a typecheck."""
+    attachments: dict[str, list[str]] = {}
+    """The screenshots and traces that tests have left, by id: names of files beside the check's log."""
+    warnings: list[str] = []
+    """What a person should know of how its tests ran."""
     unfinished: str = ""
     """If it failed and may have left something unchecked: why, and what a person can do about that."""
     was_rerun: bool = False

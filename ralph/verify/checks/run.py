@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ralph.model.config import Check
+from ralph.model.ending import Ending, Halt
 from ralph.project.languages.support.following import CommandTrace
 from ralph.project.languages.support.reading import reader
-from ralph.project.languages.support.reports import Narrowing
+from ralph.project.languages.support.reports import Narrowing, Remarks, Report
 from ralph.project.steps import steps_of, trace_on_disk
 from ralph.project.tracing import trace_command
 from ralph.system.process import Shell
-from ralph.verify.checks import diagnostics, runtime, shims, test_reports
+from ralph.verify.checks import attachments, diagnostics, runtime, shims, test_reports
 from ralph.verify.checks.causes import cause
 from ralph.verify.checks.chain import Chain
 from ralph.verify.checks.completion import Completion, Observed, completion, tools_in
+from ralph.verify.checks.means import means_of
 from ralph.verify.checks.narrowing import can_be_trusted, command_for
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import failing
@@ -27,6 +29,18 @@ _PLAIN_PROGRAMS = {
 }
 """These start no test runner and keep no cache."""
 _TIMEOUT_CODE = 124
+
+
+class AddressTaken(Halt):
+    """That says nothing of the work, and no agent can mend it."""
+
+    def __init__(self, check: Check, address: str) -> None:
+        message = (
+            f"Another program answers at {address}, where `{check.run}` starts the app. Its tests would "
+            "judge other code, and could change its data. Stop that program, or give `webServer` in "
+            "Playwright's configuration a port of its own."
+        )
+        super().__init__(Ending("error", message))
 
 
 def run_check(
@@ -137,13 +151,22 @@ class _CheckRun:
                 root,
                 replace(trace, commands=on_disk.commands),
                 self.narrowing,
+                means_of(shell.env, timeout),
                 wants_reports=wants_reports,
                 insists=insists,
             ) as probes:
                 run = run_with(probes.variables(shell.env))
                 if run.done.ok or not probes.were_refused(run.output):
-                    return replace(run, reports=probes.reports(run.output), ended=probes.ended())
+                    if address := probes.remarks().taken_address:
+                        raise AddressTaken(self.check, address)
+                    reports = self._with_attachments(probes.reports(run.output))
+                    return replace(run, reports=reports, ended=probes.ended(), remarks=probes.remarks())
         return run_with({})
+
+    def _with_attachments(self, reports: list[Report]) -> list[Report]:
+        """Nobody looks at those of a cross-run."""
+        is_a_cross_run = self.narrowing and self.narrowing.tests_only
+        return attachments.keep(reports, None if is_a_cross_run else self.log, self.shell.cwd)
 
 
 def is_plain(trace: CommandTrace) -> bool:
@@ -159,7 +182,12 @@ def _result(stretches: list[_Stretch], root: Path) -> CheckResult:
     reports = [report for stretch in stretches for report in stretch.run.reports]
     tests = test_reports.by_id(reports)
     failed = {id: test for id, test in tests.items() if test.outcome in ("failed", "broken")}
+    remarks = sum((stretch.run.remarks for stretch in stretches), Remarks())
     result = CheckResult(
+        attachments={
+            id: [path.name for path in test.attachments] for id, test in tests.items() if test.attachments
+        },
+        warnings=list(remarks.warnings),
         code=code,
         timed_out=timed_out,
         seconds=sum(end.seconds for end in ends),

@@ -14,7 +14,15 @@ from ralph.project.languages import gather
 from ralph.project.languages.support.failures import FailureSite
 from ralph.project.languages.support.following import CommandTrace
 from ralph.project.languages.support.junit import JunitFiles, JunitReader
-from ralph.project.languages.support.reports import Narrowing, Probe, ProbedRun, Report, ReportedTest
+from ralph.project.languages.support.reports import (
+    Means,
+    Narrowing,
+    Probe,
+    ProbedRun,
+    Remarks,
+    Report,
+    ReportedTest,
+)
 
 _RUNNERS = gather(lambda language: language.test_runners)
 
@@ -52,18 +60,24 @@ class Probes:
     def ended(self) -> list[str]:
         return [name for probe in self.probes for name in probe.ended()]
 
+    def remarks(self) -> Remarks:
+        return sum((probe.remarks() for probe in self.probes), Remarks())
+
 
 @contextlib.contextmanager
 def probing(
     root: Path,
     trace: CommandTrace,
     narrowing: Narrowing | None,
+    means: Means,
     *,
     wants_reports: bool,
     insists: bool,
 ) -> Iterator[Probes]:
     with tempfile.TemporaryDirectory(prefix="ralph_check_") as folder, contextlib.ExitStack() as cleanup:
-        run = ProbedRun(root, trace, narrowing, Path(folder).resolve(), cleanup, wants_reports, insists)
+        run = ProbedRun(
+            root, trace, narrowing, Path(folder).resolve(), cleanup, means, wants_reports, insists
+        )
         yield Probes([runner.probe(run) for runner in _RUNNERS if runner.probe], run.scratch)
 
 

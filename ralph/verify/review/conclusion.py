@@ -8,6 +8,7 @@ from ralph.model.review import Review
 from ralph.model.text import clip
 from ralph.model.verdict import Ruling
 from ralph.project import file_kinds
+from ralph.verify.checks import attachments
 from ralph.verify.checks.rules import file_of
 from ralph.verify.review.additions import missing_from
 from ralph.verify.review.citations import meant_by
@@ -34,7 +35,7 @@ def concluded(first: Trial) -> Results:
         objections=objections,
         failures=failures,
         test_changes_justified=trial.reply.test_changes_justified,
-        files=[name for visit in trial.steps.visits for name in visit.verdict.files],
+        files=[name for visit in trial.steps.visits for name in visit.verdict.files] + _left_by_tests(trial),
     )
     if not review.approves:
         return Results(review=review)
@@ -127,3 +128,17 @@ def _with_evidence(review: Review, trial: Trial, *, left_out: bool) -> Review:
     return review.model_copy(
         update={"criteria": weighing.criteria, "noticed": weighing.noticed, "replaced": replaced}
     )
+
+
+def _left_by_tests(trial: Trial) -> list[str]:
+    """The screenshots and traces of the cited tests, as far as no check's verdict has them."""
+    subject = trial.subject
+    shown = {name for verdict in subject.found.verdicts for name in verdict.files}
+    earlier = {
+        test
+        for result in subject.found.check_results.values()
+        for test, names in result.attachments.items()
+        if shown.intersection(names)
+    }
+    cited = set(trial.tests_of(trial.reply.cited_tests())) - earlier
+    return attachments.of_tests(trial.runs.results.values(), cited.__contains__, subject.verification.logs)

@@ -123,7 +123,11 @@ def _run_check(subject: Subject, name: str, paths: Collection[str], whole: bool)
     known = {file_of(test) for test in before.tests} - {""}
     result = reruns.run_only(check, log, paths, known | set(paths))
     others = {test: outcome for test, outcome in before.tests.items() if file_of(test) not in paths}
-    update = {"tests": others | (result.tests or {}), "seconds": before.seconds}
+    update = {
+        "tests": others | (result.tests or {}),
+        "attachments": before.attachments | result.attachments,
+        "seconds": before.seconds,
+    }
     is_as_before = not result.code or rules.found_no_tests(result)
     return (before if is_as_before else result).model_copy(update=update)
 

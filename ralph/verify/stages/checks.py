@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from ralph.model.events import Notice
+from ralph.model.verdict import Verdict
 from ralph.verify import explain
-from ralph.verify.checks import rules
+from ralph.verify.checks import attachments, rules
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.edited_tests.removed import removed_tests
 from ralph.verify.flaky import Reruns
@@ -77,7 +78,19 @@ def run_check(verification: Verification, name: str) -> Results:
         verdict = verdict.model_copy(update={"ok": True, "kind": "tolerated", "summary": summary})
     elif may_be_tolerated and rules.shows_no_new_failure(result, before):
         verdict = rules.why_not_tolerated(verdict, result)
-    return results + verification.report(verdict)
+    return results + verification.report(_with_what_tests_left(verification, verdict, result))
+
+
+def _with_what_tests_left(verification: Verification, verdict: Verdict, result: CheckResult) -> Verdict:
+    """The runner's warnings, and the screenshots and traces of the tests that bear on this story."""
+
+    def bears_on_it(test: str) -> bool:
+        is_to_blame = not verdict.ok and test in result.causes
+        is_written = rules.file_of(test) in verification.diff.changes
+        return is_to_blame or is_written or verdict.name in verification.own_checks
+
+    files = attachments.of_tests([result], bears_on_it, verification.logs)
+    return verdict.model_copy(update={"files": files, "warnings": [*verdict.warnings, *result.warnings]})
 
 
 def _reruns(verification: Verification, expected: Sequence[str] = ()) -> Reruns:

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import replace
 
 from ralph.project.languages.make.makefile import MAKEFILES, Makefile
-from ralph.project.languages.support.detecting import CHECK_KINDS, SCRIPT_NAMES, Folder, Part
+from ralph.project.languages.support.detecting import SCRIPT_NAMES, Folder, Part
 
 _TARGETS = {**SCRIPT_NAMES, "test": (*SCRIPT_NAMES["test"], "check")}
 
@@ -22,7 +22,7 @@ def with_targets(root: Folder, parts: list[Part]) -> list[Part]:
     parts = [replace(part, checks=dict(part.checks)) for part in parts]
     activate = "".join(part.activate for part in parts)
     own_checks = {}
-    for kind in CHECK_KINDS:
+    for kind in _TARGETS:
         found = _target_for(kind, root)
         if found is None:
             continue

@@ -16,6 +16,7 @@ from ralph.project.languages.node import detection, restorers
 from ralph.project.languages.node.bun_output import read_bun_test
 from ralph.project.languages.node.commands import COMMANDS
 from ralph.project.languages.node.failures import read_failure
+from ralph.project.languages.node.playwright.probe import PlaywrightProbe
 from ralph.project.languages.node.probe import NodeProbe
 from ralph.project.languages.node.syntax import GRAMMAR
 from ralph.project.languages.node.tools import TOOLS
@@ -43,8 +44,14 @@ class Node(Language):
             "{pnpm-lock,pnpm-workspace}.yaml",
             "{yarn.lock,bun.lock,bun.lockb}",
         ),
-        detected_from=("tsconfig.json",),
-        never_committed=("{node_modules,.turbo,.next}/",),
+        detected_from=("tsconfig.json", "playwright.config.*"),
+        never_committed=(
+            "{node_modules,.turbo,.next}/",
+            "{playwright-report,blob-report,playwright/.cache,playwright/.auth}/",
+            "{.last-run.json,test-failed-?.png}",
+            # Playwright's, at the top of a package. Deeper down, it may be a part of the product.
+            re.compile(r"^((apps|packages)/[^/]+/|(?!(src|app|lib|pages|components)/)[^/]+/)?test-results/"),
+        ),
         built=(
             "{bower_components,.yarn,.pnpm-store,.husky/_}/",
             "{.nuxt,.output,.svelte-kit,.astro,.vite,.parcel-cache,.nx,.angular,.expo}/",
@@ -56,7 +63,7 @@ class Node(Language):
     commands = COMMANDS
     runtime = Runtime(
         not_inherited=(
-            "NODE_TEST_CONTEXT",  # a check is no part of a test that started ralph
+            *("NODE_TEST_CONTEXT", "TEST_WORKER_INDEX"),  # a check is no part of a test that started ralph
             *("CLAUDECODE", "AGENT", "REPL_ID"),  # with these, Bun names only the tests that fail
         ),
         program_folders=_installed_programs,
@@ -91,6 +98,7 @@ class Node(Language):
             read_failure=read_failure,
             selectors=(r"\s(?:-t|--test-?[nN]ame-?[pP]attern)[ =]",),
         ),
+        TestRunner(probe=PlaywrightProbe, selectors=(r"\s(?:-g|--grep)[ =]",)),
         TestRunner(read_output=read_bun_test, command_words=("bun ",)),
     )
     tools = TOOLS

@@ -7,6 +7,7 @@ import shutil
 
 from ralph.project.languages.node.dev_server import dev_server
 from ralph.project.languages.node.package import Package
+from ralph.project.languages.node.playwright.detection import runs_specs, specs_check
 from ralph.project.languages.node.workspaces import workspace_folders, workspace_patterns
 from ralph.project.languages.support.detecting import CHECK_KINDS, SCRIPT_NAMES, Folder, Part
 
@@ -47,6 +48,8 @@ def detect(folder: Folder) -> Part | None:
     for kind in CHECK_KINDS:
         if command := _project_check(kind, root, members):
             checks[kind] = command
+    if "e2e" in checks and runs_specs(root, checks.get("test", "")):
+        del checks["e2e"]
     return Part(
         name="node",
         tools=_TOOLS,
@@ -120,6 +123,8 @@ def _package_check(kind: str, package: Package) -> str | None:
 
 def _script_check(kind: str, package: Package) -> str | None:
     """The first script that is fit to be this check, or else the first that can be made fit."""
+    if kind == "e2e":
+        return specs_check(package)
     names = [name for name in SCRIPT_NAMES[kind] if name in package.scripts]
     if kind == "typecheck" and _TYPECHECKER.search(package.scripts.get("check", "")):
         names.append("check")

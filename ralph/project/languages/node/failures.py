@@ -33,6 +33,8 @@ _KINDS: list[tuple[str, FailureKind]] = [
     (r"\AReferenceError", "bad-code"),
     (r"\A\w*AssertionError|\A(\w*[Ee]rror: )?(expect[(.]|assert[(.]|Snapshot )", "assertion"),
     (r"\ATestingLibraryElementError|\AError: promise .* instead of re", "assertion"),
+    # Playwright's, after a message of the test's own or the time that it has waited.
+    (r"\AError: (.*\n\n)?(Timed out \d+ms waiting for )?expect[(.]", "assertion"),
 ]
 _MISSING_NAMES = (
     r"Cannot spy the ([\w$]+) property",

@@ -208,6 +208,9 @@ function runnerAt(program) {
   if (/\/(\.bin\/jest|jest(-cli)?\/bin\/jest(\.js)?|react-scripts\/scripts\/test\.js)$/.test(program)) return attachToJest;
 }
 
+// Its test runner and that runner's workers, or the driver behind its Python package.
+const PLAYWRIGHT = /\/(\.bin\/playwright|(@playwright\/[\w-]+|playwright)\/(cli|(lib|driver)\/.+)\.js|bin\/playwright)$/;
+
 // For the programs that give no report. Each says whether it will now go on after a failure.
 const GO_ON = {
   mocha() {
@@ -244,7 +247,10 @@ function watchProgram() {
 }
 
 const isPartOfTheCheck = () => (process.env.NODE_OPTIONS || "").includes(settings().preload);
-if (require("worker_threads").isMainThread && !process.env.PYTEST_CURRENT_TEST && isPartOfTheCheck()) {
+const { isMainThread } = require("worker_threads");
+if (isMainThread && PLAYWRIGHT.test(process.argv[1] || "")) {
+  require("./playwright/preload.cjs");
+} else if (isMainThread && !process.env.PYTEST_CURRENT_TEST && !process.env.TEST_WORKER_INDEX && isPartOfTheCheck()) {
   const attach = runner();
   if (attach) {
     // A runner that the tests themselves start is no part of this check.

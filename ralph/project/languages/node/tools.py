@@ -2,6 +2,7 @@
 
 from ralph.project.languages.base import Tool
 from ralph.project.languages.node import bun_output
+from ralph.project.languages.node.playwright import probe as playwright
 from ralph.project.languages.support.shims import without_option
 
 _BAIL = (r" (--bail|-b)\b(?![= ]0)",)
@@ -13,6 +14,7 @@ TOOLS = (
     Tool("vitest", "vitest", runs_tests=True, ended=("^No test files found",), stop_options=_BAIL),
     Tool("jest", "jest|react-scripts test", runs_tests=True, ended=("^No tests found",), stop_options=_BAIL),
     Tool("node --test", r"(node|tsx) (.* )?--test(?!\S)", runs_tests=True),
+    Tool(playwright.TOOL_NAME, playwright.COMMAND.pattern, runs_tests=True),
     Tool(
         "mocha",
         "mocha",

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from ralph.project.languages.support.following import CommandTrace
 
-CHECK_KINDS = ("typecheck", "lint", "test")
+CHECK_KINDS = ("typecheck", "lint", "test", "e2e")
 """In running order."""
 
 SCRIPT_NAMES = {
@@ -14,7 +14,7 @@ SCRIPT_NAMES = {
     "lint": ("lint", "lint:check", "lint:ci"),
     "test": ("test", "test:ci", "test:run", "test:unit", "tests"),
 }
-"""For each kind of check, the usual names of its package script or Make target, likeliest first."""
+"""For most kinds of check, the usual names of its package script or Make target, likeliest first."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ class ReportedTest(NamedTuple):
     outcome: TestOutcome
     failure: Failure = Failure()
     """For one that is failed or broken."""
+    attachments: tuple[Path, ...] = ()
+    """Its screenshots and traces."""
 
 
 Report = list[ReportedTest]
@@ -51,6 +53,35 @@ class Narrowing:
 
 
 @dataclass(frozen=True)
+class Means:
+    """What a run has at its disposal."""
+
+    seconds: float
+    browser: str = ""
+    """The path of a Chromium, for a runner that lacks its own."""
+    is_shared: bool = False
+    """Other attempts run beside it, and may hold a port for a while."""
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """What a probe has seen of a run, besides its tests."""
+
+    unfinished: str = ""
+    """If it left something unchecked: why, and what a person can do about that."""
+    taken_address: str = ""
+    """Where another program answered, when the runner was about to start the app there."""
+    warnings: tuple[str, ...] = ()
+
+    def __add__(self, other: "Remarks") -> "Remarks":
+        return Remarks(
+            self.unfinished or other.unfinished,
+            self.taken_address or other.taken_address,
+            self.warnings + other.warnings,
+        )
+
+
+@dataclass(frozen=True)
 class ProbedRun:
     """A run of a check that is about to start."""
 
@@ -62,6 +93,7 @@ class ProbedRun:
     """A temporary folder that all probes share."""
     cleanup: ExitStack
     """Closed when the run's reports have been read."""
+    means: Means
     wants_reports: bool = True
     """If not, the check writes its own, and a probe only has to make the runner go on after a failure."""
     insists: bool = True
@@ -86,6 +118,9 @@ class Probe(Protocol):
     def ended(self) -> list[str]:
         """A program's name for each time that it was seen to come to its end. Ask after `reports`."""
         return []
+
+    def remarks(self) -> Remarks:
+        return Remarks()
 
 
 def from_root(path: Path, root: Path) -> str:

@@ -11,7 +11,7 @@ GRAMMAR = Grammar(
     outline=outline.statements,
     uses=names.used,
     separators=(" > ", " › ", " "),
-    case_suffix=" > .*",  # a subtest of node:test
+    case_suffix=r" > .*|\[[^\[]*\]",  # a subtest of node:test, or a project of Playwright's
     unbind=tidying.unbind,
     tidy=tidying.tidy,
 )
