@@ -148,6 +148,34 @@ def test_an_app_that_holds_a_file_in_the_project_is_not_left_waiting(repo):
     repo.ralph("run", "1", expect=0)
 
 
+ONLY_ONE = """
+import os, pathlib, sys
+lock = pathlib.Path("node_modules/.tool/NAME/1.json")
+if lock.exists() and os.system(f"kill -0 {lock.read_text()}") == 0:
+    sys.exit(f"Found another server (PID {lock.read_text()})")
+lock.parent.mkdir(parents=True, exist_ok=True)
+lock.write_text(str(os.getpid()))
+"""
+
+
+@pytest.mark.parametrize("name", ["lock", "state"])
+def test_a_paused_app_does_not_keep_out_a_server_that_must_be_the_only_one(repo, name):
+    project(repo, story(browser=[HOME, sees("Milk")]))
+    repo.commit({"server.py": ONLY_ONE.replace("NAME", name) + SERVER, ".gitignore": "node_modules/\n"})
+    repo.script("test -e node_modules/.tool/lock/1.json || echo Milk > index.html")
+    repo.ralph("run", "1", expect=0)
+
+
+@pytest.mark.parametrize("flags", [["--jobs", "2"], ["--worktree"], ["--sandbox"]])
+def test_apps_are_judged_and_ended_wherever_the_work_is_done(repo, flags):
+    stories = [story(id, dependsOn=[], browser=[HOME, sees(id)]) for id in ("US-001", "US-002")]
+    project(repo, *stories)
+    repo.commit({"server.py": SERVER.replace("[]", "sorted(os.listdir())")})
+    repo.script('touch "$RALPH_STORY_ID"')
+    assert repo.ralph("run", *flags, expect=0).text.count("proven") >= 2
+    assert repo.processes() == []
+
+
 def test_a_run_goes_on_after_its_app_and_browser_were_ended_and_a_kill_leaves_neither(repo):
     project(repo, story("US-001", browser=[HOME, sees("Milk")]), story("US-002", browser=[HOME, sees("Tea")]))
     repo.script(f"{repo.pause('first')}\necho Milk > index.html", story="US-001")

@@ -49,6 +49,10 @@ class PortTaken(Halt):
         super().__init__(Ending("error", f"{sentence} {self.ADVICE}\n{self.output}".strip()))
 
 
+class AlreadyRunning(PortTaken):
+    ADVICE = "Stop that process, or give ralph a folder of its own with `ralph run --worktree`."
+
+
 @dataclass
 class Server:
     """One command that ralph has started."""

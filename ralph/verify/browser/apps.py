@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ralph.project import file_kinds
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.workspace.workspace import Workspace
-from ralph.verify.browser.app import NotServed
+from ralph.verify.browser.app import NotServed, PortTaken, ServerExited
 from ralph.verify.browser.browsers import Browsers
 from ralph.verify.browser.find import find_browser
 from ralph.verify.browser.kept_app import KeptApp
@@ -21,6 +21,7 @@ class Apps:
         self._workspace, self._own, self._browsers = workspace, own, browsers
         self._kept: dict[bool, KeptApp] = {}
         """By `Visit.on_old_code`."""
+        self._may_keep = True
         self._broken: tuple[object, BrowserResult] | None = None
         """The old code that last did not start. It may have taken minutes to find that out."""
 
@@ -53,7 +54,7 @@ class Apps:
             return self._broken[1]
         with self._browsers.borrowed(executable) as browser:  # a new one launches while the app starts
             try:
-                app = KeptApp(visit, self._workspace)
+                app = self._start(visit)
                 with self._stopped_unless_kept(app):
                     result = app.first_visit(visit, browser)
                     self._keep(app, visit, result)
@@ -62,6 +63,17 @@ class Apps:
                 if visit.on_old_code:
                     self._broken = code, not_served(error)
                 return not_served(error)
+
+    def _start(self, visit: Visit) -> KeptApp:
+        try:
+            return KeptApp(visit, self._workspace)
+        except (ServerExited, PortTaken):
+            if not self._kept:
+                raise
+        self.stop()  # a paused one may be in its way
+        app = KeptApp(visit, self._workspace)
+        self._may_keep = False
+        return app
 
     @contextlib.contextmanager
     def _stopped_unless_kept(self, app: KeptApp) -> Iterator[None]:
@@ -72,7 +84,7 @@ class Apps:
                 app.stop()
 
     def _keep(self, app: KeptApp, visit: Visit, result: BrowserResult) -> None:
-        if self._browsers.are_kept and result.started and app.can_wait():
+        if self._may_keep and self._browsers.are_kept and result.started and app.can_wait():
             app.pause()
             if older := self._kept.pop(visit.on_old_code, None):
                 older.stop()

@@ -8,7 +8,7 @@ import psutil
 
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import files, ports
-from ralph.verify.browser import leftovers, readiness
+from ralph.verify.browser import leftovers, pid_files, readiness
 from ralph.verify.browser.browsers import Browser
 from ralph.verify.browser.run import BrowserResult, Visit, take_steps
 
@@ -26,6 +26,8 @@ class KeptApp:
         self._listeners = self._listening()
         self._built: list[str] = []
         """The ignored files that it has written."""
+        self._pid_files: dict[str, bytes] = {}
+        """Taken away while it is paused, so that another server can start in the project."""
         self._page_errors: set[str] = set()
         """Those that it had while it was fresh."""
         self._left: set[str] = set()
@@ -85,11 +87,17 @@ class KeptApp:
                 with contextlib.suppress(psutil.Error):
                     process.suspend()
             paused |= running
-        ignored = self._workspace.user_git.status().ignored
-        self._built = self._workspace.files.ignored.written_since(self._started_at, ignored)
+        workspace, status = self._workspace, self._workspace.user_git.status()
+        pids, untracked = [process.pid for process in paused], status.ignored + status.untracked
+        self._pid_files = pid_files.written_by(pids, self._started_at, workspace, untracked)
+        for name in self._pid_files:
+            files.remove(workspace.root / name)
+        self._built = workspace.files.ignored.written_since(self._started_at, status.ignored)
         self._paused_at = time.time()
 
     def _resume(self) -> None:
+        for name, contents in self._pid_files.items():
+            files.write(self._workspace.root / name, contents)
         for process in self._app.processes():
             with contextlib.suppress(psutil.Error):
                 process.resume()

@@ -3,6 +3,7 @@
 Its siblings often go on, as under `concurrently`, and then talk to whoever has that port.
 """
 
+import contextlib
 import re
 
 import psutil
@@ -10,11 +11,12 @@ import psutil
 from ralph.model.text import one_line, plain
 from ralph.system import ports
 from ralph.verify.browser import port_claims
-from ralph.verify.browser.app import App, PortTaken, Server, ServerExited, program_of
+from ralph.verify.browser.app import AlreadyRunning, App, PortTaken, Server, ServerExited, program_of
 
 _TAKEN = re.compile(r"EADDRINUSE|already in use|port .*\b(is|already) in use", re.IGNORECASE)
 _ABOUT_A_SOCKET = re.compile(r"EADDRINUSE|\baddress already|\bport\b", re.IGNORECASE)
 _PORT = re.compile(r"(?:port |[\w\]:]:|', )(\d{2,5})\b(?!:)", re.IGNORECASE)
+_PID = re.compile(r"\bpid\W{1,3}(\d{1,8})\b", re.IGNORECASE)
 _LAST_PORT = 65535
 
 
@@ -24,7 +26,21 @@ def check_alive(app: App) -> None:
         code = server.command.exit_code
         _read_output(app, server)
         if code is not None:
+            _look_for_a_rival(app, server)
             raise ServerExited(server, code)
+
+
+def _look_for_a_rival(app: App, server: Server) -> None:
+    """Some servers allow only one of their kind in a project, and name the one that is there."""
+    output = server.output()[-2000:]
+    for pid in _PID.findall(plain(output)):
+        with contextlib.suppress(psutil.Error):
+            rival = psutil.Process(int(pid))
+            if rival not in app.processes() and (taken := ports.listened_on([rival])):
+                raise AlreadyRunning(
+                    f"The {server.title} will not start beside process {pid}, which has port {min(taken)}.",
+                    "\n".join(line for line in output.splitlines() if not line.lstrip().startswith("at ")),
+                )
 
 
 def _read_output(app: App, server: Server) -> None:
