@@ -8,11 +8,23 @@ from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
 
-from . import apps, peers, real_stories, size
+from . import apps, browser, peers, real_stories, size
 from .project import RALPH, Project, Run, git_floor, run_ralph
 from .results import Row
 
-NAMES = ("stories", "floor", "peers", "suite", "scale", "parallel", "startup", "memory", "size", "growth")
+NAMES = (
+    "stories",
+    "floor",
+    "peers",
+    "suite",
+    "scale",
+    "parallel",
+    "browser",
+    "startup",
+    "memory",
+    "size",
+    "growth",
+)
 
 # Each run of pytest adds a line, with the test files that it collected.
 CONFTEST = """import pathlib
@@ -136,6 +148,9 @@ class Benchmark:
         measure = f"8 stories of {self.sizes.agent_seconds} s: serial / --jobs 4"
         result = f"{serial / together:.2f}x ({serial:.1f} s / {together:.1f} s)"
         yield Row(measure, result, "at least 3.5x", serial >= 3.5 * together)
+
+    def browser(self) -> Iterator[Row]:
+        return browser.rows(self.project, self.sizes.rounds)
 
     def startup(self) -> Iterator[Row]:
         def seconds(*argv: str) -> list[float]:
