@@ -64,6 +64,8 @@ class Story(Task):
     supersedes: list[str] = []
     made_by: str = ""
     """Unless the story was planned as a part of the feature: `audit` or `feedback`."""
+    remark_ids: list[str] = []
+    """The review threads and failed jobs of a pull request that it was made of."""
 
     @property
     def is_fix(self) -> bool:

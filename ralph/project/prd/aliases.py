@@ -40,6 +40,7 @@ STORY_FIELDS = {
     "supersedes": ("supersedes",),
     "browser": ("browser", "browsersteps"),
     "madeBy": ("madeby",),
+    "remarkIds": ("remarkids",),
 }
 # These often mean something else, so they count only in a story that has no better name for the field.
 LAST_RESORTS = {"steps", "subtasks", "tests", "tasks", "state", "implemented", "tested", "verified"}

@@ -122,7 +122,7 @@ class Prd:
 
     def next_id(self) -> str:
         """An unused id in the style of the last one that holds a number."""
-        matches = [_NUMBERED_ID.match(story.id) for story in self.stories]
+        matches = [_NUMBERED_ID.match(story.id) for story in self.stories if not story.is_fix]
         numbered = [match for match in matches if match]
         if not numbered:
             return reading.id_by_position(len(self.stories) + 1)

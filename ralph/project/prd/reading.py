@@ -180,6 +180,7 @@ class _StoryReader:
             may_edit=self.patterns(is_open=state == "open"),
             supersedes=self.links("supersedes", "supersedes", ids),
             browser=self.browser(),
+            remark_ids=self.strings("remarkIds", "ids"),
             made_by=next((self.raw[key] for key in self.given("madeBy") if self.raw[key] in _MAKERS), ""),
         )
 

@@ -20,6 +20,7 @@ def json_schema() -> dict[str, Any]:
         "mayEdit": _list("string", "Existing tests and check settings that the story may change."),
         "supersedes": _list(["string", "integer"], "Ids of the stories whose own checks this one retires."),
         "madeBy": _field("string", 'Set by ralph: "audit" for a fix, or "feedback".'),
+        "remarkIds": _list("string", "Set by ralph: what it answers on a pull request."),
         "browser": _field("array", "Steps that the runner takes in a real browser.") | {"items": STEP_SCHEMA},
     }
     stories = {

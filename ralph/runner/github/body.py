@@ -66,6 +66,17 @@ class PullText:
         after = rest.partition(_END)[2]
         return before + ours + after
 
+    def answer(self, story: StoryRecord) -> str:
+        """To a review thread: the commit of a story that has landed, and its evidence."""
+        assert story.landed
+        heading = f"**{self._escaped(story.info.id, 200)}** {self._escaped(story.info.title, 200)}"
+        labels = ", ".join(story.evidence) or UNVERIFIED
+        lines = [
+            f"- {heading}: done in {story.landed.commit} ({labels})",
+            *map(self._criterion, story.criteria),
+        ]
+        return _within(_MAX_BYTES // 4, lines)
+
     @property
     def _about(self) -> str:
         return self.overview.prd.description if self.overview.prd else ""

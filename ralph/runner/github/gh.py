@@ -53,6 +53,12 @@ def api(project: Project, path: str, pick: str, *, method: str = "GET", body: ob
         raise NoReply("GitHub's reply could not be read. Try again.") from None
 
 
+def lines_of(project: Project, path: str) -> list[str]:
+    """For a reply that is plain text."""
+    host, name = _repository(project)
+    return _gh(project, ["api", path, "--hostname", host], {"GH_REPO": f"{host}/{name}"})
+
+
 def _repository(project: Project) -> tuple[str, str]:
     """The host and the "OWNER/NAME" of the repository that the other commands of `gh` would work on."""
     if not shutil.which("gh"):

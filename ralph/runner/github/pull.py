@@ -8,6 +8,7 @@ from ralph.model.errors import RalphError
 from ralph.model.text import clip, listed
 from ralph.project.locations import Project
 from ralph.project.status import Overview
+from ralph.runner.github.answers import answer_threads
 from ralph.runner.github.body import PullText
 from ralph.runner.github.gh import REPOSITORY, GitHubError, NoReply, api
 from ralph.system.git import Git, branches, settings
@@ -51,6 +52,22 @@ def publish(project: Project, overview: Overview, branch: str) -> str:
         except NoReply:
             Cancel.current().sleep(pause)
     return _open_or_update(project, overview, head, base)
+
+
+def find_pull(project: Project, branch: str, number: int | None) -> Pull:
+    """The pull request with this number, or else the branch's open one."""
+    if number is not None:
+        [pull] = api(project, f"{REPOSITORY}/pulls/{number}", "{number, head}")
+        if (head := pull["head"].get("ref", branch)) != branch:
+            raise RalphError(
+                f"Pull request {number} is for {head}, and this PRD for {branch}. Use that one's PRD."
+            )
+        return dict(pull)
+    owner = _owner_of(project.git, _remote(project.git, branch)) or _repository(project, None)[0]
+    query = urlencode({"state": "open", "head": f"{owner}:{branch}"})
+    for pull in api(project, f"{REPOSITORY}/pulls?{query}", ".[] | {number, head}"):
+        return dict(pull)
+    raise RalphError(f"{branch} has no open pull request. Open one with `ralph run --pr`.")
 
 
 def _repository(project: Project, branch: str | None) -> tuple[str, str]:
@@ -111,6 +128,7 @@ def _open_or_update(project: Project, overview: Overview, head: str, base: str) 
     else:
         fields = {"title": text.title, "body": text.body(), "head": head, "base": base, "draft": draft}
         pull = _open(project, fields)
+    answer_threads(project, text, pull["number"])
     return str(pull["html_url"])
 
 

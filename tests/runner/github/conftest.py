@@ -47,10 +47,20 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def page_of(nodes, cursor=None):
+    """As GraphQL has it."""
+    end = int(cursor or 0) + PAGE
+    return {
+        "pageInfo": {"hasNextPage": end < len(nodes), "endCursor": str(end)},
+        "nodes": nodes[end - PAGE : end],
+    }
+
+
 class Hub(socketserver.UnixStreamServer):
     def __init__(self, path):
         super().__init__(path, Handler)
         self.issues, self.pulls, self.requests = [], [], []
+        self.threads, self.jobs, self.writers = [], [], {"ann"}
         self.hosts = set()
         self.replies_to_lose, self.has_drafts = 0, True
 
@@ -59,15 +69,47 @@ class Hub(socketserver.UnixStreamServer):
         more["html_url"] = f"https://github.localhost/acme/app/issues/{number}"
         self.issues.insert(0, {"number": number, "title": title, "body": body, "labels": labels, **more})
 
+    def thread(self, *comments, resolved=False):
+        """Each comment is an author and a text. The thread has its first comment's id."""
+        thread = {"isResolved": resolved, "path": "app.py", "line": 3, "comments": []}
+        self.threads.append(thread)
+        ids = [self.comment(thread, login, text) for login, text in comments]
+        thread["id"] = str(ids[0])
+        return thread
+
+    def comment(self, thread, login, text):
+        id = 1 + sum(len(each["comments"]) for each in self.threads)
+        thread["comments"].append({"databaseId": id, "body": text, "author": {"login": login}})
+        return id
+
     def route(self, method, path, query, body):
         match method, path:
             case "GET" | "HEAD", "":
-                return 200, {"owner": {"login": "acme"}, "default_branch": "main"}
+                return 200, {"owner": {"login": "acme"}, "name": "app", "default_branch": "main"}
             case "GET", "/issues":
                 wanted = [{"name": name} for name in query.get("labels", "").split(",") if name]
                 return 200, [i for i in self.issues if all(label in i["labels"] for label in wanted)]
             case "GET", "/pulls":
-                return 200, [pull for pull in self.pulls if pull["head"] == query["head"]]
+                head = {"head": {"sha": "abc123", "ref": "ralph/feature"}}
+                return 200, [pull | head for pull in self.pulls if pull["head"] == query["head"]]
+            case "GET", "/pulls/9/comments":
+                comments = [comment for thread in self.threads for comment in thread["comments"]]
+                return 200, [{"id": comment["databaseId"], "body": comment["body"]} for comment in comments]
+            case "POST", _ if path.endswith("/replies"):
+                [thread] = [each for each in self.threads if each["id"] == path.split("/")[-2]]
+                return 201, {"id": self.comment(thread, "ann", body["body"])}
+            case "GET", _ if path.startswith("/collaborators/"):
+                return 200, {"permission": "write" if path.split("/")[2] in self.writers else "read"}
+            case "GET", "/commits/abc123/check-runs":
+                return 200, {"check_runs": self.jobs}
+            case "POST", "/graphql" if "reviewThreads" in body["query"]:
+                threads = [each | {"comments": page_of(each["comments"])} for each in self.threads]
+                page = page_of(threads, body["variables"]["endCursor"])
+                return 200, {"data": {"repository": {"pullRequest": {"reviewThreads": page}}}}
+            case "POST", "/graphql" if "PullRequestReviewThread" in body["query"]:
+                [thread] = [each for each in self.threads if each["id"] == body["variables"]["id"]]
+                page = page_of(thread["comments"], body["variables"]["endCursor"])
+                return 200, {"data": {"node": {"comments": page}}}
             case "POST", "/pulls" if body["draft"] and not self.has_drafts:
                 return 422, {"message": "Draft pull requests are not supported in this repository."}
             case "POST", "/pulls":
