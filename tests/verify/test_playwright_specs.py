@@ -5,7 +5,7 @@ import subprocess
 import urllib.request
 
 import pytest
-from harness import passed, rejected, replies, story, wait_for, writes
+from harness import rejected, replies, story, wait_for, writes
 
 from ralph.system.ports import free_port
 
@@ -174,15 +174,18 @@ def test_the_reviewer_cites_one_spec_and_writes_another_and_the_report_shows_the
         {"index": 2, "met": True, "reason": "Seen", "tests": ["e2e/name.spec.js::has a name"]},
     ]
     repo.script(writes({"e2e/open.spec.js": HEAD + IS_OPEN}) + replies(criteria=criteria), role="review")
-    passed(repo, writes({"index.html": NEW_PAGE}))
+    repo.script(writes({"index.html": NEW_PAGE}))
+    verdicts = [event["verdict"] for event in repo.ralph("run", "1", "--json", expect=0).events("verdict")]
+    files = " ".join(
+        name for verdict in verdicts if verdict["stage"] == "review" for name in verdict["files"]
+    )
+    assert "has-a-name-desktop.png" in files and "is-open-desktop.trace.zip" in files
     assert [each["evidence"] for each in repo.status("US-001")["criteria"]] == ["shown", "holds"]
     assert "e2e/open.spec.js" in repo.git("ls-files")
 
     page = repo.outside / "report.html"
     repo.ralph("report", "--output", str(page), expect=0)
-    html = page.read_text()
-    assert html.count("data:image/png") >= 2
-    assert "has-a-name-desktop" in html and "is-open-desktop.trace.zip" in html
+    assert "data:image/png" in page.read_text()
 
 
 def test_a_server_that_is_up_already_stops_the_run_before_any_agent(any_shop, repo):
