@@ -1,6 +1,7 @@
 """The apps of one workspace. Visits to the same code share one, as far as that cannot mislead."""
 
 import contextlib
+import threading
 import time
 from collections.abc import Iterator
 
@@ -21,6 +22,8 @@ class Apps:
         self._workspace, self._own, self._browsers = workspace, own, browsers
         self._kept: dict[bool, KeptApp] = {}
         """By `Visit.on_old_code`."""
+        self._stopping: list[threading.Thread] = []
+        """Each ends an app that has been replaced. No visit has to wait for that."""
         self._may_keep = True
         self._broken: tuple[object, BrowserResult] | None = None
         """The old code that last did not start. It may have taken minutes to find that out."""
@@ -35,6 +38,8 @@ class Apps:
         self._broken = None
         while self._kept:
             self._kept.popitem()[1].stop()
+        while self._stopping:
+            self._stopping.pop().join()
 
     def _on_a_kept_app(self, visit: Visit, executable: str) -> BrowserResult | None:
         place = next((place for place, app in self._kept.items() if self._fits(app, visit)), None)
@@ -87,7 +92,9 @@ class Apps:
         if self._may_keep and self._browsers.are_kept and result.started and app.can_wait():
             app.pause()
             if older := self._kept.pop(visit.on_old_code, None):
-                older.stop()
+                self._stopping = [thread for thread in self._stopping if thread.is_alive()]
+                self._stopping.append(threading.Thread(target=older.stop))
+                self._stopping[-1].start()
             self._kept[visit.on_old_code] = app
 
     def _fits(self, app: KeptApp, visit: Visit) -> bool:
