@@ -57,6 +57,8 @@ class Response:
     session: str | None = None
     trouble: Trouble | None = None
     message: str = ""
+    ignored_files: tuple[str, ...] = ()
+    """Those that an agent which may add tests has made, and that git ignores. They have been taken out."""
     changed_files: bool = False
     """It was to read only, but changed files, which have been put back."""
 

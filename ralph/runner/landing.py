@@ -6,6 +6,7 @@ from pathlib import Path
 from ralph.model.config import Check
 from ralph.model.events import AttemptFinished, Event, Judged, Notice, StageStarted, StoryLanded
 from ralph.model.objections import Addition
+from ralph.model.review import Review
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
@@ -21,6 +22,7 @@ from ralph.verify.checks.rules import failing, fault, file_of
 from ralph.verify.job import Job, Outcome
 from ralph.verify.review.additions import without_additions
 from ralph.verify.review.evidence import LEFT_OUT
+from ralph.verify.review.merging import rebased_with_tests
 from ralph.verify.verification import PRE_COMMIT_HOOK
 
 
@@ -46,9 +48,11 @@ def verify_on_tip(
     run.emit(StageStarted(story=job.task.id, stage="landing"))
     run.branch.follow()
     tree, conflicts = git.rebase_tree(job.base_tree, outcome.tree, run.branch.tree)
-    if tree is None and _untried(outcome):
-        outcome = _without_untried_tests(outcome, git)
-        tree, conflicts = git.rebase_tree(job.base_tree, outcome.tree, run.branch.tree)
+    additions = outcome.review.objections.additions if outcome.review else []
+    if tree is None and (
+        merged := rebased_with_tests(git, job.base_tree, outcome.tree, run.branch.tree, additions)
+    ):
+        tree, outcome = merged[0], _with_files_renamed(outcome, merged[1])
     if tree is None:
         attempts.parked.set_aside(conflicts)
         return Conflict(conflicts)
@@ -64,7 +68,9 @@ def verify_on_tip(
     if not again.passed and _untried(outcome) and not (meanwhile and _find_a_fault(run, job, outcome, logs)):
         without = _without_untried_tests(outcome.model_copy(update={"tree": tree}), git)
         park(attempts, job, again, from_home=True)
-        run.emit(Notice(story=job.task.id, message="Verifying again, without the reviewer's tests"))
+        saved = run.home.workspace.backups.save(tree, "With the reviewer's tests")
+        message = f"Verifying again without the reviewer's tests, which are kept under {saved}"
+        run.emit(Notice(story=job.task.id, message=message, ref=saved))
         run.branch.check_out(without.tree)
         again = verify_again(job, run.home, logs, without)
     if again.passed:
@@ -106,6 +112,24 @@ def _on_the_tip(attempts: StoryAttempts, job: Job, logs: Path) -> Job:
 def _untried(outcome: Outcome) -> list[Addition]:
     """The tests of the review that approved the work. They meet the whole suite only here."""
     return outcome.review.objections.latest_additions if outcome.review else []
+
+
+def _with_files_renamed(outcome: Outcome, renamed: dict[str, str]) -> Outcome:
+    """Wherever its review names one of these files, or a test in one."""
+    assert outcome.review
+
+    def anew(value: object) -> object:
+        match value:
+            case str() if file_of(value) in renamed:
+                return renamed[file_of(value)] + value.removeprefix(file_of(value))
+            case list():
+                return [anew(item) for item in value]
+            case dict():
+                return {key: anew(item) for key, item in value.items()}
+        return value
+
+    review = Review.model_validate(anew(outcome.review.model_dump()))
+    return outcome.model_copy(update={"review": review, "objections": review.objections})
 
 
 def _without_untried_tests(outcome: Outcome, git: Git) -> Outcome:

@@ -105,7 +105,10 @@ class StoryAttempts:
         if self.goal.policy.review == "never":
             return Objections()
         objections = self.run.state.stories[self.task.id].objections
-        objections = objections.without(missing_from(self.run.project.git, start, objections.additions))
+        gone = objections.additions
+        if start != self.run.branch.tree:
+            gone = missing_from(self.run.project.git, start, objections.additions)
+        objections = objections.without(gone)
         criteria = [None, *self.task.criteria_to_review]
         outdated = [objection.number for objection in objections.open if objection.criterion not in criteria]
         return objections.with_contests(dict.fromkeys(outdated, _REWORDED))

@@ -93,7 +93,7 @@ class Environment:
             visible = files.tree
             files.take_in(hidden)
             self.workspace.restore(visible, what, expected=hidden)
-        return replace(response, changed_files=intrusion.happened)
+        return replace(response, changed_files=intrusion.happened, ignored_files=tuple(hidden))
 
     def _look_at_git(self, story: str | None) -> None:
         self.git_config.repair(self.workspace.emit, story)

@@ -1,7 +1,10 @@
 """What a person should know of a story beyond whether it passed."""
 
+from collections.abc import Iterator
+
 from ralph.model.criteria import Criterion
 from ralph.model.findings import Findings
+from ralph.model.review import Review
 from ralph.model.text import listed
 from ralph.verify.checks.rules import file_of
 from ralph.verify.decide import Decision
@@ -36,9 +39,17 @@ def findings(verification: Verification, results: Results, decision: Decision) -
         criteria=_criteria(verification, results) if decision.passes else [],
         untested=[function for function in results.untested if not (review and function in review.noticed)],
         skipped_tests=list(results.skipped_tests),
-        notes=objections.notes,
+        notes=[*objections.notes, *_old_replacements(verification, review)],
         steps=[each.browser for each in objections.standing if each.browser and each.criterion is None],
     )
+
+
+def _old_replacements(verification: Verification, review: Review | None) -> Iterator[str]:
+    """Only the reviewer's word says that a test which was there already checks the same."""
+    for old, new in review.replaced.items() if review else ():
+        if new and not any(file_of(test) in verification.diff.changes for test in new):
+            removed = f"It removed {old}, an earlier story's evidence"
+            yield f"{removed}. The reviewer says that {listed(new, 3)} covers it"
 
 
 def _criteria(verification: Verification, results: Results) -> list[Criterion]:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import shop_project
-from harness import passed, story, writes
+from harness import passed, rejected, story, writes
 from shop_project import (
     NEGATIVE,
     REVIEW_FILE,
@@ -20,6 +20,7 @@ from shop_project import (
     rules,
     unmet,
 )
+from shop_project import tests as file_with
 
 pytestmark = pytest.mark.slow
 
@@ -109,3 +110,66 @@ def test_what_a_reviewer_had_changed_when_the_run_was_killed_is_no_part_of_the_w
     shop.ralph("run", expect=0)
     assert "ValueError" in shop.read("shop.py") and "mine" not in shop.read("shop.py")
     assert in_head(shop, REVIEW_FILE) is None and shop.is_clean()
+
+
+@pytest.mark.parametrize("path", [REVIEW_FILE, "tests/test_total.py"])
+def test_two_reviewers_at_once_may_write_into_the_same_file(repo, path):
+    shop = shop_project.set_up(repo)
+    shop.configure(checks={"test": "python -m pytest -q"}, review={}, audit={"enabled": False})
+    shop.prd(story("US-001", dependsOn=[]), story("US-002", dependsOn=[]))
+    old = [shop_project.TEST_TOTAL] if path != REVIEW_FILE else []
+    for id, name in {"US-001": "one", "US-002": "two"}.items():
+        shop.script(f"echo {name} > {name}.txt", story=id)
+        test = f"test_{name}():\n    assert shop and open('{name}.txt').read()"
+        shop.script(
+            writes({path: file_with(*old, test)}) + rules(f"{path}::test_{name}"), role="review", story=id
+        )
+    shop.ralph("run", "--jobs", "2", expect=0)
+    assert evidence(shop, "US-001") == evidence(shop, "US-002") == ["shown"]
+    shop.ralph("verify", "--json", expect=0)
+
+
+def test_a_test_that_needs_an_ignored_fixture_is_not_held_against_the_work(repo):
+    shop = shop_project.set_up(repo)
+    shop.commit({".gitignore": "*.csv\n"})
+    test = file_with("test_tenth():\n    assert shop.discount(int(open('tests/cases.csv').read())) == 9")
+    shop.script(
+        writes({REVIEW_FILE: test, "tests/cases.csv": "10"}) + rules(TENTH, None, TOTAL), role="review"
+    )
+    passed(shop, WHOLE_WORK)
+    assert "git ignores" in reviews(shop)[1] and evidence(shop) == ["read", "read", "holds"]
+
+
+def test_a_no_counts_despite_a_slip_in_the_reply(repo):
+    shop = shop_project.set_up(repo)
+    shop.script(rules(unmet(reason="It returns 180"), replaced=[]), role="review")
+    assert "It returns 180" in rejected(shop, WHOLE_WORK)
+
+
+def test_a_name_in_a_file_shows_nothing_where_the_check_reports_no_single_tests(repo):
+    shop = shop_project.set_up(repo, checks={"test": "sh run-tests.sh"})
+    shop.commit({"run-tests.sh": "for t in tests/*.py; do PYTHONPATH=. python $t || exit 1; done\n"})
+    test = file_with(shop_project.TEST_TENTH) + "test_tenth()\n"
+    shop.script(
+        writes({REVIEW_FILE: test}) + rules(TENTH, f"{REVIEW_FILE}::test_imagined", None), role="review"
+    )
+    passed(shop, WHOLE_WORK)
+    assert evidence(shop) == ["shown", "read", "read"]
+
+
+def test_a_reviewer_may_write_a_projects_first_test(repo):
+    repo.configure(review={}, workspace={"setup": ""})
+    repo.prd(shop_project.shop_story())
+    repo.commit({"shop.py": shop_project.OLD, "pyproject.toml": '[project]\ndependencies = ["pytest"]\n'})
+    repo.script(REVIEWERS_TESTS + rules(TENTH, "test_discount.py::test_negative", None), role="review")
+    passed(repo, WHOLE_WORK)
+    assert evidence(repo) == ["shown", "shown", "read"]
+
+
+def test_old_behaviour_holds_though_its_tests_file_imports_a_new_name(repo):
+    shop = shop_project.set_up(repo)
+    bodies = ["test_tenth():\n    assert discount(50) == 45", "test_sum():\n    assert total([4]) == 4"]
+    test = writes({REVIEW_FILE: file_with(*bodies, imports="from shop import discount, total")})
+    shop.script(test + rules(TENTH, None, f"{REVIEW_FILE}::test_sum"), role="review")
+    passed(shop, WHOLE_WORK)
+    assert evidence(shop) == ["shown", "read", "holds"]

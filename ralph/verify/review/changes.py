@@ -31,7 +31,7 @@ class Written:
 def sort_changes(verification: Verification, diff: Diff, reply: ReviewReply) -> Written:
     """`diff` goes from the work to what the reviewer left."""
     root = verification.workspace.root
-    cited = {file_of(spelled(test, root)) for test in reply.cited_tests()}
+    cited = {file_of(spelled(test, root, diff.changes)) for test in reply.cited_tests()}
     paths = [path for path in diff.changes if not _is_a_by_product(verification, diff, path)]
     among_tests = [path for path in paths if _is_among_tests(verification, path) and _only_adds(diff, path)]
     data = [path for path in paths if path not in among_tests and _may_be_data(diff, path)]

@@ -12,9 +12,14 @@ _PRECEDENCE = ("skipped", "passed", "failed", "broken")
 _BETWEEN_NAMES = re.compile(r"\s*(?:::|>|›)\s*|\s+")
 
 
-def spelled(citation: str, root: Path) -> str:
-    """With its file as a path from the root."""
-    return citation.strip().removeprefix(f"{root}/").removeprefix("./")
+def spelled(citation: str, root: Path, paths: Collection[str]) -> str:
+    """With its file as a path from the root. It may be given from the folder in which a check runs."""
+    citation = citation.strip().removeprefix(f"{root}/").removeprefix("./")
+    file = file_of(citation)
+    longer = [path for path in paths if path.endswith(f"/{file}")]
+    if len(longer) == 1 and not (root / file).exists():
+        return longer[0] + citation.removeprefix(file)
+    return citation
 
 
 def meant_by(citation: str, reported: Collection[str]) -> list[str]:

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from ralph.model.browser_steps import Step
 from ralph.model.criteria import BROWSER, Criterion, Strength
 from ralph.model.text import clip, listed
+from ralph.project import syntax
 from ralph.verify.checks import rules
+from ralph.verify.noticing.changed_code import ChangedCode, words_in
 from ralph.verify.noticing.weigh import Weight, weigh
 from ralph.verify.review import unreported
 from ralph.verify.review.reply import OnCriterion
 from ralph.verify.review.trial import Trial
+from ralph.verify.tampering.checked_work import CheckedWork
 
 LEFT_OUT = "the reviewer's test could not pass the project's checks, and is left out"
 _COUNTS = ("shows", "holds")
@@ -31,6 +34,8 @@ def evidence_of(trial: Trial, left_out: bool) -> Weighing:
     reported = [test for test in cited if test not in trial.unreported_files]
     weighed = weigh(trial.work, reported, untested=subject.found.untested)
     weights: dict[str, Weight] = dict(weighed.weights)
+    hollow = [test for test, weight in weights.items() if weight == "hollow"]
+    weights |= dict.fromkeys(_passing_alone_on_the_old_code(trial.work, hollow), "holds")
     for path, check in trial.unreported_files.items():
         if path in cited:
             weights[path] = unreported.weight_of(trial.work, check, path)
@@ -39,6 +44,28 @@ def evidence_of(trial: Trial, left_out: bool) -> Weighing:
         for text, ruling in rulings
     ]
     return Weighing(criteria, list(weighed.noticed))
+
+
+def _passing_alone_on_the_old_code(work: CheckedWork, tests: list[str]) -> Iterator[str]:
+    """Those that failed there only because their file imports a new name for its other tests."""
+    new_names = ChangedCode(work).new_names if tests else set()
+    for name, result in work.results.items():
+        for path in {rules.file_of(test) for test in tests if test in (result.tests or ())} & set(
+            work.diff.changes
+        ):
+            text, ids = (
+                work.diff.texts(path)[1],
+                [id for id in result.tests or () if rules.file_of(id) == path],
+            )
+            found = {id: syntax.find_test(path, text, id) for id in ids if id in tests}
+            old_ones = [
+                id for id, test in found.items() if test and new_names.isdisjoint(words_in(test.code))
+            ]
+            alone = old_ones and syntax.without_tests(path, text, [id for id in ids if id not in old_ones])
+            if alone and alone != text:
+                files = work.files.old_code(name) | {path: work.diff.git.store(alone.encode())}
+                before = work.cross_run(name, "old code, fewer tests", files, only=[path])
+                yield from (id for id in rules.tests_that(before, "passed") if id in old_ones)
 
 
 def _passing_tests(trial: Trial, text: str, ruling: OnCriterion) -> list[str]:
@@ -123,7 +150,9 @@ def _best_steps(trial: Trial, text: str, ruling: OnCriterion) -> tuple[list[Step
 
 def _caveat(ruling: OnCriterion, tests: Mapping[str, Weight], has_steps: bool, lost_its_tests: bool) -> str:
     if hollow := [test for test, weight in tests.items() if weight == "hollow"]:
-        return f"{rules.named(hollow, 2)} would also pass if the new code did nothing"
+        return (
+            f"{rules.named(hollow, 2)} failed before only for a missing name, and misses no emptied function"
+        )
     if tests or has_steps:
         return "what the reviewer cites could not be run on the old code"
     if lost_its_tests:

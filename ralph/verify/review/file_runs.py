@@ -17,6 +17,7 @@ from ralph.verify.flaky import Reruns
 from ralph.verify.guards.files import rejections
 from ralph.verify.review.citations import all_outcomes
 from ralph.verify.review.subject import Subject
+from ralph.verify.stage_results import Results
 from ralph.verify.verification import PRE_COMMIT_HOOK
 
 _MOST_ROUNDS = 3
@@ -60,11 +61,20 @@ def run_tests(subject: Subject, tree: str, *, whole: bool) -> FileRuns:
             return FileRuns(tree, subject.found.check_results, [])
         if faults := list(_guards(subject, tree)):
             return FileRuns(workspace.tree, subject.found.check_results, faults)
-        runs = _run_once(subject, tree, paths, whole)
+        runs = _run_once(_with_new_checks(subject), tree, paths, whole)
         if runs.tree == tree:
             return runs
         tree = runs.tree
     return replace(runs, faults=[Fault("The checks rewrite these files again each time.", paths)])
+
+
+def _with_new_checks(subject: Subject) -> Subject:
+    """A project's first test is what makes its test runner detectable."""
+    now = subject.verification.of_the_files_now()
+    new = {name: CheckResult(code=0) for name in now.checks if name not in subject.found.check_results}
+    if not new:
+        return subject
+    return replace(subject, verification=now, found=subject.found + Results(check_results=new))
 
 
 def _guards(subject: Subject, tree: str) -> Iterator[Fault]:

@@ -15,6 +15,7 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+_OPTIONAL = ("tests", "checks", "browser", "problems", "notes", "replaced", "objection")
 Form = TypeVar("Form", bound=Model)
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 
@@ -81,12 +82,19 @@ def read_as(form: type[Form], response: Response) -> Form:
         raise UnusableReply(f"in the reply, {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
 
 
-def read_reply(response: Response, criteria: int) -> ReviewReply:
-    """The reply, with one ruling for each of so many criteria, in their order."""
+def read_reply(response: Response, criteria: int, *, is_last_try: bool = False) -> ReviewReply:
+    """The reply, with one ruling for each of so many criteria, in their order.
+
+    On the last try, a no counts even if other rulings are missing.
+    """
     reply = read_as(ReviewReply, response)
     # Of two rulings on one criterion, a no stands.
     rulings = {ruling.index: ruling for ruling in sorted(reply.criteria, key=lambda ruling: not ruling.met)}
     indexes = range(1, criteria + 1)
+    if is_last_try and not all(ruling.met for ruling in reply.criteria):
+        rulings = {
+            index: OnCriterion(index=index, met=True, reason="No ruling") for index in indexes
+        } | rulings
     if missing := [str(index) for index in indexes if index not in rulings]:
         raise UnusableReply(f"the reply has no ruling on criterion {listed(missing)}")
     problems = [problem for problem in reply.problems if _says_something(problem)]
@@ -101,9 +109,14 @@ def _says_something(problem: Problem) -> bool:
     return bool(problem.reason.strip() or problem.tests or problem.browser or problem.objection)
 
 
+def _is_blank(key: str, value: object) -> bool:
+    """An optional key with nothing in it counts as left out, whichever kind of nothing that is."""
+    return value is None or (key in _OPTIONAL and value in ([], {}, ""))
+
+
 def _without_nulls(value: object) -> object:
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+        return {key: _without_nulls(item) for key, item in value.items() if not _is_blank(key, item)}
     if isinstance(value, list):
         return [_without_nulls(item) for item in value]
     return value

@@ -34,7 +34,8 @@ def review(subject: Subject, reviewer: Reviewer) -> Results:
         number = next(numbers)
         response = reviewer.ask(subject, number, problem=problem)
         try:
-            trial = try_out(subject, response, read_reply(response, len(subject.criteria)), steps)
+            reply = read_reply(response, len(subject.criteria), is_last_try=number == 2)
+            trial = try_out(subject, response, reply, steps)
         except UnusableReply as void:
             problem = str(void)
             _put_back(subject, subject.verification.diff.new_tree)
@@ -52,7 +53,7 @@ def review(subject: Subject, reviewer: Reviewer) -> Results:
 
 
 def to_send_back(trial: Trial, reply: object) -> SentBack | None:
-    faults = [*(fault.text for fault in trial.faults), *trial.faults_of_steps()]
+    faults = [*(fault.text for fault in trial.faults), *trial.faults_of_citations(), *trial.faults_of_steps()]
     if not faults:
         return None
     return SentBack(clip(json.dumps(reply, ensure_ascii=False), 20_000), list(dict.fromkeys(faults))[:8])
@@ -79,7 +80,9 @@ def try_out(subject: Subject, response: Response, reply: ReviewReply, steps: Ste
     tree, whole = with_only(written.needed), subject.is_last or not reply.approves
     harmless = set(git.changed_paths(tree, workspace.tree)).difference(written.forbidden)
     workspace.restore(tree, _FORBIDDEN, safe=[verification.diff.new_tree], expected=harmless)
-    trial = Trial(subject, reply, start, run_tests(subject, tree, whole=whole), steps, whole)
+    trial = Trial(
+        subject, reply, start, run_tests(subject, tree, whole=whole), steps, whole, response.ignored_files
+    )
     if written.spare and (trouble := _trouble(trial)):
         with_spare = trial.again(with_only(written.needed + written.spare))
         return with_spare if _trouble(with_spare) < trouble else with_spare.again(trial.runs.tree)

@@ -1,5 +1,6 @@
 """One reply of the reviewer beside the files that it wrote, as the runner has seen them run."""
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 from ralph.model.browser_steps import Step
 from ralph.model.objections import Addition, Objection
 from ralph.model.text import clip, one_line
-from ralph.project import file_kinds
+from ralph.project import file_kinds, syntax
 from ralph.project.languages.support.reports import TestOutcome
 from ralph.verify.checks import rules
 from ralph.verify.checks.rules import file_of
@@ -37,11 +38,13 @@ class Trial:
     steps: StepRuns
     whole: bool
     """The whole suite has run, and not only the reviewer's files."""
+    ignored_files: Collection[str] = ()
 
     def again(self, tree: str, *, whole: bool = False) -> "Trial":
         """With other files of the reviewer's. Those that it had are saved."""
         workspace, whole = self.subject.verification.workspace, whole or self.whole
-        workspace.restore(tree, "the reviewer's tests", expected=self.written.changes)
+        theirs = workspace.git.changed_paths(tree, workspace.tree)
+        workspace.restore(tree, "the reviewer's tests", expected=theirs)
         return replace(self, runs=run_tests(self.subject, tree, whole=whole), whole=whole)
 
     def without(self, paths: Iterable[str], tests: Collection[str]) -> "Trial":
@@ -110,12 +113,24 @@ class Trial:
         known = {test for failures in self.subject.found.known_failures.values() for test in failures}
         tests = []
         for citation in self._spelled(citations):
-            meant = meant_by(citation, self.outcomes)
+            meant = self._meant_by(citation)
             tests += [test for test in meant if "::" in citation or test not in known]
         return list(dict.fromkeys(tests))
 
+    def _meant_by(self, citation: str) -> list[str]:
+        path, _, name = citation.partition("::")
+        if name and path in self.unreported_files:  # the file stands for the test only if that is all of it
+            return [path] if unreported.holds_only(path, self.work.diff.texts(path)[1], citation) else []
+        if meant := meant_by(citation, self.outcomes):
+            return meant
+        text = self.work.diff.texts(path)[1] if name else ""  # a table may be cited by its title's template
+        written = syntax.find_test(path, text, citation)
+        in_the_file = [test for test in self.outcomes if written and file_of(test) == path]
+        return [test for test in in_the_file if syntax.find_test(path, text, test) == written]
+
     def _spelled(self, citations: Iterable[str]) -> list[str]:
-        return [spelled(citation, self.subject.verification.workspace.root) for citation in citations]
+        paths = {*map(file_of, self.runs.outcomes), *self.written.changes}
+        return [spelled(citation, self.subject.verification.workspace.root, paths) for citation in citations]
 
     @cached_property
     def _standing(self) -> list[Objection]:
@@ -136,6 +151,10 @@ class Trial:
             for fault in self._faults_of_checks
             if not self.written.changes.keys().isdisjoint(fault.paths)
         ]
+        for path, ignored in itertools.product(self.written.changes, self.ignored_files):
+            is_used = ignored.rpartition("/")[2] in self.written.texts(path)[1]
+            if is_used and any(self.is_red(test) for test in self.its_tests if file_of(test) == path):
+                faults.append(Fault(f"{path} needs {ignored}, which git ignores, so it is gone.", [path]))
         for test in self.its_tests:
             if self.is_red(test) and self._is_cited(test) and self._errs_by_itself(test):
                 text = f"{test} fails in its own code, and so shows nothing: {self._message(test)}"
@@ -146,6 +165,14 @@ class Trial:
     def _faults_of_checks(self) -> list[Fault]:
         """A check that reports no tests fails when one of them does, and that is no fault."""
         return [fault for fault in self.runs.faults if fault.check not in self.unreported_files.values()]
+
+    def faults_of_citations(self) -> Iterator[str]:
+        for citation in self._spelled(self.reply.cited_tests()):
+            if file_of(citation) in self.unreported_files and not self._meant_by(citation):
+                yield (
+                    f"{citation} cannot be told from the other tests in its file, as the check reports "
+                    "no single tests. Cite a whole file: one that holds only tests of that criterion."
+                )
 
     def faults_of_steps(self) -> Iterator[str]:
         if not self.subject.verification.toolchain.has_server:

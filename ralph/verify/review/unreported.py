@@ -5,7 +5,7 @@ Such a check runs a file if it fails once the file is spoiled. Each file then co
 
 from collections.abc import Collection
 
-from ralph.project import file_kinds
+from ralph.project import file_kinds, syntax
 from ralph.verify.checks import rules
 from ralph.verify.noticing.trials import Witness, trials_of
 from ralph.verify.noticing.weigh import Scales, Weight
@@ -13,6 +13,7 @@ from ralph.verify.review.subject import Subject
 from ralph.verify.tampering.check_files import Entries
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.old_tests import runs_tests
+from ralph.verify.tampering.source_text import SKIP
 
 _SPOILED = b"))) ralph has spoiled this file, to see whether a check runs it (((\n"
 
@@ -31,6 +32,12 @@ def check_that_runs(work: CheckedWork, checks: Collection[str], path: str) -> st
         if rules.fault(work.cross_run(name, "without a test", spoiled)):
             return name
     return None
+
+
+def holds_only(path: str, text: str, test: str) -> bool:
+    """Whether this is the file's one test, and is not marked to be skipped."""
+    found = syntax.find_test(path, text, test)
+    return found is not None and syntax.tests(path, text) == [found] and not SKIP.search(text)
 
 
 def weight_of(work: CheckedWork, name: str, path: str) -> Weight:
