@@ -23,7 +23,7 @@ class Beads(Format):
 
     def recognizes(self, path: Path, text: str) -> bool:
         is_its_own = path.parent.name == ".beads" or path.stem == "issues" or '"issue_type"' in text
-        return path.suffix == ".jsonl" and is_its_own
+        return path.suffix.lower() == ".jsonl" and is_its_own
 
     def read(self, path: Path, text: str) -> Plan:
         issues: dict[str, Raw] = {}

@@ -68,9 +68,9 @@ class Kiro(Format):
 
     def recognizes(self, path: Path, text: str) -> bool:
         tasks = markdown.parse(text).tasks
-        if path.name == "tasks.md" and ".kiro" in path.parts:
+        if path.name.lower() == "tasks.md" and ".kiro" in path.parts:
             return bool(tasks)
-        has_requirements = path.name == "tasks.md" and path.with_name("requirements.md").is_file()
+        has_requirements = path.name.lower() == "tasks.md" and path.with_name("requirements.md").is_file()
         is_numbered = any(_NUMBERED.match(task.line.words) for task in tasks)
         return is_numbered and (has_requirements or "_Requirements:" in text)
 

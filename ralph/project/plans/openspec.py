@@ -40,7 +40,7 @@ class OpenSpec(Format):
 
     def recognizes(self, path: Path, text: str) -> bool:
         document = markdown.parse(text)
-        if path.name != "tasks.md" or not document.tasks:
+        if path.name.lower() != "tasks.md" or not document.tasks:
             return False
         if "openspec" in path.parts[-5:] or path.with_name("proposal.md").is_file():
             return True

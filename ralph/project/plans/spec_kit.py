@@ -54,7 +54,7 @@ class SpecKit(Format):
     def recognizes(self, path: Path, text: str) -> bool:
         document = markdown.parse(text)
         has_phases = bool(document.outermost(_is_phase))
-        has_spec = path.name == "tasks.md" and path.with_name("spec.md").is_file()
+        has_spec = path.name.lower() == "tasks.md" and path.with_name("spec.md").is_file()
         return _has_ids(document) + has_phases + has_spec >= 2
 
     def read(self, path: Path, text: str) -> Plan:
