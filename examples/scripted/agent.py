@@ -1,4 +1,5 @@
 """The demo's scripted agent. It calls no model: it replays edits/, mistakes included, and reviews/.
+With an argument, such as `kanban`, it takes both from that folder.
 
 It is also a whole example of the agent protocol: the prompt comes on stdin, the role in the environment,
 and the reply is the last fenced json block on stdout.
@@ -12,8 +13,9 @@ import sys
 from email import message_from_string
 from pathlib import Path
 
-EDITS = Path(__file__).parent / "edits"
-REVIEWS = Path(__file__).parent / "reviews"
+SCRIPT = Path(__file__).parent.joinpath(*sys.argv[1:])
+EDITS = SCRIPT / "edits"
+REVIEWS = SCRIPT / "reviews"
 
 
 def implement(story: str, attempt: int) -> dict:

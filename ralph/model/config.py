@@ -144,6 +144,9 @@ class BrowserSettings(SettingsTable):
     start_timeout: Duration = Field(120, description="For each server's start, and the first page load.")
     setup: str | None = Field(None, description="A shell command to run before each story's steps.")
     login: Steps = Field([], description="Steps to run before each story's steps.")
+    ignore_console: list[str] = Field(
+        [], description="Console errors with any of these texts are not reported."
+    )
     storage_state: str | None = Field(None, description="A Playwright storage state file to start from.")
     executable: str | None = Field(None, description="Default: Playwright's Chromium, else one on PATH.")
 

@@ -4,6 +4,7 @@ from ralph.model.base import Model
 from ralph.model.criteria import Criterion
 from ralph.model.objections import Objections
 from ralph.model.verdict import Ruling
+from ralph.model.walkthrough import Walkthrough
 
 
 class Review(Model):
@@ -16,6 +17,7 @@ class Review(Model):
     test_changes_justified: bool = False
     files: list[str] = []
     """The screenshots and traces of its browser steps."""
+    walkthroughs: list[Walkthrough] = []
     criteria: list[Criterion] = []
     """With their evidence. Empty unless it approves."""
     noticed: list[str] = []

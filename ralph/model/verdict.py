@@ -3,6 +3,7 @@
 from typing import Literal, TypeVar
 
 from ralph.model.base import Model
+from ralph.model.walkthrough import Walkthrough
 
 Stage = Literal["agent", "guard", "setup", "check", "cross-run", "browser", "verifier", "review", "person"]
 Evidence = Literal["checked", "proven", "tested", "reviewed"]
@@ -47,10 +48,18 @@ class Verdict(Model):
     warnings: list[str] = []
     files: list[str] = []
     """Logs, screenshots and traces, by name within the attempt's log folder."""
+    walkthroughs: list[Walkthrough] = []
+    """The browser steps that it rests on. Their screenshots are among the `files`."""
     rulings: list[Ruling] = []
     kind: Kind | None = None
     earlier_story: str | None = None
     """If this is the check of a story that has passed already: that story's id."""
+
+    @property
+    def other_screenshots(self) -> list[str]:
+        """Those that belong to no walkthrough, such as a test's own."""
+        of_steps = {name for walkthrough in self.walkthroughs for name in walkthrough.files}
+        return [name for name in self.files if name.endswith(".png") and name not in of_steps]
 
 
 class Usage(Model):

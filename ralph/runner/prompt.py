@@ -6,6 +6,7 @@ from typing import Any
 
 from ralph.model.browser_steps import GUIDE, describe
 from ralph.model.policy import Tolerance
+from ralph.model.step_words import login_note
 from ralph.model.story import Story
 from ralph.model.text import clip, clip_together, listed, one_line, plain, size
 from ralph.model.verdict import Verdict
@@ -114,6 +115,7 @@ def _values(briefing: Briefing, progress_file: bytes | None, guardrails_file: by
         "check_command": f"{RALPH} check",
         "checks": [*toolchain.commands.values(), *story.checks],
         "browser_steps": [describe(step) for step in story.browser],
+        "login": login_note(toolchain.browser) if toolchain.has_server else "",
         "dev_server": toolchain.browser.start,
         "app_fault": clip(briefing.broken_app.detail, 2000) if briefing.broken_app else "",
         "keep_green": clip("\n".join(_checks_to_keep_green(briefing)), 2000).splitlines(),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ralph.agents import Agents, Request, Response
 from ralph.model.audit import Audit, Finding
 from ralph.model.base import Model
-from ralph.model.browser_steps import GUIDE
+from ralph.model.step_words import guide_for
 from ralph.model.text import clip, one_line
 from ralph.project.patches import shortened
 from ralph.project.templates import Templates
@@ -95,7 +95,7 @@ class Auditor:
             other_tests=list(all_outcomes(subject.found.check_results.values()))[:1],
             dev_server=toolchain.browser.start,
             has_server=toolchain.has_server,
-            steps_guide=GUIDE,
+            steps_guide=guide_for(toolchain.browser),
             may_add_tests=may_add_tests,
             sent_back=sent_back,
         )

@@ -1,5 +1,6 @@
 """Runs set-up, checks and browser steps on whatever a workspace holds, and keeps their logs in one folder."""
 
+import hashlib
 import json
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from ralph.project.workspace.workspace import Workspace
 from ralph.system import disk
 from ralph.system.process import Cancel, Finished
 from ralph.verify.browser import BrowserResult, Visit
+from ralph.verify.browser.uploads import Uploads, agents_uploads, persons_uploads
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.run import run_check
 from ralph.verify.checks.schedule import batches
@@ -139,10 +141,18 @@ class CheckRunner:
         self.environment.results.once(self.workspace.tree, _key(check), lambda: result, again=True)
 
     def browse(
-        self, steps: Sequence[Step], name: str, *, own_origin: bool = False, on_old_code: bool = False
+        self,
+        steps: Sequence[Step],
+        name: str,
+        *,
+        own_origin: bool = False,
+        on_old_code: bool = False,
+        uploads: Uploads | None = None,
     ) -> BrowserResult:
         """The options are those of a `Visit`."""
         toolchain, apps = self.toolchain, self.environment.apps
+        if uploads is None:
+            uploads = self.uploads(steps, of_an_agent=own_origin)
         visit = Visit(
             steps=list(steps),
             settings=toolchain.browser,
@@ -152,12 +162,22 @@ class CheckRunner:
             name=name,
             own_origin=own_origin,
             on_old_code=on_old_code,
+            uploads=uploads,
         )
+        contents = [hashlib.sha256(upload.data).hexdigest() for upload in uploads.values()]
         try:
-            return self._once(json.dumps([steps, name, str(self.logs)]), "browser", lambda: apps.visit(visit))
+            return self._once(
+                json.dumps([steps, contents, name, str(self.logs)]), "browser", lambda: apps.visit(visit)
+            )
         except Disturbed:  # the app may have read other files than those of its tree
             apps.stop()
             raise
+
+    def uploads(self, steps: Sequence[Step], *, of_an_agent: bool) -> Uploads:
+        """As the workspace has them now. The old code must get the same files, though it may lack them."""
+        if of_an_agent:
+            return agents_uploads(list(steps), self.workspace)
+        return persons_uploads(list(steps), self.workspace.root)
 
     def _once(self, key: str, command: str, run: Callable[[], T], *, again: bool = False) -> T:
         workspace, results = self.workspace, self.environment.results

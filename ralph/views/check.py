@@ -4,8 +4,9 @@ from pathlib import Path
 
 from rich.text import Text
 
-from ralph.model.browser_steps import Step, describe
+from ralph.model.browser_steps import Step
 from ralph.model.events import Event, Judged, StageStarted
+from ralph.model.step_words import told
 from ralph.model.text import listed, one_line, plain
 from ralph.model.verdict import Verdict
 from ralph.runner.rehearsal import BROWSER, Forecast
@@ -58,13 +59,15 @@ class CheckView:
     def _browser(self, forecast: Forecast, offered: list[Step] | None) -> None:
         task = self._job.task
         steps = task.browser or offered or []
-        screenshots = sorted(self._logs.glob("*.png"))
-        if screenshots and steps:
-            _say("The browser steps:")
-            for number, step in enumerate(steps, 1):
-                _say(f"  {number}. {describe(step)}")
-        for path in screenshots:
-            self._name("Screenshot:", path)
+        for verdict in forecast.results.verdicts:
+            if verdict.ok and verdict.earlier_story:
+                continue
+            for walkthrough in verdict.walkthroughs:
+                self.has_named_files = True
+                _say(f"The steps of {one_line(verdict.name)}:")
+                _say("\n".join(told(walkthrough, self._logs.absolute())))
+            for name in verdict.other_screenshots:
+                self._name("Screenshot:", self._logs / name)
         has_verdict = any(verdict.stage == BROWSER for verdict in forecast.results.verdicts)
         if offered and forecast.passes and not has_verdict and self._only in (None, BROWSER):
             _say("The steps count for nothing, as they assert nothing that fails on the old code.", "yellow")

@@ -277,6 +277,6 @@ def test_an_agent_has_its_steps_tried_and_gets_the_pictures(repo, flags, needs):
     repo.ralph("run", "1", *flags, expect=0)
     assert "Step 2" in heard(repo, "first") and "exit 1" in heard(repo, "first")
     assert "Try them with --steps" in heard(repo, "bare") and "exit 0" in heard(repo, "bare")
-    assert '2. expect {"text": "Welcome"}' in heard(repo) and "exit 0" in heard(repo)
+    assert '2. expect the text "Welcome"' in heard(repo) and "exit 0" in heard(repo)
     pictures = re.findall(r"Screenshot: (/.*)", heard(repo))
     assert pictures and all(Path(path).read_bytes().startswith(b"\x89PNG") for path in pictures)

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph.model.browser_steps import GUIDE, STEP_SCHEMA, describe, has_assertion, parse, validate_steps
+from ralph.model.step_words import in_words
 
 BOX = {"label": "Box"}
 SIZE = {"width": 390, "height": 800}
@@ -28,7 +29,13 @@ SIZE = {"width": 390, "height": 800}
         ({"check": BOX, "checked": False}, ("check", BOX, False)),
         ({"uncheck": BOX}, ("check", BOX, False)),
         ({"reload": {}}, ("reload", None, None)),
-        ({"screenshot": "after"}, ("screenshot", None, None)),
+        ({"screenshot": "after"}, ("screenshot", None, "after")),
+        ({"screenshot": True}, ("screenshot", None, None)),
+        ({"upload": BOX, "file": "a.csv"}, ("upload", BOX, ["a.csv"])),
+        ({"click": {**BOX, "frame": "#pay"}}, ("click", {**BOX, "frame": {"css": "#pay"}}, None)),
+        ({"route": "/a", "json": None}, ("route", None, {"pattern": "/a", "json": None})),
+        ({"expect": BOX, "style": {"opacity": 1}}, ("expect", BOX, {"style": {"opacity": "1"}})),
+        ({"expect": BOX, "attribute": {"open": None}}, ("expect", BOX, {"attribute": {"open": False}})),
         ({"viewport": "390x800"}, ("viewport", None, SIZE)),
         ({"viewport": [390, 800]}, ("viewport", None, SIZE)),
         ({"expect": BOX, "visible": False}, ("expect", BOX, {"hidden": True})),
@@ -60,6 +67,24 @@ def test_natural_spellings_are_understood_and_left_as_written(step, meaning):
         ({"expect": {"css": "li", "count": 1}}, "Move it out"),
         ({"expect": BOX, "count": True}, "a whole number"),
         ({"expect": BOX, "count": -1}, "0 or more"),
+        ({"upload": BOX}, '"file": "fixtures/cards.csv"'),
+        ({"upload": BOX, "file": []}, '"file": "fixtures/cards.csv"'),
+        ({"drag": BOX, "to": "#done"}, '"to": {"css": "#done"}'),
+        ({"route": "**/api"}, "needs an answer"),
+        ({"route": "**/api", "abort": False}, "needs an answer"),
+        ({"route": "**/api", "abort": True, "status": 500}, "Keep one"),
+        ({"route": "**/api", "status": "500"}, "a whole number"),
+        ({"route": "**/api", "status": 5000}, "from 200 to 599"),
+        ({"emulate": {"colourScheme": "dark"}}, 'Did you mean "colorScheme"?'),
+        ({"emulate": {"colorScheme": "black"}}, "one of dark, light"),
+        ({"expect": BOX, "style": "color: red"}, 'like "style": {"color"'),
+        ({"expect": BOX, "style": {"colour": ""}}, 'like "style": {"color"'),
+        ({"expect": BOX, "attribute": {}}, 'like "attribute": {"href"'),
+        ({"expect": BOX, "enabled": "no"}, "true or false"),
+        ({"expectNoOverflow": False}, 'like {"expectNoOverflow": true}'),
+        ({"download": BOX, "contains": ["a"]}, "text in quotes"),
+        ({"click": BOX, "frame": "#pay"}, "Move it into the target"),
+        ({"click": {**BOX, "frame": 1}}, "which iframe"),
         ({"viewport": [0, 800]}, '"width": 390'),
     ],
 )
@@ -88,12 +113,15 @@ def test_any_object_is_a_step_or_a_clear_error(step):
 def test_the_schema_and_the_guide_show_every_action():
     examples = validate_steps([choice["examples"][0] for choice in STEP_SCHEMA["oneOf"]])
     assert all(f'{{"{next(iter(step))}": ' in GUIDE for step in examples)
+    assert all(in_words(step) != describe(step) for step in examples)
 
 
 def test_only_an_expectation_is_an_assertion():
     assert not has_assertion([{"goto": "/"}, {"click": BOX}, {"screenshot": True}])
     assert has_assertion([{"expect": BOX}])
     assert has_assertion([{"expectUrl": "/"}])
+    assert has_assertion([{"expectNoOverflow": True}])
+    assert has_assertion([{"download": BOX}])
 
 
 def test_a_step_is_described_on_one_line_with_its_action_first():

@@ -133,7 +133,7 @@ def test_every_kind_of_step_works_after_setup_and_login(visit, repo):
 
     result = asyncio.run(from_an_event_loop())
     assert (result.failure, result.started, result.page_errors) == ("", True, [])
-    assert result.files == ["visit-steps-24.png", "visit.png", "visit-server.log"]
+    assert result.files == ["visit-24-escaped.png", "visit-server.log"]
     assert all((repo.outside / name).stat().st_size for name in result.files)
 
 

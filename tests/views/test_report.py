@@ -92,7 +92,9 @@ def test_a_run_leaves_a_report_that_puts_what_needs_a_person_first_and_keeps_tex
     assert re.search("Needs a key.*ralph run --story US-002.*browser not verified", attention, re.S)
     assert page.locator("#timeline .track").first.locator("i").count() == 2
     assert "$0.25" in page.inner_text("#cost .chart")
+    assert [each.get_attribute("id") for each in page.locator(".story[open]").all()] == ["story-2"]
     chapter = page.locator("#story-1")
+    chapter.locator("h3").click()
     assert f"Reviewer: Seen in app.py {HOSTILE}" in chapter.inner_text()
     assert re.search(r"✗ failed\s+✓ passed", chapter.locator(".checks tr", has_text="grep -q").inner_text())
     assert chapter.locator(".added .k").first.inner_text() == "def"

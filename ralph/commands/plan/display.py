@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from ralph.commands.plan.saving import run_command
-from ralph.commands.plan.step_words import in_words
 from ralph.model import events as ev
+from ralph.model.step_words import in_words
 from ralph.model.story import Story
 from ralph.model.text import count, listed, one_line, spelled_out
 from ralph.project.locations import Project

@@ -11,8 +11,8 @@ from ralph.commands.plan.check_environment import CheckEnvironment
 from ralph.commands.plan.draft import drafted, in_upstream_spelling
 from ralph.commands.plan.lint import LONGEST_PLANNED_CHECK, lint, planners_faults
 from ralph.commands.plan.questions import Answer, ask_questions, questions_in
-from ralph.model.browser_steps import GUIDE
 from ralph.model.errors import RalphError
+from ralph.model.step_words import guide_for
 from ralph.model.text import clip, count
 from ralph.project import progress
 from ralph.project.config_file import overridden
@@ -150,7 +150,7 @@ class Planner:
             checks=toolchain.commands,
             dev_server=toolchain.server,
             patterns=clip("\n".join(patterns), _PATTERNS_BYTES),
-            steps_guide=GUIDE,
+            steps_guide=guide_for(toolchain.browser),
             reviewed=self.project.config.review.when != "never",
             proof_spares_review=self.project.config.review.when == "unproven",
             environment=CheckEnvironment.of(self.project),

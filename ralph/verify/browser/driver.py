@@ -8,18 +8,21 @@ import sys
 import time
 from urllib.parse import urljoin, urlsplit
 
-from playwright.sync_api import Browser, Error, FloatRect, Request, Response, sync_playwright
+from playwright.sync_api import Browser, Error, Request, Response, sync_playwright
 
-from ralph.model.browser_steps import Step, has_assertion, parse
+from ralph.model.browser_steps import Action, Step, has_assertion, parse
 from ralph.model.text import plain
-from ralph.verify.browser import page_errors
-from ralph.verify.browser.actions import StepFailed, perform
+from ralph.verify.browser import camera, page_errors
+from ralph.verify.browser.actions import perform
+from ralph.verify.browser.canned import CannedAnswers
 from ralph.verify.browser.origin_guard import OriginGuard
 from ralph.verify.browser.protocol import DriverReport, DriverRequest
 from ralph.verify.browser.rest import Rest
+from ralph.verify.browser.waiting import StepFailed
 
 _CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic"]
-_TOP_OF_PAGE = FloatRect(x=0, y=0, width=4000, height=4000)  # an endless page would take for ever to picture
+_NEED_NO_PAGE = ("goto", "viewport", "emulate", "route", "unroute")
+_WAIT_OFTEN = ("drag", "download", "upload")
 _LONGEST_SNAPSHOT = 100_000
 # In seconds
 _GRACE = 5
@@ -53,12 +56,14 @@ class Driver:
         self._context.set_default_timeout(request.timeout * 1000)
         if not request.on_old_code:
             self._context.tracing.start(snapshots=True)
-        page_errors.collect(self._context, report, request.url)
+        self._canned = CannedAnswers(self._context)
+        page_errors.collect(self._context, report, request, self._canned.requests)
         self._context.on("response", self._on_response)
         self._context.on("dialog", lambda dialog: dialog.accept())
         self._context.on("request", self._on_request)
         self._rest = Rest(self._context, gives_up_early=request.on_old_code)
         self._page = self._context.new_page()
+        self._camera = camera.Camera(self._page, request, report)
         self._page.on("websocket", lambda socket: socket.on("framesent", self._on_message))
 
     def run(self) -> None:
@@ -76,6 +81,8 @@ class Driver:
         except (Error, StepFailed, ValueError) as error:
             # A page that the guard stopped shows up as some other error first.
             _record_fault(report, self._guard.failure() or error)
+            for pattern in self._canned.unused():
+                report.explanation = f"No request matched the route {pattern}.\n{report.explanation}".strip()
         self._keep_evidence()
 
     def close(self) -> None:
@@ -84,26 +91,37 @@ class Driver:
         self._guard.stop()
 
     def _take_steps(self, steps: list[Step]) -> None:
-        request = self._request
-        load_timeout = request.start_timeout  # a dev server may compile the app for its first page
+        request, is_loaded = self._request, False
         for index, step in enumerate(steps):
             self._report.step = index
             action = parse(step)
-            if index == 0 and action.verb != "goto":
+            if not is_loaded and action.verb not in _NEED_NO_PAGE:
                 self._load(request.url, request.start_timeout)
-            if action.verb == "goto":
-                url = urljoin(request.url, action.value)
-                status = self._load(url, load_timeout)
-                load_timeout = request.timeout
-                # With an assertion to come, the steps may well be about the error page.
-                if 400 <= status < 500 and not has_assertion(steps[index:]):
-                    raise StepFailed(f"the server answered {status}")
-            elif action.verb == "screenshot":
-                self._screenshot(f"{request.name}-{self._report.phase}-{index + 1}.png")
-            else:
-                announce(self._report, 2 * request.timeout)
-                perform(action, self._page, request.timeout)
-            self._guard.check(self._page.url)
+                is_loaded = True
+            if is_loaded and _needs_a_settled_page(action, steps[index - 1 : index]):
+                self._settle()
+            match action.verb:
+                case "goto":  # a dev server may compile the app for its first page
+                    seconds = request.timeout if is_loaded else request.start_timeout
+                    status = self._load(urljoin(request.url, action.value), seconds)
+                    is_loaded = True
+                    # With an assertion to come, the steps may well be about the error page.
+                    if 400 <= status < 500 and not has_assertion(steps[index:]):
+                        raise StepFailed(f"the server answered {status}")
+                case "route":
+                    self._canned.add(action.value)
+                case "unroute":
+                    self._canned.remove(action.value)
+                case "screenshot":
+                    announce(self._report, camera.SECONDS)
+                    self._camera.take(index, action.value or "")
+                case _:
+                    announce(self._report, (4 if action.verb in _WAIT_OFTEN else 2) * request.timeout)
+                    perform(action, self._page, request.timeout, request.uploads)
+            if is_loaded:
+                self._guard.check(self._page.url)
+        if not is_loaded:
+            self._load(request.url, request.start_timeout)
 
     def _load(self, url: str, seconds: float) -> int:
         """Go to the address, and return the HTTP status. An error page is a page like any other."""
@@ -145,7 +163,8 @@ class Driver:
             with contextlib.suppress(Error):
                 self._snapshot()
         with contextlib.suppress(Error):
-            self._screenshot(f"{self._request.name}.png")
+            announce(report, camera.SECONDS)
+            self._camera.take_the_last()
         if (report.fault or report.page_errors) and not self._request.on_old_code:
             with contextlib.suppress(Error):
                 self._save_trace(f"{self._request.name}-trace.zip")
@@ -156,17 +175,6 @@ class Driver:
         announce(self._report, _GRACE)
         snapshot = self._page.locator("body").aria_snapshot(timeout=_GRACE * 1000)
         self._report.snapshot = snapshot[:_LONGEST_SNAPSHOT]
-
-    def _screenshot(self, name: str) -> None:
-        announce(self._report, 2 * _GRACE)
-        self._page.screenshot(
-            path=self._request.logs / name,
-            full_page=True,
-            clip=_TOP_OF_PAGE,
-            animations="disabled",
-            timeout=2 * _GRACE * 1000,
-        )
-        self._report.files.append(name)
 
     def _save_trace(self, name: str) -> None:
         announce(self._report, 2 * _GRACE)
@@ -183,6 +191,13 @@ class Driver:
     def _on_response(self, response: Response) -> None:
         if response.request.is_navigation_request():
             self._last_page_status = response.status
+
+
+def _needs_a_settled_page(action: Action, previous: list[Step]) -> bool:
+    """An empty page never overflows, and a new page or route would cut short what the last step set off."""
+    if action.verb == "screenshot":  # after an assertion it may be meant to show a passing state
+        return not has_assertion(previous)
+    return action.verb in ("expectNoOverflow", "reload", "goto", "route", "unroute")
 
 
 def _record_fault(report: DriverReport, error: Exception) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ralph.model.browser_steps import Step, has_assertion
 
-_CHANGE_NOTHING = {"goto", "reload", "viewport", "screenshot", "emulate", "route"}
+_CHANGE_NOTHING = {"goto", "reload", "viewport", "screenshot", "emulate", "route", "unroute"}
 _KINDS_OF_ELEMENT = {"role", "css", "testId", "frame"}
 
 

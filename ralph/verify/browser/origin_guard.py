@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import Browser, CDPSession, Error
 
-from ralph.verify.browser.actions import StepFailed
+from ralph.verify.browser.waiting import StepFailed
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

@@ -3,9 +3,19 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from ralph.model.browser_steps import Step
+from ralph.model.walkthrough import Screenshot
+
+
+class Upload(BaseModel):
+    """A file's contents, or why the step that names it must fail."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    data: bytes = b""
+    problem: str = ""
 
 
 class DriverRequest(BaseModel):
@@ -13,6 +23,8 @@ class DriverRequest(BaseModel):
     port: int
     login: list[Step]
     steps: list[Step]
+    uploads: dict[str, Upload] = {}
+    ignore_console: list[str] = []
     storage_state: Path | None
     timeout: float
     start_timeout: float
@@ -45,4 +57,5 @@ class DriverReport(BaseModel):
     """The page's accessibility tree, after a fault."""
     page_errors: list[str] = []
     console_errors: list[str] = []
+    screenshots: list[Screenshot] = []
     files: list[str] = []

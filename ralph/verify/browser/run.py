@@ -10,6 +10,7 @@ from ralph.model.base import Model
 from ralph.model.browser_steps import Step, describe
 from ralph.model.config import BrowserSettings, Service
 from ralph.model.text import clip, duration, one_line, plain
+from ralph.model.walkthrough import Screenshot, Showing
 from ralph.system.process import Shell
 from ralph.verify.browser.app import App, ListensElsewhere, NotServed, ServerExited
 from ralph.verify.browser.browsers import Browser, Browsers
@@ -17,6 +18,7 @@ from ralph.verify.browser.find import find_browser
 from ralph.verify.browser.port_conflicts import check_alive
 from ralph.verify.browser.protocol import DriverReport, DriverRequest
 from ralph.verify.browser.server import log_of, serve
+from ralph.verify.browser.uploads import Uploads, persons_uploads
 
 _DETAIL_BYTES = 4000
 _SETUP_TIMEOUT = 15 * 60
@@ -41,6 +43,14 @@ class BrowserResult(Model):
     detail: str = ""
     files: list[str] = []
     seconds: float = 0
+    steps: list[Step] = []
+    screenshots: list[Screenshot] = []
+    logs: str = ""
+    """The folder that has the `files`."""
+
+    @property
+    def showing(self) -> Showing:
+        return Showing(failure=self.failure, failed_step=self.failed_step, screenshots=self.screenshots)
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,8 @@ class Visit:
     """The steps cannot take the page to another site."""
     on_old_code: bool = False
     """They are expected to fail."""
+    uploads: Uploads | None = None
+    """By default, the files that the steps name, whichever they are."""
 
     def log_of(self, service: str | None) -> Path:
         return log_of(service, self.logs / f"{self.name}-server.log")
@@ -93,11 +105,14 @@ def take_steps(visit: Visit, app: App, browser: Browser) -> BrowserResult:
     settings = visit.settings
     visit.logs.mkdir(parents=True, exist_ok=True)
     _set_up(app, settings)
+    uploads = persons_uploads(visit.steps, visit.shell.cwd) if visit.uploads is None else visit.uploads
     request = DriverRequest(
         url=app.url,
         port=app.port,
         login=_with_ports(settings.login, app),
         steps=_with_ports(visit.steps, app),
+        uploads=persons_uploads(settings.login, visit.shell.cwd) | uploads,
+        ignore_console=settings.ignore_console,
         timeout=settings.timeout,
         start_timeout=settings.start_timeout,
         storage_state=_storage_state(settings, visit.shell.cwd),
@@ -135,6 +150,8 @@ def finished(visit: Visit, result: BrowserResult, began: float) -> BrowserResult
         update={
             "detail": clip(plain(result.detail), _DETAIL_BYTES),
             "files": result.files + [path.name for path in server_logs if path.exists()],
+            "steps": visit.steps,
+            "logs": str(visit.logs.absolute()),
             "seconds": time.monotonic() - began,
         }
     )
@@ -181,6 +198,7 @@ def _result(request: DriverRequest, report: DriverReport, server_output: str) ->
         console_errors=report.console_errors,
         detail="\n\n".join(title + text for title, text in sections.items() if text),
         files=report.files,
+        screenshots=report.screenshots,
         may_have_stored=report.may_have_stored,
     )
 

@@ -5,6 +5,7 @@ from collections import Counter
 from ralph.model.config import Check
 from ralph.model.text import count, duration, listed
 from ralph.model.verdict import Stage, Verdict
+from ralph.model.walkthrough import Walkthrough
 from ralph.project.languages import gather
 from ralph.project.languages.support.reports import Cause, TestOutcome
 from ralph.verify.browser import BrowserResult
@@ -183,6 +184,7 @@ def browser_verdict(name: str, result: BrowserResult, known_errors: list[str] | 
         seconds=round(result.seconds, 2),
         warnings=warnings,
         files=result.files,
+        walkthroughs=[Walkthrough(steps=result.steps, after=result.showing)] if result.screenshots else [],
     )
     if not result.failure and not new_errors:
         return verdict

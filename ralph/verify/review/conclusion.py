@@ -35,20 +35,28 @@ def concluded(first: Trial) -> Results:
         objections=objections,
         failures=failures,
         test_changes_justified=trial.reply.test_changes_justified,
-        files=[name for visit in trial.steps.visits for name in visit.verdict.files] + _left_by_tests(trial),
+        files=_left_by_tests(trial),
     )
     if not review.approves:
-        return Results(review=review)
+        return Results(review=_with_visits(review, trial))
     review = _with_evidence(review, trial, left_out=bool(first.faults))
     if trial.runs.tree != trial.subject.checked_tree:  # so that the next story need not run the suite first
         verification = trial.subject.verification
         for name, check in verification.toolchain.checks.items():
             verification.runner.remember(check, trial.runs.results[name])
     return Results(
-        review=review,
+        review=_with_visits(review, trial),
         check_results=trial.runs.results,
         page_errors=tuple(error for visit in trial.steps.visits for error in visit.page_errors),
     )
+
+
+def _with_visits(review: Review, trial: Trial) -> Review:
+    """Last, as the steps meet the old code only when they are weighed."""
+    verdicts = [visit.verdict for visit in trial.steps.visits]
+    files = [*review.files, *(name for verdict in verdicts for name in verdict.files)]
+    walkthroughs = [each for verdict in verdicts for each in verdict.walkthroughs]
+    return review.model_copy(update={"files": files, "walkthroughs": walkthroughs})
 
 
 def _without_faults(trial: Trial, objections: Objections | None = None) -> Trial:

@@ -7,9 +7,10 @@ from itertools import accumulate
 from typing import Any
 
 from ralph.agents import Agents, Request, Response
-from ralph.model.browser_steps import GUIDE, describe
+from ralph.model.browser_steps import describe
 from ralph.model.criteria import BROWSER
 from ralph.model.objections import Objection
+from ralph.model.step_words import guide_for, told
 from ralph.model.text import clip, clip_together, listed, one_line, size
 from ralph.project.patches import shortened
 from ralph.project.templates import Templates
@@ -73,6 +74,15 @@ def _the_work(subject: Subject) -> dict[str, Any]:
         "diff": shortened(verification.diff.patch, _MOST_DIFF_BYTES),
         "verdicts": list(found.verdicts),
         "screenshots": [verification.logs / name for name in files if name.endswith(".png")],
+        "walkthroughs": [
+            "\n".join(told(walkthrough, verification.logs))
+            for verdict in found.verdicts
+            for walkthrough in verdict.walkthroughs
+            if not verdict.earlier_story
+        ],
+        "other_screenshots": [
+            verification.logs / name for verdict in found.verdicts for name in verdict.other_screenshots
+        ],
         "disputes": list(found.disputes),
         "changed_tests": listed(sorted(found.changed_tests), 30),
         "browser_unverified": found.browser_unverified,
@@ -98,7 +108,7 @@ def _the_rules(subject: Subject) -> dict[str, Any]:
         "checks": [*verification.checks, *([BROWSER] if subject.steps_that_ran else [])],
         "dev_server": toolchain.browser.start,
         "has_server": toolchain.has_server,
-        "steps_guide": GUIDE,
+        "steps_guide": guide_for(toolchain.browser),
     }
 
 

@@ -1,11 +1,13 @@
 """Runs the browser steps that a reviewer cites: on the work, and where it matters on the old code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ralph.model.browser_steps import Step, has_assertion, validate_steps
 from ralph.model.verdict import Verdict
 from ralph.verify.browser import BrowserResult
+from ralph.verify.browser.comparison import beside
+from ralph.verify.browser.uploads import Uploads, first_problem
 from ralph.verify.checks.rules import browser_verdict
 from ralph.verify.verification import Verification
 
@@ -24,26 +26,35 @@ class StepRuns:
 
     def __init__(self, verification: Verification, name: str) -> None:
         self._verification, self._name = verification, name
-        self._seen: list[tuple[list[Step], Visit]] = []
+        self._seen: list[tuple[list[Step], Uploads, Visit]] = []
         self._before: dict[str, BrowserResult] = {}
 
     @property
     def visits(self) -> list[Visit]:
-        return [visit for _, visit in self._seen]
+        """Each with the page before the work, if its steps have run there by now."""
+        return [
+            replace(
+                visit,
+                verdict=beside(visit.verdict, self._before.get(visit.verdict.name), self._verification.logs),
+            )
+            for _, _, visit in self._seen
+        ]
 
     def on_the_work(self, steps: list[Step]) -> Visit:
-        for same, visit in self._seen:
-            if same == steps:
+        uploads = {} if self._why_unusable(steps) else self._uploads(steps)
+        for *same, visit in self._seen:
+            if same == [steps, uploads]:
                 return visit
-        self._seen.append((steps, self._visit(steps, f"{self._name}-{len(self._seen) + 1}")))
-        return self._seen[-1][1]
+        visit = self._visit(steps, f"{self._name}-{len(self._seen) + 1}")
+        self._seen.append((steps, uploads, visit))
+        return visit
 
     def on_the_old_code(self, steps: list[Step]) -> BrowserResult:
         return self._visit_old_code(steps, self.on_the_work(steps).verdict.name)
 
     def _visit(self, steps: list[Step], name: str) -> Visit:
         verification = self._verification
-        if problem := self._why_unusable(steps):
+        if problem := self._why_unusable(steps) or first_problem(self._uploads(steps)):
             return Visit("unusable", Verdict(name=name, stage="browser", ok=False, summary=problem))
         verification.begin("browser", name)
         tree = verification.workspace.tree
@@ -65,11 +76,15 @@ class StepRuns:
         verification = self._verification
         if name not in self._before:
             verification.begin("cross-run", "browser, old code")
+            uploads = self._uploads(steps)
             with verification.workspace.swapped(verification.job.base_tree):
                 self._before[name] = verification.runner.browse(
-                    steps, f"{name}-before", own_origin=True, on_old_code=True
+                    steps, f"{name}-before", own_origin=True, on_old_code=True, uploads=uploads
                 )
         return self._before[name]
+
+    def _uploads(self, steps: list[Step]) -> Uploads:
+        return self._verification.runner.uploads(steps, of_an_agent=True)
 
     def _why_unusable(self, steps: list[Step]) -> str | None:
         if not self._verification.toolchain.has_server:

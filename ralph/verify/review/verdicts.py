@@ -35,6 +35,7 @@ def review_verdict(task: Task, review: Review) -> Verdict:
         failures=[normalize(one_line(reason)) for reason in reasons[:20]],
         rulings=review.rulings,
         files=review.files,
+        walkthroughs=review.walkthroughs,
     )
 
 

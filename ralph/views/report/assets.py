@@ -1,6 +1,7 @@
 """The diffs and screenshots that go into the report, within a size that a browser can still open."""
 
 import base64
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -14,7 +15,6 @@ from ralph.views.report.diffs import FileDiff, read_patch
 _ALL_DIFFS_BYTES = 2_500_000
 _ALL_PICTURES_BYTES = 8_000_000
 _ONE_PATCH_BYTES = 4_000_000
-_PICTURES_AN_ATTEMPT = 6
 _MARKUP_BYTES_A_ROW = 100
 _PNG_SIGNATURE = b"\x89PNG"
 
@@ -35,14 +35,14 @@ class AssetBudget:
         self._diff_room = _ALL_DIFFS_BYTES
         self._picture_room = _ALL_PICTURES_BYTES
 
-    def pictures(self, attempt: AttemptRecord) -> list[Picture]:
-        pictures = []
-        for name in _screenshot_names(attempt)[:_PICTURES_AN_ATTEMPT]:
+    def picture(self, name: str, attempts: Sequence[AttemptRecord]) -> Picture | None:
+        """From the first of these attempts that has it. None if it is gone, or there is no room for it."""
+        for attempt in attempts:
             data = self._read(attempt, name, self._picture_room + 1)  # one byte more shows that it is too big
             if data.startswith(_PNG_SIGNATURE) and len(data) <= self._picture_room:
                 self._picture_room -= len(data)
-                pictures.append(Picture(name, Markup(base64.b64encode(data).decode())))
-        return pictures
+                return Picture(name.removesuffix(".png"), Markup(base64.b64encode(data).decode()))
+        return None
 
     def diffs(self, record: StoryRecord, attempt: AttemptRecord | None) -> tuple[list[FileDiff], int]:
         """The story's changed files to show, and how many more there are."""
@@ -71,12 +71,3 @@ class AssetBudget:
                 return file.read(most_bytes)
         except OSError:
             return b""
-
-
-def _screenshot_names(attempt: AttemptRecord) -> list[str]:
-    names = []
-    for verdict in attempt.verdicts:
-        for name in verdict.files:
-            if name.endswith(".png") and name not in names:
-                names.append(name)
-    return names

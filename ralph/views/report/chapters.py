@@ -9,8 +9,9 @@ from ralph.model.verdict import Ruling, Verdict
 from ralph.project.status import HandOver, attention, hand_over, was_put_back_in
 from ralph.views import wording
 from ralph.views.objections import Fate, fates
-from ralph.views.report.assets import AssetBudget, Picture
+from ralph.views.report.assets import AssetBudget
 from ralph.views.report.diffs import FileDiff
+from ralph.views.report.sights import Sights, sights_of
 
 _MOST_ATTEMPTS = 10
 
@@ -29,7 +30,7 @@ class Setback(NamedTuple):
     attempt: AttemptRecord
     put_back: list[Notice]
     """The notices of what the runner undid in it."""
-    pictures: list[Picture]
+    sights: Sights
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Chapter:
     rulings: dict[int, Ruling]
     """By the number of the criterion."""
     checks: list[BeforeAndAfter]
-    pictures: list[Picture]
+    sights: Sights
     diffs: list[FileDiff]
     more_files: int
     """How many changed files are not among the diffs."""
@@ -50,11 +51,11 @@ class Chapter:
 def chapter_of(state: RunState, record: StoryRecord, assets: AssetBudget) -> Chapter:
     latest = _latest_judged_attempt(record)
     verdicts = {}
-    pictures = []
+    sights = Sights()
     if latest:
         # A check that ran again on landing is shown once, with its later verdict.
         verdicts = {verdict.name: verdict for verdict in latest.verdicts}
-        pictures = assets.pictures(latest)
+        sights = sights_of(record, latest, list(verdicts.values()), assets, record.criteria)
     rulings = {}
     for verdict in verdicts.values():
         for ruling in verdict.rulings:
@@ -68,7 +69,7 @@ def chapter_of(state: RunState, record: StoryRecord, assets: AssetBudget) -> Cha
         objections=fates(record),
         rulings=rulings,
         checks=[BeforeAndAfter(record.before.get(name), verdict) for name, verdict in verdicts.items()],
-        pictures=pictures,
+        sights=sights,
         diffs=diffs,
         more_files=more_files,
         setbacks=_setbacks(state, record, latest, assets),
@@ -92,6 +93,6 @@ def _setbacks(
             continue
         put_back = [notice for notice in state.notices if was_put_back_in(attempt, notice)]
         # The chapter itself shows the pictures of the latest attempt.
-        pictures = [] if attempt is latest else assets.pictures(attempt)
-        setbacks.append(Setback(number, attempt, put_back, pictures))
+        sights = Sights() if attempt is latest else sights_of(record, attempt, attempt.verdicts, assets)
+        setbacks.append(Setback(number, attempt, put_back, sights))
     return setbacks

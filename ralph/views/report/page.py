@@ -8,9 +8,9 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from ralph.model import text
-from ralph.model.browser_steps import describe
 from ralph.model.errors import RalphError
 from ralph.model.state import RunState, StoryRecord
+from ralph.model.step_words import in_words
 from ralph.model.version import VERSION
 from ralph.project.status import STRENGTHS, Overview, changed_nothing, count_criteria
 from ralph.project.status.audits import audit_in_short
@@ -126,5 +126,5 @@ def _jinja(secrets: Secrets) -> Environment:
     )
     jinja.globals.update(wording=wording, text=text, changed_nothing=changed_nothing)
     jinja.globals.update(STRENGTHS=STRENGTHS, count_criteria=count_criteria, audit_in_short=audit_in_short)
-    jinja.filters["describe_step"] = describe
+    jinja.filters["in_words"] = in_words
     return jinja
