@@ -111,7 +111,7 @@ def test_a_run_leaves_a_report_that_puts_what_needs_a_person_first_and_keeps_tex
     repo.ralph("clean", "--yes", expect=0)
     repo.ralph("report", "-o", str(repo.outside / "again.html"), expect=0)
     page.goto((repo.outside / "again.html").as_uri())
-    assert "def fine():" in page.inner_text("#story-1"), "without logs, the diff comes from git"
+    assert "def fine():" in page.text_content("#story-1"), "without logs, the diff comes from git"
 
 
 def test_screenshots_are_inside_the_file_and_secrets_are_not(tmp_path, monkeypatch):
