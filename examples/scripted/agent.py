@@ -75,6 +75,8 @@ def main() -> None:
             reply = implement(story, int(os.environ["RALPH_ATTEMPT"]))
         case "review":
             reply = review(story, int(os.environ["RALPH_ATTEMPT"]))
+        case "audit":
+            reply = review("audit", 1)
         case "analyze":
             reply = analyze()
         case role:

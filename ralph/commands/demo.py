@@ -56,6 +56,7 @@ class Demo:
         if not self.agent:
             lines += [
                 "The agent is scripted: it replays prepared edits, four of which are wrong.",
+                "So are its reviews, and the closing audit, which finds one fault more.",
                 "The loop, the typecheck, the tests and the browser are real.",
             ]
         return "\n".join(lines) + "\n"

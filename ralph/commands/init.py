@@ -31,11 +31,11 @@ _TEXT = """\
 [browser]  # for stories with browser steps; ralph picks a free {{port}}
 {start}
 # env = {{ API_URL = "http://127.0.0.1:{{ports.api}}" }}
-# setup = "npm run seed"  # before each story's steps, and then:
+# setup = "./seed.sh"  # before each story's steps, and then:
 # login = [{{ goto = "/login" }}, {{ fill = {{ label = "Name" }}, value = "ada" }}, {{ press = "Enter" }}]
 
 # [services.api]  # each further server that the app needs, on a free {{port}} of its own
-# start = "node server.js"
+# start = "./api.sh"
 # env = {{ DB = "{{tmp}}/db.sqlite" }}  # {{tmp}} is a new, empty folder
 
 [workspace]  # run in a new worktree, and when dependencies change

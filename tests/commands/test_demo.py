@@ -23,9 +23,11 @@ def test_the_demo_catches_four_mistakes_and_lands_every_story(repo):
         (3, ["checked", "proven", "reviewed"]),
         (2, ["checked", "proven", "tested", "reviewed"]),
         (2, ["checked", "tested", "reviewed"]),
+        (1, ["checked", "tested", "reviewed"]),
     ]
     assert "Criterion 3 (An empty list shows neither) is not met" in output
-    assert "12 criteria: 11 shown, 1 holds" in output
+    assert "13 criteria: 12 shown, 1 holds" in output
+    assert "The audit found 1 fault: 1 mended (FIX-001)" in output
     assert "test_finished_tasks_sink_to_the_bottom" in repo.read("tests/test_tasks.py")
     assert repo.is_clean()
 

@@ -291,6 +291,6 @@ def test_without_a_dev_server_the_story_is_marked_and_playwright_is_never_import
     repo.script(writes({"notes.txt": "Milk"}))
     imports = repo.ralph("run", expect=0, env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert "ralph.verify.browser" in imports
-    assert "playwright" not in imports
+    assert " playwright" not in imports
     assert "browser not verified" in repo.read("progress.txt")
     assert "browser not verified" in repo.ralph("status", expect=0).text

@@ -1,0 +1,9 @@
+from today.page import render
+from today.server import post
+from today.tasks import examples
+
+
+def test_clearing_finished_tasks_keeps_the_days_progress():
+    tasks = examples()
+    post(tasks, "/clear", {})
+    assert "1 of 4 done" in render(tasks)
