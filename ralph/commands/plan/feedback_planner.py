@@ -7,6 +7,7 @@ from ralph.commands.plan.display import show_prd
 from ralph.commands.plan.lint import lint
 from ralph.commands.plan.planner import Planner
 from ralph.model import schedule
+from ralph.model.browser_steps import describe
 from ralph.model.errors import PrdError, RalphError
 from ralph.model.text import clip, one_line
 from ralph.project.prd import aliases
@@ -104,6 +105,8 @@ class FeedbackPlanner(Planner):
             stories.append(one_line(f"{story.id} {story.title} ({'done' if story.passes else 'not done'})"))
             stories += [f"  - {one_line(text, 400)}" for text in story.acceptance_criteria]
             stories += [f"  $ {one_line(check)}" for check in story.checks]
+            if story.browser:
+                stories.append(f"  Browser steps: {one_line('; '.join(map(describe, story.browser)), 600)}")
         preface = Templates.load(self.project.root).render(
             "feedback",
             feature=one_line(self.before.description, 1000),
