@@ -32,7 +32,7 @@ _FIELDS_WITH_IDS = ("dependsOn", "supersedes")
 def import_file(project: Project, source: Path, output: Path | None, agent: AgentFlags, yes: bool) -> None:
     target = saving.writing_to(project, output)
     source = main_file(source)
-    text = read_source(source)
+    text = "" if source.is_dir() else read_source(source)
     if format := format_of(source.resolve(), text):
         _import_plan(target, format, source.resolve(), archive=output is None)
         return

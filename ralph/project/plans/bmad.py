@@ -1,4 +1,4 @@
-"""BMAD: `epics.md`, or one story's file. `sprint-status.yaml` says which stories are done."""
+"""BMAD: `epics.md`, a folder of epics, or one story's file. `sprint-status.yaml` says what is done."""
 
 import re
 from pathlib import Path
@@ -11,15 +11,14 @@ from ralph.project.prd.aliases import state_of
 
 STATUS_FILE = "sprint-status.yaml"
 _STATUS_FOLDERS = (".", "implementation-artifacts", "sprint-artifacts", "stories")
+_ID = r"\d+[a-z]?(?:[.-]\d+[a-z]?)+"
 # "Story 1.2: Log in", with that word in any language
-_STORY = re.compile(
-    r"\W*(?P<word>[^\W\d][^\d:：]{0,20}?)\s*(?P<id>\d+[a-z]?[.-]\d+[a-z]?(?:\.\d+)?)\s*[:：—–-]\s*(?P<title>.+)"
-)
+_STORY = re.compile(rf"\W*(?P<word>[^\W\d][^\d:：]{{0,20}}?)\s*(?P<id>{_ID})\s*[:：—–-]\s*(?P<title>.+)")
 # "  1-2-log-in: done". It is found by a pattern, as a YAML parser would not keep the file's other bytes.
 _STATUS = re.compile(
-    r"""
+    rf"""
     (?<![^\r\n]) [ \t]+ ["']?
-    (?P<key> (?:story-)? (?P<id>\d+[a-z]?[.-]\d+[a-z]?(?:\.\d+)?) (?:-[^:"'\r\n]*)? )
+    (?P<key> (?:story-)? (?P<id>{_ID}) (?:-[^:"'\r\n]*)? )
     ["']? [ \t]* : [ \t]* ["']? (?P<status>\w[\w-]*)
     """,
     re.VERBOSE,
@@ -32,14 +31,19 @@ class Bmad(Format):
     unit = "story"
     usual_places: tuple[str, ...] = (
         "_bmad-output/planning-artifacts/epics*.md",
-        "_bmad-output/planning-artifacts/epics/epic*.md",
+        "_bmad-output/planning-artifacts/epics",
         "_bmad-output/epics*.md",
         "docs/planning-artifacts/epics*.md",
+        "docs/planning-artifacts/epics",
         "docs/epics*.md",
+        "docs/epics",
+        "docs/prd",
     )
     done_mark, open_mark = "done", "in-progress"
 
     def recognizes(self, path: Path, text: str) -> bool:
+        if path.is_dir():
+            return any(self.recognizes(file, text_of(file)) for file in _epics_in(path))
         is_epics = "epic" in path.name.lower()
         is_in_its_folder = any(part.startswith(("_bmad", ".bmad")) for part in path.parts)
         if is_epics:
@@ -49,22 +53,32 @@ class Bmad(Format):
         return bool(is_its_own and _story_sections(markdown.parse(text)))
 
     def read(self, path: Path, text: str) -> Plan:
-        document, status_file = markdown.parse(text), _status_file(path)
-        sections = _story_sections(document)
-        stories = [_story(section) for section in sections]
-        remarks = markdown.tasks_left_out(path, document, [task for each in sections for task in each.tasks])
+        texts = {file: text_of(file) for file in _epics_in(path)} or {path: text}
+        status_file = _status_file(next(iter(texts)))
+        stories, remarks = [], []
+        for file, content in texts.items():
+            document = markdown.parse(content)
+            sections = _story_sections(document)
+            stories += [_story(section) for section in sections]
+            remarks += _left_out(file, document, sections)
         if status_file:
             remarks += _take_statuses(stories, status_file, path)
         else:
             remarks.append(Remark(path, 1, f"there is no {STATUS_FILE} near it, so every story is open"))
-        documents = []
+        documents = [file for file in texts if file != path]
         for folder in (path.parent, path.parent.parent / "planning-artifacts"):
             documents += existing(folder, "[pP][rR][dD]", "prds", "[pP][rR][dD].md", "architecture*", "ux*")
-        title = _BREAKDOWN_IN_TITLE.sub("", document.first_title)
+        title = _BREAKDOWN_IN_TITLE.sub("", markdown.parse(text).first_title)
         return Plan(path.stem, title, stories, status_file, list(dict.fromkeys(documents)), remarks)
 
     def marks(self, text: str, tag: str) -> list[Mark]:
         return [_mark(found) for found in _STATUS.finditer(text)]
+
+
+def _epics_in(folder: Path) -> list[Path]:
+    """The files over which the epics were split, with epic 2 before epic 10."""
+    files = existing(folder, "[eE]pic*.md") if folder.name.lower() in ("epics", "prd") else []
+    return sorted(files, key=lambda file: [int(number) for number in re.findall(r"\d+", file.name)])
 
 
 def _status_file(path: Path) -> Path | None:
@@ -80,15 +94,32 @@ def _status_file(path: Path) -> Path | None:
 def _story_sections(document: Section) -> list[Section]:
     """A list of the stories may come before the stories themselves. Then the ones with criteria count."""
     headings = {section: found for section in document.walk() if (found := _STORY.match(section.title))}
-    in_english = {section: found for section, found in headings.items() if "story" in found["word"].lower()}
-    with_criteria = {
-        section: found for section, found in headings.items() if split_criteria(section.lines)[0]
-    }
-    headings = in_english or with_criteria
-    sections = document.outermost(lambda section: section in headings)
-    full = [section for section in sections if section in with_criteria]
-    ids = {headings[section]["id"] for section in full}
-    return [section for section in sections if section in full or headings[section]["id"] not in ids]
+    with_criteria = {section for section in headings if split_criteria(section.lines)[0]}
+    in_english = {section for section, found in headings.items() if "story" in found["word"].lower()}
+    english_ids = {headings[section]["id"] for section in in_english}
+    known = in_english or with_criteria
+    beside = {child for parent in document.walk() if known & {*parent.children} for child in parent.children}
+
+    def is_story(section: Section) -> bool:
+        if section in known or section not in headings:
+            return section in known
+        is_new = headings[section]["id"] not in english_ids and known.isdisjoint(section.walk())
+        return is_new and (section in with_criteria or section in beside)
+
+    sections = document.outermost(is_story)
+    ids = {headings[section]["id"] for section in sections if section in with_criteria}
+    return [section for section in sections if section in with_criteria or headings[section]["id"] not in ids]
+
+
+def _left_out(path: Path, document: Section, stories: list[Section]) -> list[Remark]:
+    """Checkboxes outside the stories, and criteria under a heading that does not read as a story's."""
+    remarks = markdown.tasks_left_out(path, document, [task for story in stories for task in story.tasks])
+    levels = {story.level for story in stories}
+    for section in document.outermost(lambda section: section in stories or section.level in levels):
+        if {*stories}.isdisjoint(section.walk()) and split_criteria(section.lines)[0]:
+            problem = f'this has criteria, but no heading like "Story 1.2: Title" of its own: {section.title}'
+            remarks.append(Remark(path, section.number, problem))
+    return remarks
 
 
 def _story(section: Section) -> PlannedStory:
@@ -104,12 +135,38 @@ def _mark(status: re.Match[str]) -> Mark:
     return Mark(status["key"], "", *status.span("status"), done=state_of(status["status"]) == "done")
 
 
+def _stories_by_key(stories: list[PlannedStory], statuses: list[re.Match[str]]) -> dict[str, PlannedStory]:
+    """A key is an id and a title, so "1-2-3-columns" may be story 1.2.3, or story 1.2, "3 columns"."""
+
+    def words(text: str) -> list[str]:
+        return re.findall(r"[^\W_]+", text.casefold())
+
+    def fit(story: PlannedStory, status: re.Match[str]) -> int:
+        id, title, numbers = words(story.id), words(story.title), words(status["id"])
+        if numbers[: len(id)] != id:
+            return 0
+        if words(status["key"].removeprefix("story-")) == id + title:
+            return 3
+        return 2 if numbers == id else int(numbers[len(id)] in title)
+
+    pairs = [
+        (score, story, status) for story in stories for status in statuses if (score := fit(story, status))
+    ]
+    found: dict[str, PlannedStory] = {}
+    for _, story, status in sorted(pairs, key=lambda pair: -pair[0]):
+        if not any(story is other for other in found.values()):
+            found.setdefault(status["key"], story)
+    return found
+
+
 def _take_statuses(stories: list[PlannedStory], status_file: Path, path: Path) -> list[Remark]:
-    text, by_id = text_of(status_file), {story.id: story for story in stories}
-    epics, remarks = {id.partition(".")[0] for id in by_id}, []
-    for status in _STATUS.finditer(text):
+    text = text_of(status_file)
+    statuses = list(_STATUS.finditer(text))
+    by_key = _stories_by_key(stories, statuses)
+    epics, remarks = {story.id.partition(".")[0] for story in stories}, []
+    for status in statuses:
         id, state = status["id"].replace("-", "."), state_of(status["status"]) or "open"
-        story = by_id.get(id)
+        story = by_key.get(status["key"])
         if story and not story.marks:
             story.state, story.marks = state, [_mark(status)]
             names = (f"{status['key']}.md", f"stories/{status['key']}.md")

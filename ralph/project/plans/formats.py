@@ -27,10 +27,13 @@ def format_of(path: Path, text: str) -> Format | None:
 
 
 def main_file(given: Path) -> Path:
-    """The file to read, where a person may have named the plan's folder, or one above it."""
+    """The file to read, where a person may have named the plan's folder, or one above it.
+
+    For a plan that is split over several files of equal rank, it is their folder.
+    """
     if given.name == bmad.STATUS_FILE and given.is_file():
         folder = given.parent
-    elif given.is_dir():
+    elif given.is_dir() and not format_of(given.resolve(), ""):
         folder = given
     else:
         return given
