@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph.model.text import listed
+from ralph.model.text import listed, one_line
 from ralph.project.plans import markdown
 from ralph.project.plans.base import (
     Format,
@@ -32,6 +32,9 @@ _CITATION = re.compile(
 # "3", "3.1", "NFR-2", or a range such as "3.1-3.4"
 _REFERENCE = re.compile(
     r"(?:(?P<kind>[A-Z]{1,5})-?)?(?P<first>\d+(?:\.\d+)*)(?:\s*(?:[-–~〜]|to|through)\s*(?P<last>\d+(?:\.\d+)*))?"
+)
+_ALL = re.compile(
+    r"[\W_]*(?:(?:all|alle|tou(?:te)?s|tod[ao]s|все)(?![^\W_])|全|所有|すべて|모든)", re.IGNORECASE
 )
 _IN_BRACKETS = re.compile(r"[(（][^)）]*[)）]")
 _PLAN_IN_TITLE = re.compile(r"^Implementation Plan\W*", re.IGNORECASE)
@@ -80,14 +83,16 @@ class Kiro(Format):
         source = next(iter(existing(path.parent, "requirements.md", "bugfix.md")), None)
         requirements = _requirements(markdown.parse(text_of(source))) if source else {}
         remarks = markdown.tasks_left_out(path, document, [task for group in groups for task in group.tasks])
+        remarks += _citations_left_out(path, document)
+        last = next((group for group in reversed(groups) if group.required), None)
         stories = []
         for group in groups:
             criteria = []
-            for line, references in _citations(group.required or group.tasks):
-                resolved = {each[0]: _resolved(each, requirements) for each in references}
-                criteria += [text for texts in resolved.values() for text in texts]
-                if source and (unknown := [name for name, texts in resolved.items() if not texts]):
-                    remarks.append(Remark(path, line.number, f"{source.name} has no {listed(unknown)}"))
+            for line, cited in _citations(group.required or group.tasks):
+                texts, problem = _cited(cited, requirements, is_last=group is last)
+                criteria += texts
+                if source and problem:
+                    remarks.append(Remark(path, line.number, f"{source.name} {problem}"))
             stories.append(_story(group, list(dict.fromkeys(criteria))))
         if source is None:
             problem = "there is no requirements.md beside it, so tasks serve as criteria"
@@ -143,7 +148,7 @@ def _story(group: _Group, criteria: list[str]) -> PlannedStory:
     state: PassState = "open" if group.required else "skipped"
     if all(task.is_done for task in tasks):
         state = "done"
-    description = markdown.as_text([line for task in group.tasks for line in (task.line, *task.details)])
+    description = markdown.as_text(markdown.lines_of(group.tasks))
     if len(tasks) < len(group.tasks):
         description += "\n\nThe tasks marked with * are optional."
     return PlannedStory(
@@ -161,11 +166,48 @@ def _without_citations(task: Task) -> str:
     return markdown.joined([task.line, *(line for line in task.details if not _CITATION.match(line.content))])
 
 
-def _citations(tasks: list[Task]) -> Iterator[tuple[Line, list[re.Match[str]]]]:
-    for task in tasks:
-        for line in (task.line, *task.details):
-            if not line.is_code and (citation := _CITATION.search(line.content)):
-                yield line, list(_REFERENCE.finditer(_IN_BRACKETS.sub("", citation["cited"])))
+def _citations(tasks: list[Task]) -> Iterator[tuple[Line, str]]:
+    """Each with what it cites, which may go on in the lines below."""
+    lines = markdown.lines_of(tasks)
+    for at, line in enumerate(lines):
+        if not line.is_code and (citation := _CITATION.search(line.content)):
+            cited = citation["cited"]
+            for following in lines[at + 1 :]:
+                if not _goes_on(cited, line, following):
+                    break
+                cited += " " + following.raw.strip().removeprefix("- ")
+            yield line, cited
+
+
+def _goes_on(cited: str, first: Line, line: Line) -> bool:
+    is_closed = cited.strip("_* ") and cited.endswith(("_", "*"))
+    if is_closed or not line.raw or line.checkbox or line.is_code or _CITATION.search(line.content):
+        return False
+    if line.bullet and line.indent <= first.indent:
+        return False
+    return bool(_REFERENCE.match(line.raw.lstrip("-* \t")) or (cited.endswith(",") and not line.bullet))
+
+
+def _cited(cited: str, requirements: Requirements, *, is_last: bool) -> tuple[list[str], str]:
+    """The criteria, and what is amiss. Only the last task can meet "All": an earlier one just serves them."""
+    references = _REFERENCE.finditer(_IN_BRACKETS.sub("", cited))
+    if resolved := {each[0]: _resolved(each, requirements) for each in references}:
+        unknown = [name for name, texts in resolved.items() if not texts]
+        criteria = [text for texts in resolved.values() for text in texts]
+        return criteria, f"has no {listed(unknown)}" if unknown else ""
+    if is_last and requirements and _ALL.match(cited):
+        return list(requirements.values()), ""
+    words = one_line(cited.strip("_* "), 60)
+    return [], f'is cited without a number, so "{words}" adds no criterion' if words else ""
+
+
+def _citations_left_out(path: Path, document: Section) -> list[Remark]:
+    taken = set(markdown.lines_of(document.tasks))
+    return [
+        Remark(path, line.number, "these requirements are indented under no task, so they add no criterion")
+        for line in document.lines
+        if line not in taken and line.content.startswith("_") and _CITATION.match(line.content)
+    ]
 
 
 def _requirements(document: Section) -> Requirements:

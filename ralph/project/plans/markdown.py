@@ -76,7 +76,7 @@ class Task:
 
     line: Line
     details: Sequence[Line]
-    """What is indented under it, up to the next task."""
+    """What is indented under it, but for other tasks and what is under those."""
 
     @property
     def is_done(self) -> bool:
@@ -171,16 +171,26 @@ def _first(raws: list[str], start: int, pattern: re.Pattern[str]) -> int:
 
 
 def under(lines: Sequence[Line], at: int) -> list[Line]:
-    """What is indented under one of the lines, or wrapped from it, up to the next checkbox."""
+    """What is indented under one of the lines, or wrapped from it. A checkbox there keeps its own lines."""
     found: list[Line] = []
+    inner: Line | None = None
     for index in range(at + 1, len(lines)):
         line, before = lines[index], lines[index - 1]
-        is_wrapped = bool(before.raw) and line.raw[:1].islower()
-        is_outside = line.raw and line.indent <= lines[at].indent and not is_wrapped
-        if line.checkbox or (is_outside and not (line.is_code and before.is_code)):
+        if not _belongs_to(lines[at], line, before):
             break
-        found.append(line)
+        if inner and _belongs_to(inner, line, before):
+            continue
+        inner = line if line.checkbox else None
+        if not inner:
+            found.append(line)
     return found
+
+
+def _belongs_to(item: Line, line: Line, before: Line) -> bool:
+    if not line.raw or line.indent > item.indent or (line.is_code and before.is_code):
+        return True
+    goes_on = line.raw[0].islower() or (before.raw.endswith(",") and not (line.bullet or line.heading))
+    return bool(before.raw) and goes_on and not line.checkbox
 
 
 def joined(lines: Sequence[Line]) -> str:
@@ -193,6 +203,12 @@ def joined(lines: Sequence[Line]) -> str:
         elif line.raw:
             text += " " + line.words
     return text.strip()
+
+
+def lines_of(tasks: Sequence[Task]) -> list[Line]:
+    """In the order of the file."""
+    lines = [line for task in tasks for line in (task.line, *task.details)]
+    return sorted(lines, key=lambda line: line.number)
 
 
 def as_text(lines: Sequence[Line]) -> str:

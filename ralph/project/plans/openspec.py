@@ -19,6 +19,7 @@ from ralph.project.plans.base import (
     own_folder,
     text_of,
 )
+from ralph.project.plans.criteria import items
 from ralph.project.plans.markdown import Line, Section, Task
 
 _NUMBERED = re.compile(r"(?:(?:Phase|Task) )?(?P<number>\d+[a-z]?)(?:\.\d+)*[.:)]?\s+[—–-]?\s*(?P<title>.+)")
@@ -53,9 +54,12 @@ class OpenSpec(Format):
         groups = _groups(document)
         stories = [_story(group) for group in groups]
         remarks = markdown.tasks_left_out(path, document, [task for group in groups for task in group.tasks])
+        remarks += _without_checkbox(path, document)
         specs = existing(folder, "specs/**/*.md")
         for spec in specs:
-            for part, requirement, scenario in _scenarios(markdown.parse(text_of(spec))):
+            changes = markdown.parse(text_of(spec))
+            remarks += _without_scenario(spec, changes)
+            for part, requirement, scenario in _scenarios(changes):
                 if part.title.upper().startswith("REMOVED"):
                     problem = f"its requirement is removed, so no story has {one_line(scenario.title, 100)}"
                     remarks.append(Remark(spec, scenario.number, problem))
@@ -81,8 +85,7 @@ def _groups(document: Section) -> list[_Group]:
     groups = []
     for place, (_, run) in enumerate(groupby(_with_numbers(document.tasks), lambda pair: pair[0]), 1):
         tasks = [task for _, task in run]
-        lines = [line for task in tasks for line in (task.line, *task.details)]
-        groups.append(_group(tasks[0].line.words, place, tasks, lines))
+        groups.append(_group(tasks[0].line.words, place, tasks, markdown.lines_of(tasks)))
     return groups
 
 
@@ -117,6 +120,40 @@ def _story(group: _Group) -> PlannedStory:
         marks=[task.mark(group.title) for task in group.tasks],
         task_count=len(group.tasks),
     )
+
+
+def _without_checkbox(path: Path, document: Section) -> list[Remark]:
+    """Tasks that only their numbers give away, and the items of a numbered group that has no checkbox."""
+    groups = document.outermost(lambda section: _NUMBERED.match(section.title))
+    in_bare_groups = {item[0] for group in groups if not group.tasks for item in items(group.lines)}
+    taken = set(markdown.lines_of(document.tasks))
+    problem = "this has no checkbox, so it is neither a criterion nor ticked"
+    return [
+        Remark(path, line.number, f"{problem}: {one_line(line.words, 100)}")
+        for line in document.lines
+        if line in in_bare_groups or (line.bullet and line not in taken and _is_numbered_as_a_task(line))
+    ]
+
+
+def _is_numbered_as_a_task(line: Line) -> bool:
+    return bool(_SUBTASK.match(line.words) or _SUBTASK.match(line.raw.strip()))
+
+
+def _without_scenario(path: Path, spec: Section) -> list[Remark]:
+    with_one = {requirement for _, requirement, _ in _scenarios(spec)}
+    problem = "this has no scenario, so it is in no criteria"
+    return [
+        Remark(path, section.number, f"{problem}: {one_line(section.title, 100)}")
+        for part in spec.walk()
+        if not part.title.upper().startswith(("REMOVED", "RENAMED"))
+        for section in part.children
+        if section not in with_one and _is_requirement(part, section)
+    ]
+
+
+def _is_requirement(part: Section, section: Section) -> bool:
+    is_among_changes = part.title.upper().startswith(("ADDED", "MODIFIED"))
+    return is_among_changes or section.title.lower().startswith("requirement:")
 
 
 def _scenarios(spec: Section) -> Iterator[tuple[Section, Section, Section]]:

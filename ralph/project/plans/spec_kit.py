@@ -17,7 +17,7 @@ from ralph.project.plans.base import (
     text_of,
 )
 from ralph.project.plans.criteria import numbered_items, split_criteria
-from ralph.project.plans.markdown import Line, Section
+from ralph.project.plans.markdown import Line, Section, Task
 
 _TASK_ID = re.compile(r"\W*(?:P\W+)?(T-?\d{2,}[a-z]?)\b")
 _TASK_IN_CODE_OR_TABLE = re.compile(r"\[[ xX]\]\W*(T\d{2,}[a-z]?)\b|\b(T\d{2,}[a-z]?)\b.*\|\s*\[[ xX]\]")
@@ -81,15 +81,19 @@ def _is_phase(section: Section) -> bool:
     return section.level > 1 and bool(_PHASE.match(section.title) and section.tasks)
 
 
+def _ids(section: Section) -> set[str]:
+    return {found[1] for task in section.tasks if (found := _TASK_ID.match(task.line.words))}
+
+
 def _has_ids(section: Section) -> bool:
-    return any(_TASK_ID.match(task.line.words) for task in section.tasks)
+    return bool(_ids(section))
 
 
 def _phases(document: Section) -> list[Section]:
     """The sections that are called so, and any other that holds tasks with ids."""
     called_so = document.outermost(_is_phase)
     if not called_so:
-        return [part for part in document.parts_with_tasks() if _has_ids(part)] or [document]
+        return _with_own_tasks([part for part in document.parts_with_tasks() if _has_ids(part)]) or [document]
     numbers = {_number(phase) for phase in called_so if _has_ids(phase)}
 
     def is_work(section: Section) -> bool:
@@ -97,7 +101,18 @@ def _phases(document: Section) -> list[Section]:
             return _has_ids(section) or _number(section) not in numbers
         return _has_ids(section) and not section.outermost(_is_phase)
 
-    return document.outermost(is_work)
+    return _with_own_tasks(document.outermost(is_work))
+
+
+def _with_own_tasks(sections: list[Section]) -> list[Section]:
+    """Not one such as "Dependencies", whose checkboxes only mention the tasks of others."""
+    known = {id for section in sections if _is_phase(section) for id in _ids(section)}
+    found = []
+    for section in sections:
+        if _is_phase(section) or _ids(section) - known:
+            found.append(section)
+            known |= _ids(section)
+    return found
 
 
 def _number(phase: Section) -> str:
@@ -111,12 +126,16 @@ def _title(phase: Section) -> str:
 
 
 def _story(phase: Section, place: int, scenarios: list[str]) -> PlannedStory:
-    title = _title(phase)
+    """Scenarios stand for the tasks only in a phase that is given over to user stories."""
+    title, tasks = _title(phase), phase.tasks
+    if scenarios:
+        untagged = [task for task in tasks if not _tags(task)]
+        tasks = [] if _user_stories_in(phase.title) or len(untagged) < len(tasks) / 2 else untagged
     return PlannedStory(
         id=f"phase-{_number(phase) or place}",
         title=title,
         description=markdown.as_text(phase.lines),
-        criteria=(scenarios or [task.text for task in phase.tasks]) + _checkpoints(phase.lines),
+        criteria=scenarios + [task.text for task in tasks] + _checkpoints(phase.lines),
         state="done" if all(task.is_done for task in phase.tasks) else "open",
         marks=[task.mark(title) for task in phase.tasks],
         task_count=len(phase.tasks),
@@ -138,7 +157,6 @@ def _checkpoints(lines: list[Line]) -> list[str]:
 
 def _scenarios_by_phase(phases: list[Section], spec: Path) -> tuple[dict[Section, list[str]], list[Remark]]:
     """A user story that spans several phases works only after the last, so that one gets its scenarios."""
-    by_tag = {number: phase for phase in phases for number in _tagged(phase)}
     by_heading = {number: phase for phase in phases for number in _user_stories_in(phase.title)}
     scenarios: dict[Section, list[str]] = {phase: [] for phase in phases}
     document, remarks = markdown.parse(text_of(spec)), []
@@ -150,8 +168,11 @@ def _scenarios_by_phase(phases: list[Section], spec: Path) -> tuple[dict[Section
     for section in document.walk():
         if heading := _HEADING_IN_SPEC.match(section.title):
             number = heading[1] or heading[2]
-            if phase := by_heading.get(number) or by_tag.get(number):
-                scenarios[phase] += _scenarios(section)
+            if phase := by_heading.get(number) or _phase_by_tags(phases, number):
+                scenarios[phase] += (found := _scenarios(section))
+                if not found:
+                    problem = f"found no scenarios in this user story: {one_line(section.title, 100)}"
+                    remarks.append(Remark(spec, section.number, problem))
             else:
                 problem = f"no phase names this user story: {one_line(section.title, 100)}"
                 remarks.append(Remark(spec, section.number, problem))
@@ -162,9 +183,16 @@ def _scenarios(user_story: Section) -> list[str]:
     return split_criteria(user_story.lines)[0] or list(numbered_items(user_story.lines).values())
 
 
-def _tagged(phase: Section) -> list[str]:
-    tags = [tag for task in phase.tasks for tag in _TAG.findall(task.line.words)]
-    return _user_stories_in(" ".join(tags))
+def _phase_by_tags(phases: list[Section], number: str) -> Section | None:
+    """The last in which most tasks have the user story's tag, or else the one with the most that do."""
+    tagged = {phase: sum(number in _tags(task) for task in phase.tasks) for phase in reversed(phases)}
+    mostly = [phase for phase in tagged if tagged[phase] > len(phase.tasks) / 2]
+    most = max(tagged, key=lambda phase: (tagged[phase], tagged[phase] / max(len(phase.tasks), 1)))
+    return mostly[0] if mostly else most if tagged[most] else None
+
+
+def _tags(task: Task) -> list[str]:
+    return _user_stories_in(" ".join(_TAG.findall(task.line.words)))
 
 
 def _user_stories_in(text: str) -> list[str]:
@@ -178,7 +206,7 @@ def _user_stories_in(text: str) -> list[str]:
 
 def _without_checkbox(path: Path, document: Section) -> list[Remark]:
     """Tasks that only their ids give away. Those within a phase reach the agent, but cannot be ticked."""
-    known = {found[1] for task in document.tasks if (found := _TASK_ID.match(task.line.words))}
+    known = _ids(document)
     remarks = []
     for line in document.lines:
         found = _TASK_ID.match(line.words) if line.bullet or line.heading else None
