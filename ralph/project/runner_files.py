@@ -63,7 +63,9 @@ def for_prd(project: Project, prd: Prd | None) -> RunnerFiles:
     archives = [f"{folder}/" for folder in _names(project, project.archive_dir)]
     beside = [project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")]
     plan = record_of(prd)
-    of_plan = filter(None, [plan.status_file, plan.folder, *plan.documents] if plan else [])
+    of_plan = filter(
+        None, [plan.status_file, plan.folder, *plan.documents, *plan.story_files] if plan else []
+    )
     return RunnerFiles(
         prd=next(iter(_names(project, project.prd_path)), None),
         progress=next(iter(_names(project, project.progress_path)), None),

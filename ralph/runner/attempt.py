@@ -16,7 +16,7 @@ from ralph.runner.reply import read_lesson, read_reply
 from ralph.system import disk, journal
 from ralph.verify import running_attempt
 from ralph.verify.environment import Environment
-from ralph.verify.guards.agent_cleanup import Cleanup, clean_up
+from ralph.verify.guards.agent_cleanup import Cleanup, clean_up, watch_documents
 from ralph.verify.job import Job, Lesson, Outcome, Reply
 from ralph.verify.pipeline import Judgement, judge, judge_failed
 from ralph.verify.review.reviewer import Reviewer
@@ -93,12 +93,13 @@ def _implement(
     environment.workspace.claim.set(Claim(story=job.task.id, base=job.base))
     environment.workspace.files.before_agent()
     watched = WatchedFiles(environment.workspace.root, [*environment.watched_names, *job.own.ticked])
+    documents = watch_documents(environment.workspace, job)
     try:
         with running_attempt.announced(job, environment) as output:
             screenshots = output if job.toolchain.has_server else None
             response = agents.ask(job.config.agent, replace(request, readable=screenshots))
     finally:
-        cleanup = clean_up(environment, job, watched)
+        cleanup = clean_up(environment, job, watched, documents)
         environment.workspace.claim.set(
             Claim(story=job.task.id, base=job.base, work=environment.workspace.tree)
         )

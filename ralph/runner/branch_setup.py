@@ -5,6 +5,7 @@ from ralph.model.events import Emit, Notice
 from ralph.model.text import count, listed
 from ralph.project import feature_branch
 from ralph.project.locations import Project
+from ralph.project.plans import documents
 from ralph.project.plans.ticks import StatusFile
 from ralph.project.prd import merge
 from ralph.project.prd.file import Prd, load_prd, parse_prd
@@ -133,20 +134,24 @@ def _files_to_carry(project: Project, branch: str, own: RunnerFiles, emit: Emit)
             continue
         if name == own.prd:
             data = _joined_prd(project, parse_prd(data, project.prd_path), branch, emit).data
-        elif name in own.ticked:
-            data = _with_ticks_of_branch(project, data, branch)
+        elif name in own.ticked or (own.plan and name in own.plan.story_files):
+            data = _with_ticks_of_branch(project, name, data, branch)
         carried[name] = data
     return carried
 
 
-def _with_ticks_of_branch(project: Project, data: bytes, branch: str) -> bytes:
+def _with_ticks_of_branch(project: Project, name: str, data: bytes, branch: str) -> bytes:
     """The plan was edited in this checkout, which lacks the ticks of the stories that landed there."""
     prd = merge.prd_at(project, f"refs/heads/{branch}") or load_prd(project.prd_path)
     status = StatusFile.of_prd(prd)
     landed = {commit.story for commit in history.story_commits(project.git, f"HEAD..refs/heads/{branch}")}
     for story in prd.stories:
-        if status and story.passes and story.id in landed:
+        if not story.passes or story.id not in landed:
+            continue
+        if status and name == status.name:
             data, _ = status.with_story(data, prd, story.id, done=True)
+        elif name in (own_files := documents.files_of(prd, story.id)):
+            data = documents.with_story(data, own_files[name], done=True)
     return data
 
 

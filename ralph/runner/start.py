@@ -135,7 +135,8 @@ def enter(run: Run, goal: Goal) -> None:
         # Here, since a hook may read the branch's name.
         run.undisturbed(lambda: message_trial.try_messages(run, goal))
     goal.begin()
-    own_files = [project.root / name for name in (*own.all, *own.ticked) if not name.endswith("/")]
+    names = [*own.all, *own.ticked, *(own.plan.story_files if own.plan else [])]
+    own_files = [project.root / name for name in names if not name.endswith("/")]
     run.undisturbed(lambda: run.branch.trust([*own_files, run.spec.file]))
     run.undisturbed(lambda: run.branch.chore("add the plan and settings for ralph", {}))
 

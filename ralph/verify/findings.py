@@ -6,6 +6,7 @@ from ralph.model.criteria import Criterion
 from ralph.model.findings import Findings
 from ralph.model.review import Review
 from ralph.model.text import listed
+from ralph.project.plans import documents
 from ralph.verify.checks.rules import file_of
 from ralph.verify.decide import Decision
 from ralph.verify.explain import disputed_paths, summaries_of
@@ -29,6 +30,8 @@ def findings(verification: Verification, results: Results, decision: Decision) -
         flags.append(f"It landed without a ruling on its criteria: {results.void_review}")
     if decision.passes and (before := verification.job.broken_app):
         flags.append(f"Browser steps prove nothing, as the app did not come up before it: {before.failure}")
+    if decision.passes:
+        flags += _changes_of_criteria(verification)
     objections = review.objections if review else verification.job.objections
     return Findings(
         flags=flags,
@@ -42,6 +45,16 @@ def findings(verification: Verification, results: Results, decision: Decision) -
         notes=[*objections.notes, *_old_replacements(verification, review)],
         steps=[each.browser for each in objections.standing if each.browser and each.criterion is None],
     )
+
+
+def _changes_of_criteria(verification: Verification) -> Iterator[str]:
+    """They may be the story's task. But importing the plan again would adopt them, so a person must know."""
+    own, diff = verification.job.own, verification.diff
+    for name in diff.changes:
+        if own.plan and documents.holds_criteria(own.plan, own.source, name):
+            before, after = (text.encode(errors="replace") for text in diff.texts(name))
+            if change := documents.change_of_criteria(own.plan, name, before, after):
+                yield f"It changed {change}"
 
 
 def _old_replacements(verification: Verification, review: Review | None) -> Iterator[str]:

@@ -142,3 +142,119 @@ def test_a_run_without_a_prd_names_the_plan_and_its_import_says_what_it_made(rep
     said = repo.ralph("prd", "import", TASKS, expect=0).text
     assert "5 tasks in 3 stories, 1 done" in said
     assert f"{TASKS}:30: this task is in no story: Ask Legal" in said
+
+
+SPEC = "specs/001-cart/spec.md"
+STORIES = "_bmad-output/implementation-artifacts"
+STORY_FILE = """# Story {id}: Notes
+
+Status: ready-for-dev
+
+## Acceptance Criteria
+
+1. It works
+
+## Tasks / Subtasks
+
+- [ ] Task 1 (AC: 1)
+  - [ ] Write it
+
+## Dev Agent Record
+"""
+
+
+def with_story_files(repo, step, ignored=""):
+    """An imported BMAD plan with two open stories and no title. Returns their files, with their texts."""
+    texts = {f"{STORIES}/1-{n}-notes.md": STORY_FILE.format(id=f"1.{n}") for n in (1, 2)}
+    epics = "".join(f"### Story 1.{n}: Notes {n}\n**Acceptance Criteria:**\n- It works\n" for n in (1, 2))
+    status = "development_status:\n  1-1-notes: ready-for-dev\n  1-2-notes: ready-for-dev\n"
+    repo.configure(checks={"test": "true"}, review={"when": "never"})
+    repo.commit({".gitignore": ignored})
+    repo.write(texts | {"_bmad-output/epics.md": epics, f"{STORIES}/sprint-status.yaml": status})
+    repo.ralph("prd", "import", "_bmad-output", expect=0)
+    repo.script(step)
+    return texts.items()
+
+
+def finished(text):
+    return text.replace("[ ]", "[x]").replace("ready-for-dev", "done")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ignored", ["", "_bmad-output/\n"])
+@pytest.mark.parametrize("flags", [[], ["--jobs", "2"]])
+def test_a_storys_own_file_is_ticked_when_it_lands_and_never_by_the_agent(repo, ignored, flags):
+    step = f"""{WORK}cd {repo.root if ignored else "."}/{STORIES}
+for f in *.md; do sed 's/\\[ \\]/[x]/;s/ready-for-dev/done/' $f > new; mv new $f; done
+echo Noted >> 1-1-notes.md
+"""
+    (first, one), (second, two) = with_story_files(repo, step, ignored)
+    assert "criteria are read" not in repo.ralph("run", "1", *flags, expect=1).text
+    assert (repo.read(first), repo.read(second)) == (finished(one) + "Noted\n", two)
+    assert repo.is_clean()
+    assert "The feature:" not in repo.prompts("1.1")[0]
+    repo.ralph("prd", "reset", "1.1", expect=0)
+    assert repo.read(first) == one.replace("ready-for-dev", "in-progress") + "Noted\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("ignored", "flags"), [("", []), ("", ["--worktree"]), ("specs/\n", ["--worktree"])])
+def test_a_story_may_change_the_spec_but_the_person_is_told(repo, ignored, flags):
+    where = repo.root / SPEC if ignored else SPEC
+    step = f"{WORK}sed 's/it has two/anything goes/' {where} > new; mv new {where}\n"
+    imported(repo, ignored=ignored, step=step)
+    said = " ".join(repo.ralph("run", *flags, expect=0).text.split())
+    assert f'{SPEC}, from which the plan\'s criteria are read. Gone: "Then it has two"' in said
+
+
+@pytest.mark.slow
+def test_ticks_in_a_document_stay_only_if_the_story_names_it(repo):
+    names = ["specs/001-cart/checklists/ux.md", "specs/001-cart/checklists/safety.md"]
+    step = WORK + "".join(f"echo '- [x] Look' > {name}\n" for name in names)
+    imported(repo, step=step, description="Go through safety.md")
+    repo.write(dict.fromkeys(names, "- [ ] Look\n"))
+    repo.ralph("run", expect=0)
+    assert [repo.read(name) for name in names] == ["- [ ] Look\n", "- [x] Look\n"]
+
+
+@pytest.mark.slow
+def test_importing_again_keeps_a_persons_criterion_and_names_one_that_goes(repo):
+    imported(repo)
+    repo.write(
+        {"prd.json": repo.read("prd.json").replace('"Items can be added"', '"Items can be added", "Fast"')}
+    )
+    repo.write({SPEC: repo.read(SPEC).replace("it has two", "it has a pair")})
+    assert "it has two" in " ".join(repo.ralph("prd", "import", TASKS, expect=0).text.split())
+    assert "loses" not in repo.ralph("prd", "import", TASKS, expect=0).text
+    criteria = json.loads(repo.read("prd.json"))["userStories"][1]["acceptanceCriteria"]
+    assert criteria[1:] == [
+        "Given a cart with tea, When I add tea, Then it has a pair",
+        "Items can be added",
+        "Fast",
+    ]
+
+
+@pytest.mark.slow
+def test_importing_an_unchanged_or_renumbered_plan_keeps_the_evidence_and_archives_nothing(repo):
+    imported(repo)
+    repo.configure(review={"when": "always"})
+    repo.script(approves(3), role="review", story="phase-2")
+    repo.script(approves(2), role="review", story="phase-3")
+    repo.ralph("run", expect=0)
+    renumbered = repo.read(TASKS).replace("T00", "T01").replace("Phase 3", "Phase 4")
+    for text in (repo.read(TASKS), renumbered, renumbered):
+        repo.write({TASKS: text})
+        said = repo.ralph("prd", "import", TASKS, expect=0).text
+        assert "Marked as done" not in said
+        assert "criteri" not in said
+        assert [each["evidence"] for each in repo.status("phase-3")["criteria"]] == ["read", "read"]
+        assert not (repo.root / "archive").exists()
+        repo.commit({TASKS: text, "prd.json": repo.read("prd.json"), "note": said + str(repo.git("log"))})
+
+
+@pytest.mark.slow
+def test_the_command_to_close_has_every_issue_that_has_landed_and_is_still_open(repo):
+    imported(repo, ".beads")
+    repo.ralph("run", "1", expect=1)
+    assert "Marked as done" not in repo.ralph("prd", "import", ".beads", expect=0).text
+    assert "bd close app-a1.1 app-d4" in repo.ralph("run", expect=0).text

@@ -1,6 +1,6 @@
 """What planning shows: what the planning agent is doing, a PRD in full, and what was imported."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from rich.text import Text
 
@@ -76,9 +76,11 @@ def _story_lines(story: Story) -> Iterator[Text]:
             yield beside(margin((f"  {label}: ", "dim")), spelled_out(", ".join(names)))
 
 
-def show_imported(project: Project, prd: Prd, what: str) -> None:
-    done = [story.id for story in prd.stories if story.passes]
-    if done:
+def show_imported(project: Project, prd: Prd, what: str, passed_before: Collection[str] = ()) -> None:
+    passed = [story.id for story in prd.stories if story.passes]
+    if kept := [id for id in passed if id in passed_before]:
+        say(f"Still passed, as before this import: {listed(kept)}.")
+    if done := [id for id in passed if id not in passed_before]:
         say(f"Marked as done: {listed(done)}. Reopen one with `ralph prd reset ID`.")
     path = project.name(project.prd_path)
     say(f"Imported {what} into {path}. Next: `ralph prd lint`, then `{run_command(project)}`.")

@@ -11,6 +11,7 @@ from ralph.model.text import count
 from ralph.project.inbox import Inbox
 from ralph.project.locations import Project
 from ralph.project.lock import CheckoutLock
+from ralph.project.plans import documents
 from ralph.project.plans.ticks import StatusFile
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.file import Prd, load_prd
@@ -112,6 +113,12 @@ def reset_stories(project: Project, ids: list[str]) -> None:
 
 
 def _reopen_in_plan(project: Project, prd: Prd, ids: list[str]) -> None:
+    for id in ids:
+        for name, tasks in documents.files_of(prd, id).items():
+            data = files.read(project.root / name) or b""
+            if (unticked := documents.with_story(data, tasks, done=False)) != data:
+                files.write(project.root / name, unticked)
+                say(f"Unticked in {name}.")
     status = StatusFile.of_prd(prd)
     if status is None:
         return

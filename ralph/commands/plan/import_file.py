@@ -61,8 +61,7 @@ def _import_plan(project: Project, format: Format, source: Path, *, archive: boo
             raise RalphError(f"The PRD would overwrite {project.name(path)}. Name another file with -o.")
         _refuse_conflicts(text_of(path), path)
     with saving.locked(project, "prd import"):
-        prd = import_plan(project, format, plan, source, archive=archive)
-    display.show_imported(project, prd, count(len(prd.stories), "story", "stories"))
+        import_plan(project, format, plan, source, archive=archive)
 
 
 def _from_json(source: Path) -> Prd | None:

@@ -1,18 +1,21 @@
 """Importing a plan again: its edits are taken up, and what ralph or a person added since stays."""
 
+import re
 from collections.abc import Callable
 
 from ralph.commands.plan.circles import break_circles
 from ralph.commands.plan.draft import drafted, in_upstream_spelling, raw_stories
 from ralph.model.events import StoryLanded
-from ralph.model.text import listed, numbered
+from ralph.model.text import listed, numbered, one_line
 from ralph.project.locations import Project
 from ralph.project.plans.beads import Beads
-from ralph.project.plans.record import STATE, TASKS, record_of
+from ralph.project.plans.record import CRITERIA, FILES, STATE, TASKS, digest, record_of
 from ralph.project.plans.ticks import StatusFile, wording
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.file import Prd
 from ralph.views.console import say, warn
+
+_TASK_NUMBER = re.compile(r"T\d|\d+[a-z]?[.)]")
 
 
 def is_same_plan(old: Prd, new: Prd) -> bool:
@@ -46,6 +49,7 @@ def revised(project: Project, old: Prd, new: Prd) -> Prd:
     _drop_broken_links(stories)
     header = in_upstream_spelling(old, new.project) | new.document
     del header["userStories"]
+    header["description"] = new.description or old.description
     return drafted(header | {"branchName": old.branch_name or new.branch_name, "userStories": stories})
 
 
@@ -98,14 +102,43 @@ def _joined(new: Raw, old: Raw | None, ids: dict[str, str], ticked: set[str | No
         story["dependsOn"] = [ids[id] for id in new["dependsOn"]]
     if old is None:
         return story
-    story |= {key: value for key, value in old.items() if key not in new and key != TASKS}
+    story |= {key: value for key, value in old.items() if key not in new and key not in (TASKS, FILES)}
+    story |= _joined_criteria(new, old)
     story |= {"notes": old["notes"], "passes": _passes(new, old, ticked)}
     if old["passes"] is True and story["passes"] is False:
         say(f"Reopened {story['id']}, as the plan has open work in it: {story['title']}")
-    elif old["passes"] is True and not set(new["acceptanceCriteria"]) <= set(old["acceptanceCriteria"]):
+    elif old["passes"] is True and not set(story["acceptanceCriteria"]) <= set(old["acceptanceCriteria"]):
         id = story["id"]
         warn(f"{id} has passed, but its criteria changed. Reopen it with `ralph prd reset {id}`.")
     return story
+
+
+def _joined_criteria(new: Raw, old: Raw) -> Raw:
+    """The plan's criteria, and then those that a person added. Each that goes is named.
+
+    One that was only numbered anew keeps its old words, as its evidence goes by those.
+    """
+    left, planned = list(old["acceptanceCriteria"]), []
+    for criterion in new["acceptanceCriteria"]:
+        same = [each for each in left if _unnumbered(each, old) == _unnumbered(criterion, new)]
+        planned.append(same[0] if same and criterion not in same else criterion)
+        if same:
+            left.remove(planned[-1])
+    from_plan = str(old[CRITERIA]).split() if CRITERIA in old else list(map(digest, left))
+    added = [each for each in left if digest(each) not in from_plan]
+    for criterion in left:
+        if criterion in added:
+            say(f'{old["id"]} keeps a criterion that was added to the PRD: "{one_line(criterion, 200)}"')
+        else:
+            warn(f'{old["id"]} loses a criterion, as it is not in the plan: "{one_line(criterion, 200)}"')
+    return {"acceptanceCriteria": planned + added, CRITERIA: " ".join(map(digest, planned))}
+
+
+def _unnumbered(criterion: str, story: Raw) -> str:
+    """Only a task has a number to lose: "3 failures lock it" is not "5 failures lock it"."""
+    bare = wording(criterion)
+    is_a_task = any(bare.startswith(wording(task)) for task in story.get(TASKS) or [])
+    return bare if is_a_task and _TASK_NUMBER.match(criterion) else criterion
 
 
 def _passes(new: Raw, old: Raw, ticked: set[str | None]) -> object:

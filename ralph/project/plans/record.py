@@ -1,5 +1,6 @@
 """What a PRD remembers of the plan that it was imported from. PRDs store these names: rename none."""
 
+import hashlib
 from pathlib import PurePosixPath
 
 from pydantic import ValidationError
@@ -12,6 +13,10 @@ TASKS = "planTasks"
 """In a story: the tasks to tick when it lands."""
 STATE = "planState"
 """In a story: whether the plan had it as open, done or skipped, when it was last imported."""
+CRITERIA = "planCriteria"
+"""In a story: a digest of each criterion that came from the plan. Any other was added by a person."""
+FILES = "planFiles"
+"""In a story: the files that are about it alone, each with the tasks to tick there."""
 
 
 class PlanRecord(Model):
@@ -22,6 +27,8 @@ class PlanRecord(Model):
     status_file: str | None = None
     folder: str | None = None
     documents: list[str] = []
+    story_files: list[str] = []
+    """Those that are about one story each, with tasks and a status of their own."""
 
 
 def record_of(prd: Prd) -> PlanRecord | None:
@@ -31,7 +38,17 @@ def record_of(prd: Prd) -> PlanRecord | None:
         record = PlanRecord.model_validate(prd.document[KEY])
     except ValidationError:  # then it is a key of somebody else's, and those are ignored
         return None
-    path = PurePosixPath(record.status_file or "")
-    if path.is_absolute() or ".." in path.parts:
-        return record.model_copy(update={"status_file": None})
-    return record
+    inside = {
+        "status_file": record.status_file if _is_inside(record.status_file) else None,
+        "story_files": list(filter(_is_inside, record.story_files)),
+    }
+    return record.model_copy(update=inside)
+
+
+def _is_inside(name: str | None) -> bool:
+    path = PurePosixPath(name or "")
+    return not path.is_absolute() and ".." not in path.parts
+
+
+def digest(criterion: str) -> str:
+    return hashlib.sha256(" ".join(criterion.split()).encode(errors="replace")).hexdigest()[:8]

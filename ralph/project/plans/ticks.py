@@ -48,20 +48,11 @@ class StatusFile:
         elsewhere = [task for other, names in tasks.items() if other != id for task in names]
         found, missing = _find(tasks[id], prd.story(id).title, marks, elsewhere)
         written = self._done_mark(data, marks) if done else self.format.open_mark
-        return _with_marks(data, {mark: written for mark in found if mark.done != done}), missing
+        return with_marks(data, {mark: written for mark in found if mark.done != done}), missing
 
     def with_marks_of(self, data: bytes, earlier: bytes) -> bytes:
         """Takes back what was ticked or unticked since `earlier`, and keeps every other edit."""
-        if data == earlier:
-            return data
-        text, before = decoded(earlier)[0], dict[tuple[str, str], list[str]]()
-        for mark in self._marks(earlier):
-            before.setdefault((mark.story, mark.task), []).append(text[mark.start : mark.end])
-        changes = {}
-        for mark in self._marks(data):
-            if written := before.get((mark.story, mark.task)):
-                changes[mark] = written.pop(0)
-        return _with_marks(data, changes)
+        return with_marks_of(data, earlier, self._marks)
 
     def _marks(self, data: bytes) -> list[Mark]:
         try:
@@ -117,7 +108,25 @@ def _find(
     return found, tasks
 
 
-def _with_marks(data: bytes, changes: Mapping[Mark, str]) -> bytes:
+def with_marks_of(
+    data: bytes, earlier: bytes, marks_in: Callable[[bytes], list[Mark]], new_ticks: str | None = None
+) -> bytes:
+    """Each task gets the mark that it had. One that is new and ticked gets `new_ticks`, if that is given."""
+    if data == earlier:
+        return data
+    text, before = decoded(earlier)[0], dict[tuple[str, str], list[str]]()
+    for mark in marks_in(earlier):
+        before.setdefault((mark.story, mark.task), []).append(text[mark.start : mark.end])
+    changes = {}
+    for mark in marks_in(data):
+        if written := before.get((mark.story, mark.task)):
+            changes[mark] = written.pop(0)
+        elif mark.done and new_ticks:
+            changes[mark] = new_ticks
+    return with_marks(data, changes)
+
+
+def with_marks(data: bytes, changes: Mapping[Mark, str]) -> bytes:
     text, encoding = decoded(data)
     for mark in sorted(changes, key=lambda mark: -mark.start):
         text = text[: mark.start] + changes[mark] + text[mark.end :]

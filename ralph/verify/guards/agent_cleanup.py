@@ -12,11 +12,13 @@ from ralph.model.errors import RalphError
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds, progress
+from ralph.project.plans import documents
 from ralph.project.plans.ticks import StatusFile
 from ralph.project.prd.file import Prd, parse_prd
 from ralph.project.workspace.disturbance import return_head
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.project.workspace.workspace import Workspace
+from ralph.system import files
 from ralph.system.git import Git, history
 from ralph.verify.environment import Environment
 from ralph.verify.guards import unstorable
@@ -32,7 +34,23 @@ class Cleanup:
     patterns: list[str]
 
 
-def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Cleanup:
+def watch_documents(workspace: Workspace, job: Job) -> WatchedFiles:
+    """The plan's documents in which the agent is to tick nothing. Its task may be to fill in another."""
+    plan, story = job.own.plan, job.task.as_story()
+    if plan is None:
+        return WatchedFiles(workspace.root, [])
+    words, may_edit = " ".join([story.title, story.description]), file_kinds.matcher(story.may_edit)
+    names = [
+        name
+        for name in documents.names(plan, job.own.source, workspace.root)
+        if name in plan.story_files or not (Path(name).name in words or may_edit(name))
+    ]
+    return WatchedFiles(workspace.root, names)
+
+
+def clean_up(
+    environment: Environment, job: Job, watched: WatchedFiles, of_plan: WatchedFiles | None = None
+) -> Cleanup:
     """Leave the agent's work, and nothing else of its doing, in the workspace's snapshot."""
     workspace = environment.workspace
     environment.git_config.repair(workspace.emit, job.task.id)
@@ -47,6 +65,8 @@ def clean_up(environment: Environment, job: Job, watched: WatchedFiles) -> Clean
     else:
         notes, patterns = _take_notes(job, watched)
         _restore_plan(workspace, job, watched)
+        if of_plan:
+            _take_back_ticks(workspace, of_plan)
         offences = _restore_own_files(workspace, watched)
     workspace.files.snapshot_and_touch(watched.since)
     index_was_touched = workspace.user_index.was_touched
@@ -109,6 +129,14 @@ def _restore_plan(workspace: Workspace, job: Job, watched: WatchedFiles) -> None
         watched.restore(workspace, {status.name: after}, "an edit of the plan")
 
 
+def _take_back_ticks(workspace: Workspace, of_plan: WatchedFiles) -> None:
+    """Any other edit of the plan's documents is work."""
+    for name in of_plan.changed():
+        path, before = workspace.root / name, of_plan.before[name]
+        if before and path.is_file() and path.resolve() == path:
+            files.write(path, documents.without_ticks(path.read_bytes(), before))
+
+
 def _restore_own_files(workspace: Workspace, watched: WatchedFiles) -> list[Verdict]:
     changed = watched.changed()
     watched.restore(workspace, changed, "files that no attempt may change")
@@ -162,9 +190,9 @@ def _person_has_switched(environment: Environment, job: Job) -> bool:
     return (is_an_older_branch and head.found_branch != head.branch) or not _builds_on_base(workspace, job)
 
 
-def _uncommitted(workspace: Workspace, files: dict[str, bytes | None]) -> dict[str, bytes | None]:
+def _uncommitted(workspace: Workspace, changed: dict[str, bytes | None]) -> dict[str, bytes | None]:
     found = workspace.head.found_commit or ""
-    return {name: data for name, data in files.items() if data != workspace.git.read(found, name)}
+    return {name: data for name, data in changed.items() if data != workspace.git.read(found, name)}
 
 
 def _restore_head(workspace: Workspace, job: Job, person_has_switched: bool) -> list[Verdict]:
