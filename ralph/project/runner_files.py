@@ -63,15 +63,13 @@ def for_prd(project: Project, prd: Prd | None) -> RunnerFiles:
     archives = [f"{folder}/" for folder in _names(project, project.archive_dir)]
     beside = [project.prd_path.with_name(name) for name in ("prd.md", "PRD.md", ".last-branch")]
     plan = record_of(prd)
-    of_plan = filter(
-        None, [plan.status_file, plan.folder, *plan.documents, *plan.story_files] if plan else []
-    )
+    of_plan = [plan.status_file, plan.folder, *plan.documents, *plan.story_files] if plan else []
     return RunnerFiles(
         prd=next(iter(_names(project, project.prd_path)), None),
         progress=next(iter(_names(project, project.progress_path)), None),
         others=_settings(project) + _names(project, project.steps_path, project.evidence_path),
         prefixes=[folder + start for folder in archives for start in ("20", "progress-")],
-        documents=[*_names(project, *beside), *archives, *of_plan],
+        documents=[*_names(project, *beside), *archives, *filter(None, of_plan)],
         source=prd.source,
         plan=plan,
     )

@@ -116,7 +116,8 @@ def _fields(project: Project, story: PlannedStory, place: int) -> Raw:
 def _own_files(project: Project, plan: Plan, story: PlannedStory, source: Path) -> dict[str, list[str]]:
     """The markdown that is about this story alone, with its tasks. That may be the imported file itself."""
     paths = list(story.documents)
-    if len(plan.stories) == 1 and source != plan.status_file and documents.has_status(source.read_bytes()):
+    is_one_story = len(plan.stories) == 1 and source.suffix == ".md" and "epic" not in source.name.lower()
+    if is_one_story and source != plan.status_file and documents.has_status(source.read_bytes()):
         paths.append(source)
     names = _names(project, [path for path in paths if path.suffix == ".md"])
     return {name: documents.tasks_in((project.root / name).read_bytes()) for name in names}

@@ -36,7 +36,9 @@ def names(plan: PlanRecord, source: str | None, root: Path) -> list[str]:
 
 
 def holds_criteria(plan: PlanRecord, source: str | None, name: str) -> bool:
-    is_spec = name in plan.documents and PurePosixPath(name).name in _SPECS
+    path = PurePosixPath(name)
+    is_in_source = str(path.parent) == source  # a plan may be split over the files of a folder
+    is_spec = name in plan.documents and (path.name in _SPECS or is_in_source)
     return name != plan.status_file and (is_spec or name == source or name in plan.story_files)
 
 
