@@ -15,7 +15,7 @@ def test_the_demo_catches_four_mistakes_and_lands_every_story(repo):
     output = repo.ralph("demo", "my demo", cwd=repo.outside, expect=0).text
     assert "scripted" in output
     assert "1 test failed: tests/test_tasks.py::test_finished_tasks_sink_to_the_bottom" in output
-    assert "test_finished_tasks_sink_to_the_bottom was deleted" in output
+    assert "The test that said so was deleted" in output
     assert "it is still visible" in output
     assert "cd 'my demo'" in output
     assert [(story["attempts"], story["evidence"]) for story in repo.status()["stories"]] == [

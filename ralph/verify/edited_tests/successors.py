@@ -108,7 +108,8 @@ class Successors:
         ]
 
     def _subjects(self, old: TestText) -> set[str]:
-        return {name for name in _CALLED.findall(old.code) if self._is_the_projects(name)}
+        called = set(_CALLED.findall(old.code)).difference(old.titles)  # its own definition looks like a call
+        return set(filter(self._is_the_projects, called))
 
     def _is_defined_in_the_product(self, name: str) -> bool:
         diff = self._work.diff
