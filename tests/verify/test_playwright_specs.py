@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tempfile
 import urllib.request
 
 import pytest
@@ -60,6 +61,13 @@ class Shop:
             "webServer": {"command": "node server.js", "url": self.url, "reuseExistingServer": True},
         }
         self.repo.write({"playwright.config.js": f"export default {json.dumps(config | settings)};\n"})
+
+
+@pytest.fixture
+def env(env):
+    """Chromium keeps a socket in the temporary folder, and pytest's folders are too long for one."""
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        yield env | {"TMPDIR": folder}
 
 
 @pytest.fixture

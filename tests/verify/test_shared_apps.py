@@ -1,5 +1,6 @@
 """Visits share a browser and an app, and neither stale code nor another story's data decides."""
 
+import contextlib
 import json
 import shlex
 import sys
@@ -183,8 +184,9 @@ def test_a_run_goes_on_after_its_app_and_browser_were_ended_and_a_kill_leaves_ne
     run = repo.start("run")
     repo.until_paused("first")
     for process in psutil.Process(run.pid).children(recursive=True):
-        if process.pid in starts(repo) or "--remote-debugging-pipe" in process.cmdline():
-            process.kill()
+        with contextlib.suppress(psutil.NoSuchProcess):  # a browser's children go with it
+            if process.pid in starts(repo) or "--remote-debugging-pipe" in process.cmdline():
+                process.kill()
     repo.resume("first")
     repo.until_paused("second")
     family = [process.pid for process in psutil.Process(run.pid).children(recursive=True)]
