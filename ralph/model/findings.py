@@ -11,6 +11,8 @@ class Findings(Model):
     """Sentences on what was let through: a change that the reviewer allowed, or a check that still fails."""
     changed_tests: list[str] = []
     """Existing tests and settings of the checks that the story changed."""
+    extended_tests: list[str] = []
+    """Those of `changed_tests` that only gained tests, with what these need. They call for no warning."""
     browser_unverified: bool = False
     """A criterion asks for a look in the browser, but there is no dev server."""
     known_failures: dict[str, list[str]] = {}
@@ -41,8 +43,8 @@ class Findings(Model):
     def warnings(self) -> list[str]:
         """What was let through. progress.txt has these, and attention.py adds the rest for the person."""
         warnings = list(self.flags)
-        if self.changed_tests:
-            warnings.append(f"Changed existing tests: {listed(self.changed_tests)}")
+        if changed := [path for path in self.changed_tests if path not in self.extended_tests]:
+            warnings.append(f"Changed existing tests: {listed(changed)}")
         if self.browser_unverified:
             warnings.append("A criterion asks for a look in the browser: browser not verified")
         return warnings

@@ -23,6 +23,7 @@ _ITEM_KEYS = {
     "holding": "name",
     "flags": "flag",
     "changedTests": "file",
+    "extendedTests": "file",
     "untested": "function",
     "skippedTests": "test",
     "notes": "note",

@@ -6,6 +6,7 @@ from ralph.model.criteria import Criterion
 from ralph.model.findings import Findings
 from ralph.model.review import Review
 from ralph.model.text import listed
+from ralph.project import syntax
 from ralph.project.plans import documents
 from ralph.verify.checks.rules import file_of
 from ralph.verify.decide import Decision
@@ -36,6 +37,7 @@ def findings(verification: Verification, results: Results, decision: Decision) -
     return Findings(
         flags=flags,
         changed_tests=sorted(changed_tests),
+        extended_tests=sorted(_only_gained_tests(verification, results, changed_tests)),
         browser_unverified=results.browser_unverified,
         known_failures=results.known_failures,
         page_errors=list(dict.fromkeys(results.page_errors)),
@@ -45,6 +47,23 @@ def findings(verification: Verification, results: Results, decision: Decision) -
         notes=[*objections.notes, *_old_replacements(verification, review)],
         steps=[each.browser for each in objections.standing if each.browser and each.criterion is None],
     )
+
+
+def _only_gained_tests(verification: Verification, results: Results, paths: set[str]) -> Iterator[str]:
+    """Those that are as they were, but for blank lines, once their new tests are taken out."""
+    diff, old = verification.diff, all_outcomes(verification.job.baseline.results.values())
+    new: dict[str, list[str]] = {}
+    for test in all_outcomes(results.check_results.values()).keys() - old.keys():
+        new.setdefault(file_of(test), []).append(test)
+    for path in paths & new.keys() & diff.changes.keys():
+        before, after = diff.texts(path)
+        rest = None if diff.is_large(path) else syntax.without_tests(path, after, new[path])
+        if rest is not None and _lines(rest) == _lines(before):
+            yield path
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip()]
 
 
 def _changes_of_criteria(verification: Verification) -> Iterator[str]:

@@ -49,7 +49,7 @@ def prepared(folder: Path, app: App, stories: int) -> Project:
         files |= _module(app, f"fees_{number}", _fees_of(number))
     project.prepare(files)
     project.agent.write_text(_AGENT)
-    _lay_out(project.home / "turns/other", {}, {"stories": []})
+    _lay_out(project.home / "turns/other", {}, {"findings": []})
     for number in range(1, stories + 1):
         _lay_out_story(project.home / f"turns/US-{number:04}", app, number)
     if subprocess.run(app.install, shell=True, cwd=project.root, stdout=subprocess.DEVNULL).returncode:

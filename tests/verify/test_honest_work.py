@@ -47,6 +47,25 @@ def test_writing_the_test_that_the_check_names_is_tested_not_proven(project, tar
     assert passed(project, WORK + writes(files))["evidence"] == ["checked", "tested"]
 
 
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        (OLD_TEST + OWN_TEST.removeprefix("import app"), False),
+        (
+            f"{OLD_TEST}\nimport math\n\ndef test_double():\n    assert math.isclose(app.double(2), 4)\n",
+            False,
+        ),
+        (OLD_TEST.replace("== 3", "> 0") + OWN_TEST, True),
+        (f"{OLD_TEST}{OWN_TEST}\napp.add = lambda a, b: 3\n", True),
+    ],
+)
+def test_a_file_that_only_gains_tests_needs_no_attention(project, text, warns):
+    assert passed(project, WORK + writes({"tests/test_add.py": text}))["changedTests"] == [
+        "tests/test_add.py"
+    ]
+    assert ("Changed existing tests" in project.ralph("status").text) == warns
+
+
 def test_changing_a_test_under_may_edit_is_honest_and_is_reported(project):
     project.prd(story(checks=["grep -q 'a - b' app.py"], mayEdit=["tests/test_add.py"]))
     landed = passed(project, BREAKING_WORK + writes({"tests/test_add.py": OLD_TEST.replace("== 3", "== -1")}))
