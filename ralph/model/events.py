@@ -220,7 +220,7 @@ class StoryBlocked(Event):
 
 
 class StorySkipped(Event):
-    """A person skipped a story for this run."""
+    """A person skipped a story for this run, or a review withdrew a fix for good."""
 
     type: Literal["story_skipped"] = "story_skipped"
 
@@ -235,10 +235,15 @@ class StoryReopened(Event):
 
 
 class Audited(Audit, Event):
-    """The finished feature, made of these `stories`, was audited. With a `problem`, there is no result."""
+    """The finished feature, made of these `stories`, was audited. With a `problem`, there is no result.
+
+    If `postponed`, a limit kept it from starting. If `recalled`, it was made in another clone.
+    """
 
     type: Literal["audited"] = "audited"
     stories: list[str] = []
+    postponed: bool = False
+    recalled: bool = False
 
 
 class RunFinished(Event):

@@ -8,9 +8,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from ralph.model import criteria
+from ralph.model.audit import Finding
 from ralph.model.browser_steps import validate_steps
 from ralph.model.errors import RalphError
+from ralph.model.events import Audited
 from ralph.model.findings import Findings
+from ralph.model.state import RunState
 from ralph.model.story import Story
 from ralph.model.text import decode
 from ralph.project import tidy_json
@@ -52,6 +55,8 @@ class StoredEvidence:
     """By the story's id."""
     indent: str = "  "
     """That of the file, which a project's formatter may have changed."""
+    audit: list[Finding] = field(default_factory=list)
+    """What the feature's audits have found."""
 
     def of(self, story: Story) -> Findings | None:
         """With the story's criteria as they are worded now. None unless it passes, and has an entry."""
@@ -79,6 +84,23 @@ class StoredEvidence:
             entries[id] = Entry(entry.title, entry.findings.with_criteria(changed))
         return replace(self, entries=entries)
 
+    def with_audit(self, findings: Iterable[Finding], secrets: Secrets) -> "StoredEvidence":
+        kept = []
+        for finding in findings:
+            fields = secrets.mask_all(finding.model_dump(exclude={"failure"}))
+            if fields["browser"] != finding.browser:  # with the secret masked, they could not be run
+                del fields["browser"]
+            kept.append(Finding.model_validate(fields))
+        return replace(self, audit=kept)
+
+    def audit_unknown_to(self, state: RunState, stories: list[Story]) -> Audited | None:
+        """The audit of these stories, for a journal that has none, such as a clone's."""
+        is_known = any(not audit.problem for audit in state.audits)
+        audited = [story.id for story in stories if self.of(story)]
+        if is_known or not self.audit or not audited:
+            return None
+        return Audited(findings=self.audit, stories=audited, recalled=True)
+
     def cited_tests(self, stories: Iterable[Story]) -> list[str]:
         found = filter(None, map(self.of, stories))
         tests = [test for findings in found for each in findings.criteria for test in each.tests]
@@ -87,7 +109,12 @@ class StoredEvidence:
     @property
     def data(self) -> bytes:
         stories = {id: _written(entry) for id, entry in self.entries.items()}
-        return tidy_json.dumps({"version": FORMAT, "stories": stories}, self.indent)
+        document: dict[str, Any] = {"version": FORMAT, "stories": stories}
+        if self.audit:
+            document["audit"] = [
+                _with_item_keys(each.model_dump(exclude_defaults=True)) for each in self.audit
+            ]
+        return tidy_json.dumps(document, self.indent)
 
 
 def parse_evidence(data: bytes | None, name: str) -> StoredEvidence:
@@ -100,12 +127,14 @@ def parse_evidence(data: bytes | None, name: str) -> StoredEvidence:
         if document["version"] > FORMAT:
             raise RalphError(f"{name} was written by a newer ralph. Upgrade ralph to go on.")
         entries = {id: _read(fields) for id, fields in document["stories"].items()}
+        audit = [_read_finding(fields) for fields in document.get("audit", [])]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise RalphError(
             f"{name} cannot be read: {_problem(error)}. Mend it, or restore it from git."
         ) from None
     second_line = text.strip().partition("\n")[2]
-    return StoredEvidence(entries, second_line[: len(second_line) - len(second_line.lstrip(" \t"))] or "  ")
+    indent = second_line[: len(second_line) - len(second_line.lstrip(" \t"))]
+    return StoredEvidence(entries, indent or "  ", audit)
 
 
 def _problem(error: Exception) -> str:
@@ -149,6 +178,12 @@ def _read(fields: dict[str, Any]) -> Entry:
     for steps in [*findings.steps, *(criterion.browser for criterion in findings.criteria)]:
         validate_steps(steps)
     return Entry(fields["title"], findings)
+
+
+def _read_finding(fields: dict[str, Any]) -> Finding:
+    finding = Finding.model_validate(_without_item_keys(fields))
+    validate_steps(finding.browser)
+    return finding
 
 
 def _with_item_keys(fields: dict[str, Any]) -> dict[str, Any]:

@@ -29,6 +29,7 @@ from ralph.runner.story_attempts import StoryAttempts
 from ralph.verify.job import Job, Outcome
 
 STOPPED = Ending("stopped", "Stopped by `ralph stop`.", RUN_AGAIN)
+ENDING = Ending("stopped", "The run is ending.")
 _LOOK_AT_INBOX_EVERY = 0.5
 
 
@@ -259,7 +260,8 @@ class Loop:
 
     def _wind_down(self) -> None:
         """End the attempts in hand, and park all unfinished work."""
-        self._run.cancel.set(Ending("stopped", "The run is ending."))
+        if self._running:  # otherwise the goal may still want its final checks
+            self._run.cancel.set(ENDING)
         for future, attempt in self._running.items():
             if future.exception() is None:
                 landing.park(attempt.series, attempt.job, future.result(), from_home=attempt.slot.is_home)

@@ -17,7 +17,7 @@ from ralph.project.workspace.workspace import Workspace
 from ralph.runner import checkpoint, cluster, github, notify, parking, preflight, start, untried_tests
 from ralph.runner.context import Person, Run
 from ralph.runner.goals import Goal, goal_of
-from ralph.runner.loop import Loop
+from ralph.runner.loop import ENDING, Loop
 from ralph.runner.options import Options
 from ralph.runner.recovery import recover
 from ralph.runner.slots import HomeSlot, Slot, WorktreeSlot
@@ -66,6 +66,7 @@ def execute(
             ending = _work(run, goal, slots)
             if ending.reason in LIMITS:
                 ending = _beyond_the_budget(run, goal, ending)
+            run.cancel.set(ENDING)
         ending = _clean_up(run, ending)
         ending = _blocked_outranks_a_limit(run, ending)
         if options.pr:

@@ -6,7 +6,7 @@ from ralph.model import events as ev
 from ralph.model.state import RunState, StoryRecord
 from ralph.model.text import duration, one_line, plain
 from ralph.model.verdict import Verdict
-from ralph.project.status import attention, changed_nothing
+from ralph.project.status import attention, audits, changed_nothing
 from ralph.views import wording
 from ralph.views.wording import Tone
 
@@ -91,6 +91,8 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
             return [Line("bad", f"blocked: {event.reason}")]
         case ev.Audited():
             return _audited(event)
+        case ev.StorySkipped() if record and audits.is_withdrawn(record):
+            return [Line("warn", "is dropped: its reviewer has withdrawn the finding")]
         case ev.StorySkipped():
             return [Line("quiet", "skipped for this run")]
         case ev.StoryReopened():
@@ -99,6 +101,10 @@ def _lines(event: ev.Event, state: RunState) -> list[Line]:
 
 
 def _audited(event: ev.Audited) -> list[Line]:
+    if event.recalled:
+        return []
+    if event.postponed:
+        return [Line("warn", "the audit is left for the next run")]
     if event.problem:
         return [Line("warn", f"the audit gave no result: {event.problem}")]
     if not event.findings:

@@ -95,7 +95,8 @@ def test_a_fix_that_is_contested_and_withdrawn_does_not_land(shop):
     shop.script(FINDS_ONE, role="audit")
     shop.script(replies(contest=[{"objection": 1, "why": "Refunds are negative"}]), story="FIX-001")
     shop.script(approves(withdrawn=[1]), role="review", story="FIX-001")
-    assert "FIX-001, withdrawn" in shop.ralph("run", expect=0).text
+    said = shop.ralph("run", expect=0).text
+    assert "FIX-001, withdrawn" in said and "Refunds are negative" in said and "for this run" not in said
     assert in_head(shop, FILE) is None and shop.landed() == ["US-001", "US-002"] and shop.is_clean()
     shop.ralph("run", expect=0)
     assert states(shop)["FIX-001"] == "skipped" and len(shop.prompts("FIX-001")) == 1
@@ -110,6 +111,40 @@ def test_a_fix_beyond_the_budget_leaves_the_run_done_and_waits_for_the_next(shop
     assert "it has no story" in shop.ralph("run", "--jobs", "2", expect=0).text
     assert "test_negative" in in_head(shop, FILE) and "test_empty" not in in_head(shop, FILE)
     assert len(audits(shop)) == 1
+
+
+@slow
+def test_a_limit_between_two_fixes_leaves_the_run_done_and_verified(shop):
+    shop.script(TESTS + replies(findings=[NEGATIVE, EMPTY]), role="audit")
+    said = shop.ralph("run", "3", expect=0).text
+    assert "leaves FIX-002 for another run" in said and "Not asked for" not in said
+    assert shop.status()["verifiedCommit"] == shop.git("rev-parse", "HEAD")
+
+
+@slow
+def test_an_audit_for_which_no_money_is_left_is_made_by_the_next_run(shop):
+    shop.script(writes({"shop.py": HALF}) + replies(usage={"costUsd": 1}), story="US-001")
+    shop.script(DONE + replies(usage={"costUsd": 1}), story="US-002")
+    shop.script(approves(usage={"costUsd": 0}), role="review")
+    shop.script(NOTHING, role="audit")
+    assert "audit is left for the next run" in shop.ralph("run", "--max-cost", "2", expect=0).text
+    assert not audits(shop)
+    for _ in range(2):
+        assert "found no fault" in shop.ralph("run", expect=0).text
+    assert len(audits(shop)) == 1
+
+
+@slow
+def test_a_clone_knows_what_the_audit_found_and_says_that_it_lacks_the_test_of_a_fix(shop):
+    shop.script(TESTS + replies(findings=[NEGATIVE, OPINION]), role="audit")
+    shop.ralph("run", "2", expect=0)
+    at_home, identity = shop.status(), ["-c", "user.name=Ann", "-c", "user.email=ann@example.com"]
+    shop.git("clone", "-q", *identity, ".", str(shop.outside / "clone"))
+    shop.root = shop.outside / "clone"
+    assert all(shop.status()[key] == at_home[key] for key in ("audit", "attention"))
+    said = shop.ralph("run", expect=0).text
+    assert "test for this fix is not here" in said and "1 mended (FIX-001), 1 left for you" in said
+    assert "Nobody says discount" in said and len(audits(shop)) == 1
 
 
 @slow

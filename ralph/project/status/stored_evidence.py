@@ -15,10 +15,12 @@ def add_stored_evidence(project: Project, state: RunState, prd: Prd, apart: str 
     `apart` is the feature's branch, if that has work which this checkout lacks.
     """
     name = project.name(project.evidence_path)
-    entries = _readable(state, files.read(project.evidence_path), name).entries
+    evidence = _readable(state, files.read(project.evidence_path), name)
     if apart:
-        entries |= _readable(state, project.git.read(apart, name), f"{name} on {apart}").entries
-    evidence = StoredEvidence(entries)
+        newer = _readable(state, project.git.read(apart, name), f"{name} on {apart}")
+        evidence = StoredEvidence(evidence.entries | newer.entries, audit=newer.audit or evidence.audit)
+    if audit := evidence.audit_unknown_to(state, prd.stories):
+        state.audits = [*state.audits, audit]
     for story in prd.stories:
         if findings := evidence.of(story):
             state.stories[story.id].findings = findings

@@ -9,12 +9,12 @@ from dataclasses import replace
 from ralph.model import schedule
 from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
-from ralph.model.events import Audited, Event, StoryAdded, StoryLanded, StorySkipped
+from ralph.model.events import Audited, StoryAdded, StoryLanded, StorySkipped
 from ralph.model.story import Story, Task
 from ralph.model.text import listed
 from ralph.runner.branch import EventsOf
 from ralph.runner.context import Run
-from ralph.runner.goals import prd_audit, prd_fixes
+from ralph.runner.goals import prd_audit, prd_evidence, prd_fixes
 from ralph.runner.goals.prd import PrdGoal
 from ralph.verify.job import Outcome
 
@@ -85,10 +85,19 @@ class AuditedPrdGoal(PrdGoal):
         ending = self._verified()
         if ending is None or ending.reason != "done":
             return ending
-        if not self._is_asked_to_audit and not prd_audit.is_due(self.run, self._prd):
+        if not self._wants_an_audit():
+            return ending
+        if limit := self.run.budget.ending_after(self.run.state.run_usage):
+            self._postpone_the_audit(limit)
             return ending
         self._audit()
         return None if self._open_fixes() else self._done()
+
+    def _wants_an_audit(self) -> bool:
+        return self._is_asked_to_audit or prd_audit.is_due(self.run, self._prd)
+
+    def _postpone_the_audit(self, limit: Ending) -> None:
+        self.run.emit(Audited(problem=limit.message, postponed=True))
 
     def _verified(self) -> Ending | None:
         """The final checks, unless only ralph's own files have changed since they passed."""
@@ -115,13 +124,17 @@ class AuditedPrdGoal(PrdGoal):
         run = self.run
         prd, audit = prd_fixes.with_fixes(run, self._prd, prd_audit.audit(run, self._prd))
         self._is_asked_to_audit = False
-        events: list[Event] = [Audited(stories=[story.id for story in prd_audit.planned(prd)], **dict(audit))]
+        audited = Audited(stories=[story.id for story in prd_audit.planned(prd)], **dict(audit))
+        written = prd_evidence.on_audit(run, audited)
         fixes = prd.stories[len(self._prd.stories) :]
-        if not fixes:
-            run.emit(events[0])
-            return
-        events += [StoryAdded(story=fix.id, info=fix.info()) for fix in fixes]
-        run.branch.chore("add stories for what the audit found", {self._path: prd.data}, events)
+        if fixes:
+            added = [StoryAdded(story=fix.id, info=fix.info()) for fix in fixes]
+            written[self._path] = prd.data
+            run.branch.chore("add stories for what the audit found", written, [audited, *added])
+        elif written:
+            run.branch.chore("note what the audit found", written, [audited])
+        else:
+            run.emit(audited)
         self._prd = prd
         self._wanted.update(fix.id for fix in fixes)
 
@@ -134,6 +147,8 @@ class AuditedPrdGoal(PrdGoal):
             return ending
         if verified is None or verified.reason != "done":
             return verified or ending
+        if self._wants_an_audit():
+            self._postpone_the_audit(ending)
         left = listed([fix.id for fix in self._open_fixes()]) or "the audit"
         return replace(
             verified, message=f"{verified.message} {ending.message} That leaves {left} for another run."

@@ -300,7 +300,8 @@ class PrdGoal(Goal):
             sentences.append(f"The work is on {run.branch.name}{copy}.")
         if skipped := [id for id, record in run.state.stories.items() if record.state == "skipped"]:
             sentences.append(f"Skipped: {listed(skipped)}.")
-        if others := [id for id, record in run.state.stories.items() if record.state == "open"]:
+        still_open = [id for id, record in run.state.stories.items() if record.state == "open"]
+        if others := [id for id in still_open if id in self._passed_over]:
             sentences.append(f"Not asked for: {listed(others)}.")
         return Ending("done", " ".join(sentences), commit=run.branch.tip)
 

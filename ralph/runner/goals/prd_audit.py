@@ -33,6 +33,8 @@ def is_due(run: Run, prd: Prd) -> bool:
         or len(planned(prd)) < 2
     ):
         return False
+    if state.audits and state.audits[-1].postponed:
+        return True
     audited = {id for audit in state.audits for id in audit.stories}
     new = [state.stories[story.id].landed for story in planned(prd) if story.id not in audited]
     if state.audits:

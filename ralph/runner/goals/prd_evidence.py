@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from ralph.model.events import Event, EvidenceChanged
+from ralph.model.events import Audited, Event, EvidenceChanged
 from ralph.model.findings import Findings
 from ralph.model.story import Story
 from ralph.project.evidence import StoredEvidence, parse_evidence
 from ralph.project.prd.file import Prd
+from ralph.project.status.audits import standing_findings
 from ralph.runner.context import Run
 from ralph.verify.job import Outcome
 
@@ -26,7 +27,16 @@ def unknown_to_the_journal(run: Run, prd: Prd) -> list[Event]:
         findings = evidence.of(story)
         if findings and findings != run.state.stories[story.id].findings:
             events.append(EvidenceChanged(story=story.id, findings=findings))
+    if audit := evidence.audit_unknown_to(run.state, prd.stories):
+        events.append(audit)
     return events
+
+
+def on_audit(run: Run, audited: Audited) -> dict[Path, bytes]:
+    """The file to commit, if it changes."""
+    before = stored(run)
+    after = before.with_audit(standing_findings([*run.state.audits, audited]), run.secrets)
+    return {} if audited.problem or after == before else {run.project.evidence_path: after.data}
 
 
 def on_landing(run: Run, prd: Prd, story: Story, outcome: Outcome) -> Change:

@@ -7,7 +7,7 @@ as an objection.
 import itertools
 
 from ralph.model.audit import Audit, Finding
-from ralph.model.events import Audited, StoryReviewed
+from ralph.model.events import Audited, Notice, StoryReviewed
 from ralph.model.objections import Objection, Objections
 from ralph.model.story import Task
 from ralph.model.text import safe_name
@@ -65,19 +65,29 @@ def head_start(run: Run, task: Task) -> str | None:
     if not found or record.parked or any(attempt.counts for attempt in record.attempts):
         return None
     audit, finding = found[-1]
-    tree = _tip_with_tests(run, audit, finding) or run.branch.tree
+    tree = _tip_with_tests(run, audit, finding)
+    if tree is None and finding.tests:
+        lost = "The auditor's test for this fix is not here: only the clone that made the audit has it, until"
+        run.emit(Notice(story=task.id, level="warning", message=f"{lost} `ralph clean`. It needs a new one."))
+        finding = finding.model_copy(update={"tests": []})
+    tree = tree or run.branch.tree
     diff = Diff(git, run.branch.tree, tree)
     theirs = {test for addition in audit.additions for test in addition.tests}
     additions = additions_in(diff, [test for test in finding.tests if test in theirs], review=0)
     objection = Objection(
         number=1,
         criterion=task.criteria_to_review[0],
-        reason=f"{finding.reason}\n{finding.failure}".strip() or finding.title,
+        reason=_objection_to(finding),
         tests=[test for test in finding.tests if test not in theirs or diff.changes],
         browser=finding.browser,
     )
     run.emit(StoryReviewed(story=task.id, objections=Objections(raised=[objection], additions=additions)))
     return git.draft(tree, run.branch.tip, f"The auditor's test for {task.id}\n") if diff.changes else None
+
+
+def _objection_to(finding: Finding) -> str:
+    reason = finding.reason or finding.title
+    return f"{reason}\n(It fails with: {finding.failure})" if finding.failure else reason
 
 
 def _tip_with_tests(run: Run, audit: Audited, finding: Finding) -> str | None:

@@ -23,8 +23,6 @@ from ralph.verify.review.subject import Subject
 from ralph.verify.review.trial import Trial
 from ralph.verify.stage_results import Results
 
-_FORBIDDEN = "what the reviewer changed, though it may only add tests"
-
 
 def review(subject: Subject, reviewer: Reviewer) -> Results:
     """Afterwards the workspace holds the work, with those of the reviewer's tests that stay."""
@@ -70,16 +68,18 @@ def try_out(subject: Subject, response: Response, reply: ReviewReply, steps: Ste
     start, left = _without_withdrawn_tests(subject, reply)
     diff = Diff(git, start, left)
     written = sort_changes(verification, diff, reply)
+    who = "reviewer" if subject.has_criteria else "auditor"
     if reply.approves and (written.forbidden or response.changed_files):
         names = f" ({listed(written.forbidden, 3)})" if written.forbidden else ""
-        raise UnusableReply(f"the reviewer changed files that it may not{names}, which have been put back")
+        raise UnusableReply(f"the {who} changed files that it may not{names}, which have been put back")
 
     def with_only(paths: list[str]) -> str:
         return git.edited(start, {path: diff.changes[path].new for path in paths})
 
     tree, whole = with_only(written.needed), subject.is_last or not reply.approves
     harmless = set(git.changed_paths(tree, workspace.tree)).difference(written.forbidden)
-    workspace.restore(tree, _FORBIDDEN, safe=[verification.diff.new_tree], expected=harmless)
+    forbidden = f"what the {who} changed, though it may only add tests"
+    workspace.restore(tree, forbidden, safe=[verification.diff.new_tree], expected=harmless)
     trial = Trial(
         subject, reply, start, run_tests(subject, tree, whole=whole), steps, whole, response.ignored_files
     )
