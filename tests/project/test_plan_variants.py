@@ -183,3 +183,33 @@ def test_openspec_tasks_without_a_checkbox_and_requirements_without_a_scenario_a
 )
 def test_a_numbered_list_may_be_written_on_one_line(text, expected):
     assert criteria_in(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("tasks", "state"),
+    [
+        ("- [ ] 1. One\n  - [x] 1.1 Do\n  - [ ]* 1.2 Test", "done"),
+        ("- [ ] 1. One\n  - [x] 1.1 Do\n  - [ ] 1.2 Do more\n  - [ ]* 1.3 Test", "open"),
+        ("- [ ] 1. One\n  - [x] 1.1 Do", "open"),
+        ("- [ ] 1.1 Do\n- [x] 1.2 Do more\n- [ ]* 1.3 Test", "open"),
+        ("- [ ] 1. Tests\n  - [ ]* 1.1 Test", "skipped"),
+        ("- [x] 1. Tests\n  - [ ]* 1.1 Test", "done"),
+        ("- [ ] 1. One\n  - Do it\n  - [ ]* 1.1 Test", "open"),
+        ("- [ ] 1. One\n- [ ]* 1.1 Test", "open"),
+    ],
+)
+def test_optional_subtasks_alone_do_not_keep_a_kiro_task_open(read, tasks, state):
+    plan = read(kiro(tasks))
+    assert [story.state for story in plan.stories] == [state]
+    assert named(plan) == [("tasks.md", 1)] * (state == "skipped")
+
+
+def test_a_bmad_story_that_is_struck_out_is_skipped(read):
+    epics = f"### Story 1.1: ~~A~~ B\n{SCENARIO}### ~~Story 1.2: C~~ (cut)\n### ~~Story 1.3: D~~\n{SCENARIO}"
+    plan = read({"epics.md": epics, "sprint-status.yaml": "  1-1-b: backlog\n  1-3-d: backlog\n"})
+    assert [(story.title, story.state) for story in plan.stories] == [
+        ("~~A~~ B", "open"),
+        ("C (cut)", "skipped"),
+        ("D", "skipped"),
+    ]
+    assert named(plan) == []

@@ -258,3 +258,46 @@ def test_the_command_to_close_has_every_issue_that_has_landed_and_is_still_open(
     repo.ralph("run", "1", expect=1)
     assert "Marked as done" not in repo.ralph("prd", "import", ".beads", expect=0).text
     assert "bd close app-a1.1 app-d4" in repo.ralph("run", expect=0).text
+
+
+@pytest.mark.slow
+def test_a_kiro_bug_fix_lands_with_its_failing_test_and_the_defect_is_no_criterion(repo):
+    tasks = (
+        "- [ ] 1. Write a test that must fail\n  - _Requirements: 1.1_\n"
+        "- [ ] 2. Fix the sum\n  - [ ] 2.1 Guard it\n    - _Requirements: 1.1, 2.1_\n- [ ] 3. Checkpoint\n"
+    )
+    spec = (
+        "### Current Behavior (Defect)\n#### Sum\n1.1 It crashes\n"
+        "### Expected Behavior (Correct)\n2.1 It gives 0\n"
+        "### Unchanged Behavior (Regression Prevention)\n3.1 It still adds\n"
+    )
+    repo.configure()
+    repo.commit({".kiro/specs/sum/tasks.md": tasks, ".kiro/specs/sum/bugfix.md": spec})
+    assert "4 tasks in 1 story" in repo.ralph("prd", "import", ".kiro/specs/sum/bugfix.md", expect=0).text
+    prd = json.loads(repo.read("prd.json"))
+    [story] = prd["userStories"]
+    assert (story["title"], story["acceptanceCriteria"]) == ("Fix the sum", ["It gives 0", "It still adds"])
+    story["checks"] = ["test -f 1.txt"]
+    repo.write({"prd.json": json.dumps(prd)})
+    repo.script(WORK)
+    repo.ralph("run", expect=0)
+    assert repo.read(".kiro/specs/sum/tasks.md") == tasks.replace("[ ]", "[x]")
+
+
+@pytest.mark.slow
+def test_the_plan_of_a_package_is_named_by_run_and_by_an_import_of_its_spec(repo):
+    repo.configure()
+    repo.write({f"web/specs/a/{path.name}": path.read_bytes() for path in (PLANS / TASKS).parent.iterdir()})
+    command = "ralph prd import web/specs/a/tasks.md"
+    assert command in repo.ralph("run", expect=2).text
+    assert command in repo.ralph("prd", "import", "web/specs/a/spec.md", expect=0).text
+
+
+@pytest.mark.slow
+def test_import_says_what_a_skipped_task_holds_back(repo):
+    tasks = [
+        {"id": 1, "title": "Index", "status": "deferred"},
+        {"id": 2, "title": "Rank", "status": "pending", "dependencies": [1]},
+    ]
+    repo.write({".taskmaster/tasks/tasks.json": json.dumps({"master": {"tasks": tasks}})})
+    assert "1 is skipped, which holds back 2" in repo.ralph("prd", "import", ".taskmaster", expect=0).text

@@ -15,7 +15,7 @@ from ralph.model.errors import PrdError, RalphError
 from ralph.model.text import count, listed
 from ralph.project.locations import Project
 from ralph.project.plans.base import Format, text_of
-from ralph.project.plans.formats import format_of, main_file
+from ralph.project.plans.formats import format_of, import_command, main_file, plan_beside
 from ralph.project.prd.aliases import Raw
 from ralph.project.prd.features import same_feature, share_a_story
 from ralph.project.prd.file import Prd, parse_prd
@@ -36,6 +36,13 @@ def import_file(project: Project, source: Path, output: Path | None, agent: Agen
     if format := format_of(source.resolve(), text):
         _import_plan(target, format, source.resolve(), archive=output is None)
         return
+    if beside := plan_beside(source):
+        tasks, format = beside
+        if read_markdown(text, source) is None:
+            _import_plan(target, format, tasks.resolve(), archive=output is None)
+            return
+        command = import_command(tasks, Path.cwd())
+        warn(f"{source} is only a part of a {format.name} plan. To run and tick its tasks: {command}")
     is_json = source.suffix.lower() in (".json", ".jsonc") or _START_OF_JSON.match(text) is not None
     if target.prd_path == source.resolve() and not is_json:
         raise RalphError(f"The PRD would overwrite {source}. Name another file with -o.")

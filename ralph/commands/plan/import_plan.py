@@ -8,7 +8,7 @@ from ralph.commands.plan.circles import break_circles
 from ralph.commands.plan.draft import branch_for, drafted
 from ralph.commands.plan.plan_revision import is_same_plan, revised
 from ralph.model.errors import RalphError
-from ralph.model.text import count, numbered
+from ralph.model.text import count, listed, numbered
 from ralph.project.locations import Project
 from ralph.project.plans import documents, record
 from ralph.project.plans.base import Format, Plan, PlannedStory, Remark
@@ -35,7 +35,18 @@ def import_plan(project: Project, format: Format, plan: Plan, source: Path, *, a
         saving.begin_feature(project, prd)
     else:
         saving.replace_file(project, prd)
+    _warn_of_skipped_dependencies(prd)
     display.show_imported(project, prd, count(len(prd.stories), "story", "stories"), passed_before)
+
+
+def _warn_of_skipped_dependencies(prd: Prd) -> None:
+    still_open = [story for story in prd.stories if not (story.passes or story.skipped)]
+    for id in (story.id for story in prd.stories if story.skipped):
+        if waiting := [story.id for story in still_open if id in (story.depends_on or [])]:
+            warn(
+                f"{id} is skipped, which holds back {listed(waiting)}. "
+                f"Reopen it with `ralph prd reset {id}`, or drop the dependency in the plan and import again."
+            )
 
 
 def _save_revision(project: Project, old: Prd, new: Prd) -> None:

@@ -67,6 +67,8 @@ class Format(Protocol):
     unit: str = "task"
     usual_places: tuple[str, ...]
     """Patterns for the plan's main file, from the top of a project."""
+    companions: tuple[str, ...] = ()
+    """The names of the files that the tool writes beside a tasks.md."""
     done_mark: str = "x"
     open_mark: str = " "
 

@@ -128,7 +128,12 @@ def _story(section: Section) -> PlannedStory:
     criteria, rest = split_criteria(section.lines)
     description = markdown.as_text(rest)
     id = heading["id"].replace("-", ".")
-    return PlannedStory(id, heading["title"], description, criteria or [description or section.title], "open")
+    story = PlannedStory(
+        id, heading["title"], description, criteria or [description or section.title], "open"
+    )
+    if "~~" in section.title[: heading.start("word")]:  # struck out, as in "~~Story 1.2: Log in~~ (dropped)"
+        story.title, story.state = story.title.replace("~~", ""), "skipped"
+    return story
 
 
 def _mark(status: re.Match[str]) -> Mark:
@@ -153,7 +158,7 @@ def _stories_by_key(stories: list[PlannedStory], statuses: list[re.Match[str]]) 
         (score, story, status) for story in stories for status in statuses if (score := fit(story, status))
     ]
     found: dict[str, PlannedStory] = {}
-    for _, story, status in sorted(pairs, key=lambda pair: -pair[0]):
+    for _, story, status in sorted(pairs, key=lambda pair: (-pair[0], pair[1].state == "skipped")):
         if not any(story is other for other in found.values()):
             found.setdefault(status["key"], story)
     return found
@@ -168,12 +173,15 @@ def _take_statuses(stories: list[PlannedStory], status_file: Path, path: Path) -
         id, state = status["id"].replace("-", "."), state_of(status["status"]) or "open"
         story = by_key.get(status["key"])
         if story and not story.marks:
-            story.state, story.marks = state, [_mark(status)]
+            story.marks = [_mark(status)]
+            if state != "open":  # one that is struck out is often left in the backlog
+                story.state = state
             names = (f"{status['key']}.md", f"stories/{status['key']}.md")
             story.documents = [file for name in names if (file := status_file.parent / name).is_file()]
         elif state == "open" and len(stories) > 1 and id.partition(".")[0] in epics:
             line = len(text[: status.end()].splitlines())
             remarks.append(Remark(status_file, line, f"{status['key']} is no story of {path.name}"))
-    if missing := [story.id for story in stories if not story.marks]:
-        remarks.append(Remark(status_file, 1, f"no status for {', '.join(missing)}, which count as open"))
+    if missing := [story.id for story in stories if not story.marks and story.state == "open"]:
+        problem = f"a story without a status counts as open: {', '.join(missing)}"
+        remarks.append(Remark(status_file, 1, problem))
     return remarks

@@ -14,6 +14,7 @@ from ralph.project.plans.kiro import Kiro
 from ralph.project.plans.openspec import OpenSpec
 from ralph.project.plans.spec_kit import SpecKit
 from ralph.project.plans.task_master import TaskMaster
+from ralph.system.git.command import split_fields
 
 FORMATS: tuple[Format, ...] = (Beads(), TaskMaster(), bmad.Bmad(), SpecKit(), Kiro(), OpenSpec())
 _MOST_LISTED = 50
@@ -48,6 +49,17 @@ def main_file(given: Path) -> Path:
     return next(iter(found))
 
 
+def plan_beside(document: Path) -> tuple[Path, Format] | None:
+    """The plan of which this file is a part, as a spec.md is of the tasks.md beside it."""
+    tasks = document.with_name("tasks.md")
+    format = format_of(tasks.resolve(), text_of(tasks))
+    return (tasks, format) if format and document.name in format.companions else None
+
+
+def import_command(path: Path, cwd: Path) -> str:
+    return shlex.join(["ralph", "prd", "import", os.path.relpath(path, cwd)])
+
+
 def refuse_without_prd(project: Project) -> None:
     """If there is no PRD but there are plans in the usual places, says how to import each."""
     if project.prd_path.exists():
@@ -55,13 +67,23 @@ def refuse_without_prd(project: Project) -> None:
     places = [place for format in FORMATS for place in format.usual_places]
     cwd = project.started_in or project.root
     folders = [folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(project.root)]
-    if plans := _recognized(
-        path for folder in folders or [project.root] for path in existing(folder, *places)
-    ):
+    near = [path for folder in folders or [project.root] for path in existing(folder, *places)]
+    if plans := _recognized(near) or _recognized(_in_subfolders(project, places)):
         raise RalphError(
             f"There is no PRD at {project.prd_path}, but there are plans to make one from. "
             f"Import one, and run again:\n{_commands(plans, cwd)}"
         )
+
+
+def _in_subfolders(project: Project, places: list[str]) -> list[Path]:
+    """A package of a monorepo may have its own plans. Asking git spares a walk through what it ignores."""
+    if project.repository is None:
+        return []
+    patterns = [f":(glob)**/{place}" for place in places]
+    found = project.git.try_run(
+        "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns
+    )
+    return [project.root / name for name in split_fields(found)]
 
 
 def _plans_within(folder: Path) -> dict[Path, Format]:
@@ -83,7 +105,7 @@ def _commands(plans: dict[Path, Format], cwd: Path) -> str:
     """Those with open stories come first."""
     lines = []
     for path, format in plans.items():
-        command = shlex.join(["ralph", "prd", "import", os.path.relpath(path, cwd)])
+        command = import_command(path, cwd)
         try:
             states = [story.state for story in format.read(path.resolve(), text_of(path)).stories]
         except RalphError:  # importing it will say what is wrong

@@ -1,4 +1,4 @@
-"""Kiro: `.kiro/specs/NAME/tasks.md`. A story is a top-level task."""
+"""Kiro: `.kiro/specs/NAME/tasks.md`. A story is a top-level task, or the whole of a bug fix."""
 
 import re
 from collections.abc import Iterator
@@ -38,6 +38,15 @@ _ALL = re.compile(
 )
 _IN_BRACKETS = re.compile(r"[(（][^)）]*[)）]")
 _PLAN_IN_TITLE = re.compile(r"^Implementation Plan\W*", re.IGNORECASE)
+_BUGFIX = "bugfix.md"
+# "Current Behavior (Defect)", the heading over what the bug does
+_DEFECT = re.compile(
+    r"""
+    [(（]defect | ^[\W\d]* (?: (?:current|actual)\ behaviou?r | comport\w+\ ac?tu[ae]l
+    | 当前行为 | 當前行為 | 現在の動作 | 현재\ 동작 | текущее\ поведение )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 Requirements = dict[str, str]
 """Each criterion's text, by an id such as "3.1"."""
@@ -52,8 +61,15 @@ class _Group:
     tasks: list[Task]
 
     @property
+    def is_only_a_heading(self) -> bool:
+        """Whether the first task says nothing but its title, and has all the others indented under it."""
+        first, *others = self.tasks
+        has_details = any(line.raw for line in first.details)
+        return bool(others) and not has_details and all(_is_indented(task, first) for task in others)
+
+    @property
     def required(self) -> list[Task]:
-        """What is under an optional task is optional too."""
+        """What is under an optional task is optional too, and so is a heading over nothing else."""
         found, optional = [], None
         for task in self.tasks:
             if optional and _is_under(task, optional):
@@ -62,12 +78,24 @@ class _Group:
                 optional = task
             else:
                 found.append(task)
-        return found
+        return [] if self.is_only_a_heading and len(found) == 1 else found
+
+    @property
+    def is_done(self) -> bool:
+        """Kiro does not tick a task while an optional one under it is open, so its subtasks decide then."""
+        required, first = self.required, self.tasks[0]
+        if not required:
+            return all(task.is_done for task in self.tasks) or (first.is_done and not first.is_optional)
+        is_held_open = any(not task.is_done for task in self.tasks if task not in required)
+        if is_held_open and required[1:] and all(_is_under(task, first) for task in required[1:]):
+            required = required[1:]
+        return all(task.is_done for task in required)
 
 
 class Kiro(Format):
     name = "Kiro"
     usual_places: tuple[str, ...] = (".kiro/specs/*/tasks.md",)
+    companions: tuple[str, ...] = ("requirements.md", _BUGFIX, "design.md")
 
     def recognizes(self, path: Path, text: str) -> bool:
         tasks = markdown.parse(text).tasks
@@ -80,8 +108,9 @@ class Kiro(Format):
     def read(self, path: Path, text: str) -> Plan:
         document = markdown.parse(text)
         groups = _groups(document)
-        source = next(iter(existing(path.parent, "requirements.md", "bugfix.md")), None)
-        requirements = _requirements(markdown.parse(text_of(source))) if source else {}
+        source = next(iter(existing(path.parent, "requirements.md", _BUGFIX)), None)
+        spec = markdown.parse(text_of(source) if source else "")
+        requirements = _requirements(spec)
         remarks = markdown.tasks_left_out(path, document, [task for group in groups for task in group.tasks])
         remarks += _citations_left_out(path, document)
         last = next((group for group in reversed(groups) if group.required), None)
@@ -94,6 +123,13 @@ class Kiro(Format):
                 if source and problem:
                     remarks.append(Remark(path, line.number, f"{source.name} {problem}"))
             stories.append(_story(group, list(dict.fromkeys(criteria))))
+            if stories[-1].state == "skipped" and not group.tasks[0].is_optional:
+                problem = (
+                    f"{group.number} has only optional tasks, so it is skipped: {one_line(group.title, 100)}"
+                )
+                remarks.append(Remark(path, group.tasks[0].line.number, problem))
+        if source and source.name == _BUGFIX:
+            stories = _as_one_fix(stories, spec)
         if source is None:
             problem = "there is no requirements.md beside it, so tasks serve as criteria"
             remarks.append(Remark(path, 1, problem))
@@ -139,6 +175,10 @@ def _is_under(task: Task, other: Task) -> bool:
     inner, outer = (_NUMBERED.match(each.line.words) for each in (task, other))
     if inner and outer and inner["sub"].startswith(outer["sub"] + "."):
         return True
+    return _is_indented(task, other)
+
+
+def _is_indented(task: Task, other: Task) -> bool:
     return task.line.indent > other.line.indent
 
 
@@ -146,7 +186,7 @@ def _story(group: _Group, criteria: list[str]) -> PlannedStory:
     """One that is optional as a whole is skipped. If a person reopens it, all of it is to be done."""
     tasks = group.required or group.tasks
     state: PassState = "open" if group.required else "skipped"
-    if all(task.is_done for task in tasks):
+    if group.is_done:
         state = "done"
     description = markdown.as_text(markdown.lines_of(group.tasks))
     if len(tasks) < len(group.tasks):
@@ -160,6 +200,26 @@ def _story(group: _Group, criteria: list[str]) -> PlannedStory:
         marks=[task.mark(group.title) for task in tasks],
         task_count=len(group.tasks),
     )
+
+
+def _as_one_fix(stories: list[PlannedStory], spec: Section) -> list[PlannedStory]:
+    """A bug fix begins with a test that must fail, which cannot land alone. The defect is no criterion."""
+    steps = [story for story in stories if story.state != "skipped"]
+    if not steps:
+        return stories
+    sections = spec.outermost(lambda section: section.level > 1 and _DEFECT.search(section.title))
+    defects = {text for section in sections for text in _requirements(section).values()}
+    criteria = [*_requirements(spec).values()] or [text for step in steps for text in step.criteria]
+    fix = PlannedStory(
+        id=steps[0].id,
+        title=max(steps, key=lambda step: step.task_count).title,
+        description="\n\n".join(step.description for step in steps),
+        criteria=[text for text in criteria if text not in defects],
+        state="done" if all(step.state == "done" for step in steps) else "open",
+        marks=[mark for step in steps for mark in step.marks],
+        task_count=sum(step.task_count for step in steps),
+    )
+    return [fix, *(story for story in stories if story.state == "skipped")]
 
 
 def _without_citations(task: Task) -> str:

@@ -38,6 +38,7 @@ class _Group(NamedTuple):
 class OpenSpec(Format):
     name = "OpenSpec"
     usual_places: tuple[str, ...] = ("openspec/changes/*/tasks.md",)
+    companions: tuple[str, ...] = ("proposal.md", "design.md")
 
     def recognizes(self, path: Path, text: str) -> bool:
         document = markdown.parse(text)

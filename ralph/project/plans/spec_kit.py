@@ -50,6 +50,7 @@ _TASKS_IN_TITLE = re.compile(r"^[^:：]{1,12}[:：]\s*")
 class SpecKit(Format):
     name = "Spec Kit"
     usual_places: tuple[str, ...] = ("specs/*/tasks.md", ".specify/specs/*/tasks.md")
+    companions: tuple[str, ...] = ("spec.md", "plan.md")
 
     def recognizes(self, path: Path, text: str) -> bool:
         document = markdown.parse(text)
