@@ -31,25 +31,19 @@ def from_pull_request(project: Project, number: int | None, flags: AgentFlags, *
     with saving.locked(project, "feedback"):
         prd = coming_prd(project)
         pull = find_pull(project, feature_branch.branch_for(project, prd, prd.project), number)
-        threads, strangers = github.open_threads(project, pull)
+        seen = project.state_dir / "remarks-taken"
+        without_a_story = decode(files.read(seen) or b"").splitlines()
+        taken = {*without_a_story, *(id for story in prd.stories for id in story.remark_ids)}
+        threads, strangers = github.open_threads(project, pull, taken)
         if strangers:
             warn(f"Left out, for lack of write access: the comments of {one_line(listed(strangers), 400)}")
-        seen = project.state_dir / "remarks-taken"
-        taken = decode(files.read(seen) or b"").splitlines()
-        in_the_prd = {id for story in prd.stories for id in story.remark_ids}
-        remarks = [
-            each
-            for each in threads + github.failed_jobs(project, pull)
-            if each.id not in {*taken, *in_the_prd}
-        ]
+        remarks = threads + [each for each in github.failed_jobs(project, pull) if each.id not in taken]
         if not remarks:
             say(f"Pull request {pull['number']} has no open thread or failed job that is new.")
             return
 
         say(f"Taking {count(len(remarks), 'remark')} from pull request {pull['number']}.")
-        text = "\n\n".join(
-            f"Remark {place}. {each.heading}\n{each.text}" for place, each in enumerate(remarks, 1)
-        )
+        text = "\n\n".join(_for_the_planner(place, each) for place, each in enumerate(remarks, 1))
         prd = _add_stories(_planner(project, flags, project.secrets.mask(text), remarks), yes=yes)
         in_the_prd = {id for story in prd.stories for id in story.remark_ids}
         passed_over = [each for each in remarks if each.id not in in_the_prd]
@@ -57,7 +51,14 @@ def from_pull_request(project: Project, number: int | None, flags: AgentFlags, *
             said = f"{remark.heading}: {one_line(remark.text)}"
             warn(f"No story was made of this, so it is yours to answer: {said}")
         if passed_over:
-            files.write(seen, "\n".join([*taken, *(each.id for each in passed_over)]).encode())
+            files.write(seen, "\n".join([*without_a_story, *(each.id for each in passed_over)]).encode())
+
+
+def _for_the_planner(place: int, remark: Remark) -> str:
+    lines = [f"Remark {place}. {remark.heading}"]
+    if remark.background:
+        lines += ["Dealt with already, so make no story of this part:", remark.background, "New since then:"]
+    return "\n".join([*lines, remark.text])
 
 
 def _require_a_terminal(yes: bool) -> None:
@@ -94,7 +95,10 @@ def _approved(prd: Prd, planner: FeedbackPlanner, *, may_ask: bool) -> Prd:
     """Raises Cancelled."""
     pending_edit = None  # the person's text, kept for as long as it cannot be read
     while True:
-        planner.show(prd)
+        if planner.new_stories(prd).stories:
+            planner.show(prd)
+        elif may_ask:
+            say("The planner proposes no story.")
         if not may_ask:
             return prd
         choice, _ = ask.choice(["accept", "revise", "edit", "cancel"], yes_means="accept")

@@ -1,7 +1,8 @@
 """What a pull request asks for: its open review threads, and its failed jobs. All of it is only text."""
 
 import contextlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -17,13 +18,14 @@ _THREADS = f"""query($owner: String!, $name: String!, $number: Int!, $endCursor:
   repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{
     reviewThreads(first: 50, after: $endCursor) {{
       pageInfo {{ hasNextPage endCursor }}
-      nodes {{ id isResolved path line comments(first: 100) {{ {_COMMENTS} }} }}
+      nodes {{ id isResolved path line startLine originalLine comments(first: 100) {{ {_COMMENTS} }} }}
 }} }} }} }}"""
 _MORE_COMMENTS = f"""query($id: ID!, $endCursor: String) {{ node(id: $id) {{
   ... on PullRequestReviewThread {{ comments(first: 100, after: $endCursor) {{ {_COMMENTS} }} }}
 }} }}"""
 _REMARK_BYTES = 6000
 _LOG_LINES = 60
+_LEFT_OUT = "(A comment by somebody without write access is left out.)"
 
 
 @dataclass(frozen=True)
@@ -32,27 +34,48 @@ class Remark:
     """For a thread it has the first and the last comment's id, so that a new comment makes a new remark."""
     heading: str
     text: str
+    background: str = ""
+    """The comments of its thread that were taken before."""
 
 
-def open_threads(project: Project, pull: dict[str, Any]) -> tuple[list[Remark], list[str]]:
-    """With only the comments of people who have write access. Also gives the names of the others."""
+def open_threads(
+    project: Project, pull: dict[str, Any], taken: Collection[str]
+) -> tuple[list[Remark], list[str]]:
+    """With only the comments of people who have write access. Also gives the names of the others.
+
+    `taken` has the ids of earlier remarks. What those held comes again only as background.
+    """
     may_write, remarks, strangers = cache(lambda login: _may_write(project, login)), [], []
     for thread in _threads(project, pull["number"]):
         if thread["isResolved"]:
             continue
-        comments, counted = list(_comments(project, thread)), []
+        comments = list(_comments(project, thread))
+        id, earlier, said = "", list[str](), list[str]()
         for comment in comments:
             login = (comment["author"] or {}).get("login", "")
             if not (login and may_write(login)):
                 strangers.append(login or "a deleted account")
+                said.append(_LEFT_OUT)
             elif not comment["body"].startswith(ANSWER_MARK):
-                counted.append(comment)
-        if counted:
-            where = ":".join(str(part) for part in (thread.get("path"), thread.get("line")) if part)
-            text = "\n\n".join(f"{each['author']['login']}: {plain(each['body'])}" for each in counted)
-            id = f"thread:{comments[0]['databaseId']}:{counted[-1]['databaseId']}"
-            remarks.append(Remark(id, one_line(f"A review thread on {where}"), clip(text, _REMARK_BYTES)))
+                id = f"thread:{comments[0]['databaseId']}:{comment['databaseId']}"
+                said.append(f"{login}: {plain(comment['body'])}")
+                if id in taken:
+                    id, earlier, said = "", earlier + said, []
+        if id:
+            text, background = (clip("\n\n".join(each), _REMARK_BYTES) for each in (said, earlier))
+            remarks.append(Remark(id, one_line(f"A review thread on {_place_of(thread)}"), text, background))
     return remarks, list(dict.fromkeys(strangers))
+
+
+def _place_of(thread: dict[str, Any]) -> str:
+    """A thread has no `line` once the code under it has changed."""
+    path = thread.get("path") or "the pull request"
+    if line := thread.get("line"):
+        first = thread.get("startLine") or line
+        return f"{path}:{line}" if first == line else f"{path}:{first}-{line}"
+    if line := thread.get("originalLine"):
+        return f"{path}, at what was line {line}"
+    return path
 
 
 def first_comment_of(remark_id: str) -> str | None:
@@ -105,14 +128,30 @@ def _may_write(project: Project, login: str) -> bool:
 def failed_jobs(project: Project, pull: dict[str, Any]) -> list[Remark]:
     """On the pull request's last commit. A job that fails again on a later one is a new remark."""
     commit, remarks = pull["head"]["sha"], []
+    by_name = defaultdict(list)  # several workflows may each have a job of that name
+    for name, text in [*_failed_check_runs(project, commit), *_failed_statuses(project, commit)]:
+        by_name[name].append(plain(text))
+    for name, texts in by_name.items():
+        text = "\n\n".join(clip(each, _REMARK_BYTES // len(texts)) for each in texts)
+        remarks.append(Remark(f"job:{commit[:12]}:{name}", one_line(f"The CI job {name} failed"), text))
+    return remarks
+
+
+def _failed_check_runs(project: Project, commit: str) -> Iterator[tuple[str, str]]:
     pick = ".check_runs[] | {id, name, conclusion, output}"
     for job in api(project, f"{REPOSITORY}/commits/{commit}/check-runs?per_page=100", pick):
         if job["conclusion"] in ("failure", "timed_out"):
             said = [(job["output"] or {}).get(part) or "" for part in ("title", "summary", "text")]
-            text = plain("\n".join(filter(None, [*said, _end_of_log(project, job["id"])])))
-            heading = one_line(f"The CI job {job['name']} failed")
-            remarks.append(Remark(f"job:{commit[:12]}:{job['name']}", heading, clip(text, _REMARK_BYTES)))
-    return remarks
+            yield job["name"], "\n".join(filter(None, [*said, _end_of_log(project, job["id"])]))
+
+
+def _failed_statuses(project: Project, commit: str) -> Iterator[tuple[str, str]]:
+    """Jenkins, CircleCI and the like report in this older way, which a token may have no right to read."""
+    with contextlib.suppress(GitHubError):
+        pick = ".statuses[]? | {context, state, description}"
+        for status in api(project, f"{REPOSITORY}/commits/{commit}/status?per_page=100", pick):
+            if status["state"] in ("failure", "error"):
+                yield status["context"], status["description"] or ""
 
 
 def _end_of_log(project: Project, job: int) -> str:

@@ -61,7 +61,7 @@ class Hub(socketserver.UnixStreamServer):
         super().__init__(path, Handler)
         self.issues, self.pulls, self.requests = [], [], []
         self.threads, self.jobs, self.writers = [], [], {"ann"}
-        self.hosts = set()
+        self.hosts, self.statuses = set(), []
         self.replies_to_lose, self.has_drafts = 0, True
 
     def issue(self, number, title, body=None, labels=(), **more):
@@ -102,6 +102,8 @@ class Hub(socketserver.UnixStreamServer):
                 return 200, {"permission": "write" if path.split("/")[2] in self.writers else "read"}
             case "GET", "/commits/abc123/check-runs":
                 return 200, {"check_runs": self.jobs}
+            case "GET", "/commits/abc123/status":
+                return 200, {"statuses": self.statuses}
             case "POST", "/graphql" if "reviewThreads" in body["query"]:
                 threads = [each | {"comments": page_of(each["comments"])} for each in self.threads]
                 page = page_of(threads, body["variables"]["endCursor"])

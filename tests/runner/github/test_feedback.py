@@ -23,7 +23,9 @@ def test_open_threads_and_failed_jobs_become_stories_and_each_thread_is_answered
     hub.jobs = [
         {"id": 1, "name": "lint", "conclusion": "failure", "output": {"summary": "Line too long"}},
         {"id": 2, "name": "docs", "conclusion": "success", "output": {}},
+        {"id": 3, "name": "lint", "conclusion": "failure", "output": {"summary": "Unused import"}},
     ]
+    hub.statuses = [{"context": "jenkins", "state": "failure", "description": "Build 7 broke"}]
     stories = [story("US-002", checks=["touch owned"], remarks=[1]), story("US-003", remarks=[3])]
     repo.script(replies(prd={"userStories": stories}), role="plan")
     said = repo.ralph("feedback", "--pr", "--yes", expect=0).text
@@ -32,6 +34,8 @@ def test_open_threads_and_failed_jobs_become_stories_and_each_thread_is_answered
     )
     prompt = repo.prompts("", role="plan")[0]
     assert all(text in prompt for text in ("{{ bold }}", "$(touch owned)", "Line too long"))
+    assert all(text in prompt for text in ("Unused import", "Build 7 broke", "write access is left out"))
+    assert prompt.count("job lint failed") == 1
     assert not any(text in prompt for text in ("Settled", "backdoor", "coins", "job docs"))
     assert "checks" not in json.loads(repo.read("prd.json"))["userStories"][1]
 
@@ -45,6 +49,5 @@ def test_open_threads_and_failed_jobs_become_stories_and_each_thread_is_answered
     hub.comment(bold, "ann", "Bolder still")
     repo.script(replies(prd={"userStories": [story("US-004")]}), role="plan")
     repo.ralph("feedback", "--pr", "--yes", expect=0)
-    assert (
-        "Bolder still" in repo.prompts("", role="plan")[-1] and "done in" not in repo.prompts("", "plan")[-1]
-    )
+    earlier, _, new = repo.prompts("", role="plan")[-1].partition("New since then:")
+    assert "{{ bold }}" in earlier and "Bolder still" in new and "done in" not in earlier + new
