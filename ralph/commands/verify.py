@@ -55,7 +55,9 @@ def verify_in_terminal(
     events: list[Event] = []
     with_evidence, emit = json or junit is not None, events.append if json else print_event
     with Signals().handled() as cancel, spooled():
-        result = verify(project, ids, emit, cancel, clean=clean, sandbox=sandbox, with_evidence=with_evidence)
+        result = verify(
+            project, ids, emit, cancel, clean=clean, sandbox=sandbox, with_evidence=with_evidence, junit=junit
+        )
     if junit:
         files.write(junit.absolute(), checked_evidence.as_junit(result.criteria))
     if json:
@@ -63,7 +65,7 @@ def verify_in_terminal(
         return 0 if result.ok else 1
     if with_evidence:
         checked_evidence.print_evidence(result.criteria, result.without_evidence)
-    print_conclusion(result.ok)
+    print_conclusion(checks_pass=result.checks_pass, evidence_stands=result.ok)
     return 0 if result.ok else 1
 
 
@@ -88,6 +90,7 @@ def verify(
     clean: bool,
     sandbox: bool,
     with_evidence: bool,
+    junit: Path | None,
 ) -> Verified:
     """The project's checks on the current commit, and those of these or of all passed stories."""
     git, config = project.git, Options(sandbox=sandbox).over(project.config)
@@ -104,7 +107,7 @@ def verify(
     own = runner_files.for_prd(project, prd)
     if prd and prd.branch_name and merge.is_apart(git, prd.branch_name):
         emit(Notice(level="warning", message=f"This commit lacks the work that is on {prd.branch_name}"))
-    if not clean and git.resolve("HEAD") and (why := _why_not_here(project, own)):
+    if not clean and git.resolve("HEAD") and (why := _why_not_here(project, own, junit)):
         emit(Notice(level="warning", message=f"Verifying the commit in a fresh worktree, as {why}"))
         clean = True
     with contextlib.ExitStack() as stack:
@@ -126,16 +129,18 @@ def verify(
             )
         runner = CheckRunner(environment, config, toolchain, logs)
         failures = final_checks.verify(runner, stories, {})
-        criteria = check_evidence(runner, passed, evidence, stories) if passed else []
+        criteria = check_evidence(runner, passed, evidence, stories, environments.secrets) if passed else []
     with_some = {each.story.id for each in criteria if each.status != "no-evidence"}
     without_evidence = [story.id for story in passed if story.id not in with_some]
     return Verified(not failures.of_project and not failures.of_stories, criteria, without_evidence)
 
 
-def _why_not_here(project: Project, own: runner_files.RunnerFiles) -> str | None:
+def _why_not_here(project: Project, own: runner_files.RunnerFiles, junit: Path | None) -> str | None:
     if who := CheckoutLock(project.state_dir).owner():
         return f"this checkout is in use by {who}"
     names = [name for name in uncommitted(project.git) if not own.is_committed_at_start(name)]
+    if junit:  # as an earlier call has left it
+        names = [name for name in names if project.root / name != junit.resolve()]
     return f"there are uncommitted changes to {listed(names)}" if names else None
 
 

@@ -1,6 +1,6 @@
 """Runs again what each passed criterion cites: `ralph verify --junit` and `--json`. It needs no journal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +10,7 @@ from ralph.model.story import Story
 from ralph.model.text import one_line
 from ralph.project.evidence import StoredEvidence
 from ralph.project.toolchain import story_checks
+from ralph.system.secrets import Secrets
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks import rules
 from ralph.verify.checks.results import CheckResult
@@ -30,7 +31,11 @@ class CheckedCriterion:
 
 
 def check_evidence(
-    runner: CheckRunner, stories: list[Story], evidence: StoredEvidence, passed: list[PassedStory]
+    runner: CheckRunner,
+    stories: list[Story],
+    evidence: StoredEvidence,
+    passed: list[PassedStory],
+    secrets: Secrets,
 ) -> list[CheckedCriterion]:
     """After the final checks, whose results the runner remembers. `passed` has the stories' browser steps."""
     tree, checked = runner.workspace.tree, []
@@ -42,6 +47,7 @@ def check_evidence(
         for criterion in as_worded(story.acceptance_criteria, known):
             problems = [*_of_tests(runner, criterion, results), *_of_checks(criterion, results)]
             problems += _of_steps(runner, criterion, with_steps)
+            problems = [one_line(secrets.mask(problem), 600) for problem in problems]
             status = "failed" if problems else _status(criterion, story, evidence)
             checked.append(CheckedCriterion(story, criterion, status, problems))
     runner.workspace.restore_after_checks(tree)
@@ -58,14 +64,14 @@ def _status(criterion: Criterion, story: Story, evidence: StoredEvidence) -> Sta
 
 def _of_tests(runner: CheckRunner, criterion: Criterion, results: Mapping[str, CheckResult]) -> Iterator[str]:
     outcomes = all_outcomes(results.values())
-    for test in criterion.tests:
+    for test in _with_cases(criterion.tests, outcomes):
         file = rules.file_of(test)
         outcome = outcomes.get(test) or outcomes.get(file)
         if outcome == "skipped":
             yield f"{test} is skipped"
         elif outcome in ("failed", "broken"):
             said = [result.messages.get(test) or result.messages.get(file) for result in results.values()]
-            yield f"{test} fails: {one_line(next(filter(None, said), ''), 400)}".removesuffix(": ")
+            yield f"{test} fails: {next(filter(None, said), '')}".removesuffix(": ")
         elif outcome is None and (test != file or is_reportable(file, outcomes)):
             yield f"{test} is gone, or no check ran it"
         elif outcome is None:  # its check reports no single tests
@@ -75,6 +81,13 @@ def _of_tests(runner: CheckRunner, criterion: Criterion, results: Mapping[str, C
                 name for name, result in results.items() if result.tests is None and rules.fault(result)
             ]:
                 yield f"{test} may fail, as the check {red[0]} does"
+
+
+def _with_cases(tests: list[str], reported: Collection[str]) -> Iterator[str]:
+    """A test that has been given parameters since is followed to its cases."""
+    for test in tests:
+        cases = [] if test in reported else [each for each in reported if each.startswith(f"{test}[")]
+        yield from cases or [test]
 
 
 def _of_checks(criterion: Criterion, results: Mapping[str, CheckResult]) -> Iterator[str]:

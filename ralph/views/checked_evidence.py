@@ -29,7 +29,7 @@ def print_evidence(checked: list[CheckedCriterion], without_evidence: list[str])
         show_unwrapped(Text(f"! Marked as passed, without evidence: {ids}", "yellow"))
     statuses = [each.status for each in checked]
     passed, failed = statuses.count("passed"), statuses.count("failed")
-    tally = f"{passed} pass, {failed} fail, {len(checked) - passed - failed} have nothing to run"
+    tally = f"{passed} passed, {failed} failed, {len(checked) - passed - failed} with nothing to run"
     show_unwrapped(Text(f"{count(len(checked), 'criterion', 'criteria')}: {tally}"))
 
 

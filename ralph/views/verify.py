@@ -29,8 +29,10 @@ def _print_verdict(verdict: Verdict) -> None:
         show_unwrapped(Text(textwrap.indent(plain(verdict.detail).rstrip(), "    ")))
 
 
-def print_conclusion(passed: bool) -> None:
-    if passed:
-        show_unwrapped(Text("All checks pass.", "green"))
-    else:
+def print_conclusion(*, checks_pass: bool, evidence_stands: bool) -> None:
+    if not checks_pass:
         show_unwrapped(Text("Some checks fail.", "red"))
+    elif not evidence_stands:
+        show_unwrapped(Text("The checks pass, but some criteria have lost their evidence.", "red"))
+    else:
+        show_unwrapped(Text("All checks pass.", "green"))

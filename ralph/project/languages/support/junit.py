@@ -16,6 +16,7 @@ from ralph.system import xml_outline
 
 _ROOTDIR = re.compile(r"^rootdir: ([^,\n]+)", re.M)
 _ASSERTION_TYPE = re.compile("assert|expectation|comparison", re.I)
+_SPELLED_COLOUR = re.compile(r"#x1B\[[\d;]*m")  # XML cannot hold an escape, so pytest spells it out
 _PATH_LIKE = re.compile(r"[\w@./-]{1,200}")
 
 
@@ -65,7 +66,8 @@ class JunitReader:
 
     def _failure(self, case: ElementTree.Element, site: FailureSite) -> Failure:
         element = next(child for child in case if child.tag in ("failure", "error"))
-        message, text = element.get("message", ""), (element.text or "").strip()
+        message = _SPELLED_COLOUR.sub("", element.get("message", ""))
+        text = _SPELLED_COLOUR.sub("", element.text or "").strip()
         for read in self.failure_readers:
             if failure := read(text or message, site):
                 return failure
