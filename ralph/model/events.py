@@ -37,6 +37,7 @@ class StoryInfo(Model):
     passes: bool = False
     skipped: bool = False
     is_fix: bool = False
+    supersedes: list[str] = []
 
 
 class RunLimits(Model):

@@ -54,6 +54,8 @@ class StoryRecord:
     """Those of its landing, as they stand today. Empty unless it has passed."""
     flaky: list[str] = field(default_factory=list)
     """The tests that failed and then passed: on its base, in its attempts, or on the final commit."""
+    superseded_by: str | None = None
+    """A story that has passed, and has retired this one's evidence."""
     parked: ev.StoryParked | None = None
     blocked: ev.StoryBlocked | None = None
     reopened: ev.StoryReopened | None = None
@@ -256,7 +258,16 @@ class RunState:
                 for record in self.stories.values():
                     record.stop()
         if event.story in self.stories:
-            self.stories[event.story].apply(event)
+            record = self.stories[event.story]
+            record.apply(event)
+            if record.info.supersedes and isinstance(event, ev.StoryLanded | ev.StoryReopened):
+                self._mark_the_superseded()
+
+    def _mark_the_superseded(self) -> None:
+        passed = [record.info for record in self.stories.values() if record.state == "passed"]
+        successors = {id: info.id for info in passed for id in info.supersedes}
+        for id, record in self.stories.items():
+            record.superseded_by = successors.get(id)
 
     def _hand_over_flaky(self, id: str | None) -> None:
         if id in self.stories:
@@ -276,6 +287,7 @@ class RunState:
                 record.reset(info)
             record.info = info
             self.stories[info.id] = record
+        self._mark_the_superseded()
         kept_a_story = any(earlier.get(id) is record for id, record in self.stories.items())
         if not kept_a_story:  # so it is another feature under the same name
             self.usage = Usage()

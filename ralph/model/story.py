@@ -79,6 +79,7 @@ class Story(Task):
             passes=self.passes,
             skipped=self.skipped,
             is_fix=self.is_fix,
+            supersedes=self.supersedes,
         )
 
 

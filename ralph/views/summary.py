@@ -1,6 +1,7 @@
 """Where a feature stands, in the terminal: at the end of a run, and for `ralph status`."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from rich.text import Text
@@ -96,7 +97,7 @@ def _stories(records: list[StoryRecord], *, with_criteria: bool) -> Paragraph:
     for record, row in zip(records, story_rows(records, width), strict=True):
         lines.append(row)
         if with_criteria and record.has_ruling:
-            lines += criterion_lines(record.criteria, width)
+            lines += _criteria_of(record, width)
     return lines
 
 
@@ -105,8 +106,14 @@ def _criteria_by_story(records: list[StoryRecord]) -> Paragraph:
     for record in records:
         if record.has_ruling:
             lines.append(Text.assemble((wording.name(record), "dim"), "  ", (wording.title(record), "bold")))
-            lines += criterion_lines(record.criteria, width)
+            lines += _criteria_of(record, width)
     return lines
+
+
+def _criteria_of(record: StoryRecord, width: int) -> Iterable[Text]:
+    if record.superseded_by:
+        return [Text(f"    superseded by {one_line(record.superseded_by)}", "dim")]
+    return criterion_lines(record.criteria, width)
 
 
 def _totals(records: list[StoryRecord]) -> Paragraph:

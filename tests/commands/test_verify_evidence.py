@@ -41,6 +41,17 @@ def test_a_clone_checks_each_criterion_and_notices_what_has_become_of_its_eviden
         )
         assert len(ElementTree.parse(report).findall(".//failure")) == 1
 
+    with_cases = '@pytest.mark.parametrize("case", [1, 2])\ndef test_negative(case)'
+    shop.commit({REVIEW_FILE: tests.replace("def test_negative()", with_cases)})
+    for _ in range(2):
+        assert "worktree" not in shop.ralph("verify", "--junit", "out/junit.xml", expect=0).text
+
+    shop.env |= {"API_TOKEN": "hunter2-hunter2-hunter2", "PY_COLORS": "1"}
+    leaks = 'import os\n\ndef test_negative():\n    assert os.environ["API_TOKEN"] == "another"\n'
+    shop.commit({REVIEW_FILE: leaks})
+    said = shop.ralph("verify", "--junit", str(report), expect=1).text + report.read_text()
+    assert "hunter2-hunter2-hunter2" not in said and "#x1B" not in said
+
     [first] = json.loads(shop.read("prd.json"))["userStories"]
     first["acceptanceCriteria"][1] = "Prices <below> zero\x1b are refused"
     shop.prd(first, story("US-002", passes=True))
@@ -57,3 +68,4 @@ def test_a_superseded_story_is_left_out(repo):
     repo.commit()
     said = json.loads(repo.ralph("verify", "--json", expect=0).out)
     assert [each["story"] for each in said["criteria"]] == ["US-002"]
+    assert "2 criteria: 1 not looked at, 1 superseded" in repo.ralph("status", expect=0).text

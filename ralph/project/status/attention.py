@@ -58,7 +58,7 @@ def points(record: StoryRecord) -> Iterator[Point]:
     yield from map(Point, findings.warnings)
     if not record.evidence and not changed_nothing(record):
         yield _common(f"Marked as passed, but {UNVERIFIED}")
-    elif not record.in_loop:
+    elif not record.in_loop and not record.superseded_by:
         yield from _of_evidence(record)
     if findings.untested:
         yield Point(

@@ -119,7 +119,10 @@ class PullText:
         blocks = []
         for story in stories:
             heading = f"- **{self._escaped(story.info.id, 200)}** {self._escaped(story.info.title, 200)}"
-            blocks.append("\n".join([heading, *map(self._criterion, story.criteria)]))
+            if story.superseded_by:
+                blocks.append(f"{heading}: superseded by {self._escaped(story.superseded_by, 200)}")
+            else:
+                blocks.append("\n".join([heading, *map(self._criterion, story.criteria)]))
         text = _within(room, blocks)
         if sum(len(story.criteria) for story in stories) > _MOST_CRITERIA_UNFOLDED:
             text = f"<details><summary>Each criterion, and what shows it</summary>\n\n{text}\n\n</details>"
@@ -175,4 +178,5 @@ def _cells(story: StoryRecord) -> list[str]:
     look_at = story.blocked.reason if story.blocked else ""
     if points := attention.of_story(story):
         look_at = f"{count(len(points), 'point')} above"
-    return [story.info.id, story.info.title, story.state, evidence, str(story.attempts_made), look_at]
+    attempts = str(story.attempts_made or "")  # those that another clone made are not known
+    return [story.info.id, story.info.title, story.state, evidence, attempts, look_at]
