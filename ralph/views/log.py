@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.text import Text
 
 from ralph.model.errors import RalphError, did_you_mean
+from ralph.model.events import Audited
 from ralph.model.state import AttemptRecord, StoryRecord
 from ralph.model.text import count, duration, listed, plain
 from ralph.model.verdict import Verdict
@@ -43,6 +44,9 @@ def print_log(overview: Overview, id: str | None, number: int | None) -> None:
         return
     for record in records:
         show(*_story_in_short(record), Text())
+    for audit in overview.state.audits:
+        if not audit.postponed:
+            show(*_audit(overview, audit), Text())
     if final := wording.final_verdicts(overview.state):
         lines = [Text("On the final commit", "bold")]
         for judged in final:
@@ -119,6 +123,22 @@ def _folder(overview: Overview, attempt: AttemptRecord) -> Path:
 
 
 # The lines
+
+
+def _audit(overview: Overview, audit: Audited) -> Iterator[Text]:
+    yield Text("The audit", "bold")
+    if audit.problem:
+        yield labelled("No result", audit.problem)
+    elif not audit.findings:
+        yield Text("  It found no fault.", "dim")
+    for finding in audit.findings:
+        yield labelled(finding.fix or "Found", finding.title)
+    if (
+        overview.home
+        and not audit.recalled
+        and (folder := overview.home / "runs" / audit.run / "audit").exists()
+    ):
+        yield labelled("Logs", str(folder), COMMAND_STYLE)
 
 
 def _story_in_short(record: StoryRecord) -> Iterator[Text]:

@@ -49,7 +49,7 @@ def test_demonstrated_findings_become_stories_whose_tests_land_only_with_their_f
     assert not shop.git("ls-tree", "HEAD^^", FILE) and not shop.git("for-each-ref", "refs/ralph")
     assert evidence(shop, "FIX-001") == evidence(shop, "FIX-002") == ["shown"]
     assert "found 3 faults: 2 mended (FIX-001, FIX-002), 1 left for you" in run.text
-    assert "Nobody says discount" in run.text
+    assert "Nobody says discount" in run.text and "The name is odd" in shop.ralph("log", expect=0).text
     [prompt] = audits(shop)
     assert "+def discount" in prompt and "US-001: Discounts" in prompt and "progress.txt" not in prompt
 
