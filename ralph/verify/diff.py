@@ -4,7 +4,7 @@ import re
 from functools import cached_property, lru_cache
 
 from ralph.system.git import GITLINK, Change, Git, TreeEntry, patches
-from ralph.system.git.blobs import BlobReader
+from ralph.system.git.blobs import reader_of
 from ralph.verify.contents import LARGEST_HELD, Contents
 
 
@@ -16,7 +16,7 @@ class Diff:
         changes = git.changes(old_tree, new_tree)
         self.changes: dict[str, Change] = {change.path: change for change in changes}
         self.added = {change.path for change in changes if change.old is None}
-        self._read = lru_cache(8)(BlobReader(git).read)
+        self._read = lru_cache(8)(reader_of(git).read)
 
     @cached_property
     def patch(self) -> str:

@@ -252,6 +252,15 @@ def test_200_stories_keep_the_prompt_small_and_lose_no_line_of_progress(project)
     assert all(f"- Lesson of US-{n:03}" in kept for n in range(1, 201))
 
 
+def test_processes_do_not_pile_up_as_stories_land(project):
+    project.prd(*(story(f"US-{n:03}") for n in range(1, 13)))
+    project.configure(checks={"test": "true"})
+    project.script(DONE + f"ps -A -o ppid= | grep -cw $PPID >> {project.outside}/children")
+    project.ralph("run", expect=0)
+    children = [int(line) for line in (project.outside / "children").read_text().split()]
+    assert children[-1] <= children[1] + 2
+
+
 def test_the_suite_runs_once_a_story_and_twice_more(project):
     project.configure(checks={"test": f"echo ran >> {project.outside}/runs"})
     project.prd(*(proven(f"US-00{n}") for n in range(1, 6)))

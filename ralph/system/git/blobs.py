@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -72,6 +73,14 @@ class BlobReader:
     def _close(self) -> None:
         self._end()
         self._process = None
+
+
+_readers: weakref.WeakValueDictionary[tuple[int, int], BlobReader] = weakref.WeakValueDictionary()
+
+
+def reader_of(git: GitCommand) -> BlobReader:
+    """This thread's. Holders share it, or each that awaits the garbage collector would keep a process."""
+    return _readers.setdefault((threading.get_ident(), id(git)), BlobReader(git))
 
 
 def chunks(git: GitCommand, id: str) -> Iterator[bytes]:
