@@ -53,7 +53,8 @@ def baseline(runner: CheckRunner, task: Task, *, blank: bool = False, quietly: b
         check = checks[name]
         confirmed = [test for earlier in results.values() for test in rules.failing(earlier)]
         proves_nothing = quietly and name in own_checks
-        checking = runner if proves_nothing else Reruns(runner, expected=confirmed, without_tests=True)
+        reruns = Reruns(runner, expected=confirmed, without_tests=True, ahead_of_code=name in own_checks)
+        checking = runner if proves_nothing else reruns
         result = results[name] = checking.run(check, f"{name} before")
         if not quietly:
             verdict = rules.check_verdict(name, check, result, rules.fault(result, own=name in own_checks))

@@ -4,12 +4,14 @@ The result that stands is always that of one real run, and a failure gives way o
 check. The failing files run first by themselves, so that a real failure costs little.
 """
 
+import re
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from ralph.model.config import Check
 from ralph.model.events import Notice, StageStarted
+from ralph.project.languages import gather
 from ralph.project.languages.support.reading import reader
 from ralph.project.tracing import trace_command
 from ralph.system import files
@@ -34,6 +36,8 @@ class Reruns:
     """The tests of a run that the attempt answers for. If one fails, that stands."""
     without_tests: bool = False
     """Also give a second run to a check that names no failing test. Not where an attempt is judged."""
+    ahead_of_code: bool = False
+    """Tests may have been written before their code, so a name that is missing is no matter of chance."""
 
     def run(self, check: Check, name: str, *, again: bool = False) -> CheckResult:
         began = self.runner.start_of(check)
@@ -66,8 +70,10 @@ class Reruns:
             return first
         if self._suspects(first):
             result = self._rerun_tests(check, name, first, began, known)
+        elif strays := self._files_with_stray_errors(first):
+            result = self._rerun_whole(check, name, first, began, strays)
         elif self.without_tests and self._may_be_flaky_as_a_whole(check, first):
-            result = self._rerun_whole(check, name, first, began)
+            result = self._rerun_whole(check, name, first, began, [f"`{check.run}`"])
         else:
             return first
         if result.flaky:
@@ -79,12 +85,27 @@ class Reruns:
         return result.model_copy(update={"was_rerun": True})
 
     def _suspects(self, result: CheckResult) -> list[str]:
-        """A name that is missing does not turn up by chance."""
         red = [test for test in failing(result) if test not in self.expected]
         red = [test for test in red if self.only is None or test in self.only]
         if not red or not set(self.own(result)).isdisjoint(red):
             return []
-        return [test for test in red if rules.cause_of(result, test) != "missing-name"]
+        return [test for test in red if not self._lacks_a_name(result, test)]
+
+    def _lacks_a_name(self, result: CheckResult, test: str) -> bool:
+        """An import does not turn up by chance. What a test reads from an object may, as in a race."""
+        if rules.cause_of(result, test) != "missing-name":
+            return False
+        return test == file_of(test) or (self.ahead_of_code and test in result.missing_names)
+
+    def _files_with_stray_errors(self, result: CheckResult) -> list[str]:
+        """Every test has passed, but these left an error behind, such as an unhandled rejection."""
+        if not result.code or failing(result) or self.only is not None:
+            return []
+        runners = gather(lambda language: language.test_runners)
+        patterns = [pattern for runner in runners for pattern in runner.stray_errors]
+        named = tuple(f"/{path}" for pattern in patterns for path in re.findall(pattern, result.excerpt))
+        paths = sorted(path for path in set(map(file_of, result.tests or ())) if f"/{path}".endswith(named))
+        return paths if paths and set(self.own(result)).isdisjoint(paths) else []
 
     def _rerun_tests(
         self, check: Check, name: str, result: CheckResult, began: float, known: Collection[str]
@@ -122,12 +143,14 @@ class Reruns:
         root = self.runner.workspace.root
         return not is_plain(trace_command(check.run, reader(root))) and not only_analyzes(check.run, root)
 
-    def _rerun_whole(self, check: Check, name: str, first: CheckResult, began: float) -> CheckResult:
+    def _rerun_whole(
+        self, check: Check, name: str, first: CheckResult, began: float, suspects: list[str]
+    ) -> CheckResult:
         """Once, as it cannot be narrowed."""
         second = self.runner.run(check, self._prepare(name, "rerun", began), again=True)
         if rules.fault(second, first):
             return first
-        return second.model_copy(update={"flaky": [f"`{check.run}`"]})
+        return second.model_copy(update={"flaky": suspects})
 
     def _prepare(self, name: str, label: str, began: float) -> str:
         """A test must not pass thanks to a file that its own failure wrote. Returns a name for the log."""

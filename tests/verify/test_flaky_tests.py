@@ -161,3 +161,41 @@ def test_a_reviewers_tests_are_not_blamed_for_a_flaky_one(project, path):
     project.ralph("run", "1", expect=0)
     assert len(project.prompts(role="review")) == 1 and "test_more" in project.read(path)
     assert project.status("US-001")["criteria"][0]["evidence"] == "shown" and was_told(project)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("fault", "is_own"),
+    [
+        (
+            "describe('db', () => { beforeAll(() => { if (bad) throw Error('down') }); it('a', () => {}) })",
+            False,
+        ),
+        ("if (bad) throw Error('in use'); it('a', () => {})", False),
+        ("it('a', () => { const reply = bad ? undefined : {}; reply.ok })", False),
+        ("it('a', () => { if (bad) Promise.reject(Error('late')); return pause() })", False),
+        ("it('a', () => { if (bad) Promise.reject(Error('late')); return pause() })", True),
+    ],
+    ids=["set-up", "loading", "race", "unhandled", "its own unhandled"],
+)
+def test_a_vitest_file_may_be_flaky_in_more_ways_than_an_assertion(repo, node_modules, fault, is_own):
+    head = "import { beforeAll, describe, expect, it } from 'vitest'\nimport { n } from './n.js'\n"
+    flaky = f"""{head}import fs from 'node:fs'
+const pause = () => new Promise((done) => setTimeout(done, 50))
+const mark = {str(repo.outside / "mark")!r}
+const bad = n === 2 && !fs.existsSync(mark)
+if (bad) fs.writeFileSync(mark, '')
+{fault}
+"""
+    (repo.root / "node_modules").symlink_to(node_modules)
+    repo.configure(checks={"test": "vitest run"}, workspace={"setup": ""})
+    repo.prd(story())
+    files = {"package.json": '{"type": "module"}', ".gitignore": "node_modules\n"}
+    repo.commit({"n.js": "export const n = 1\n", "old.test.js": flaky, **files})
+    work = {"n.js": "export const n = 2\n", "n.test.js": head + "it('is 2', () => expect(n).toBe(2))\n"}
+    if is_own:
+        assert "late" in rejected(repo, writes({**work, "old.test.js": flaky + "it('b', () => {})\n"}))
+        return
+    repo.script(writes(work))
+    repo.ralph("run", "1", expect=0)
+    assert any("old.test.js" in each and "is flaky" in each for each in repo.status("US-001")["attention"])

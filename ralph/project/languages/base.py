@@ -188,6 +188,8 @@ class TestRunner:
     """What stands before a test's name in a command that runs only that test."""
     no_tests_codes: tuple[int, ...] = ()
     """The exit codes with which it says that it found no tests."""
+    stray_errors: Regexes = ()
+    """How it tells of an error that fails the run but no test. The one group is the test file that ran."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Which of the reported tests the work has added or changed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -22,6 +23,8 @@ def written_tests(work: CheckedWork) -> set[str]:
     for test in dict.fromkeys(test for result in work.results.values() for test in result.tests or ()):
         by_file[file_of(test)].append(test)
     before = {test for result in work.job.baseline.results.values() for test in result.tests or ()}
+    # A file that will not load, or a group whose set-up fails, is reported under an id of its own.
+    known = before.union(*map(_around, before))
 
     written: set[str] = set()
     for path, tests in by_file.items():
@@ -35,8 +38,13 @@ def written_tests(work: CheckedWork) -> set[str]:
         has_comparable_ids = path in work.files_with_tests_before and path not in before
         is_product = path in work.diff.changes and path not in edited
         if not path or (has_comparable_ids and not is_product):
-            written.update(test for test in tests if test not in before)
+            written.update(test for test in tests if test not in known)
     return written
+
+
+def _around(test: str) -> list[str]:
+    """The ids of its file and of the groups that it is in."""
+    return [test[: separator.start()] for separator in re.finditer("::| > ", test)]
 
 
 def _changed_in(work: CheckedWork, path: str, tests: list[str]) -> Iterable[str]:

@@ -97,6 +97,7 @@ class Node(Language):
             probe=NodeProbe,
             read_failure=read_failure,
             selectors=(r"\s(?:-t|--test-?[nN]ame-?[pP]attern)[ =]",),
+            stray_errors=(r'This error originated in "([^"\n]+)" test file',),
         ),
         TestRunner(probe=PlaywrightProbe, selectors=(r"\s(?:-g|--grep)[ =]",)),
         TestRunner(read_output=read_bun_test, command_words=("bun ",)),
