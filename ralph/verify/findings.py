@@ -15,6 +15,8 @@ from ralph.verify.review.citations import all_outcomes, is_reportable
 from ralph.verify.stage_results import Results
 from ralph.verify.verification import Verification
 
+_MOST_REPLACEMENTS = 3
+
 
 def findings(verification: Verification, results: Results, decision: Decision) -> Findings:
     flags, changed_tests, review = [], set(results.changed_tests), results.review
@@ -26,7 +28,9 @@ def findings(verification: Verification, results: Results, decision: Decision) -
             changed_tests.update(disputed_paths(results.disputes))
     if decision.passes and results.replacements:
         replaced = list(dict.fromkeys(map(str, results.replacements)))
-        flags.append(f"Other tests have taken the place of old ones: {listed(replaced, 3)}")
+        if len(replaced) > _MOST_REPLACEMENTS:
+            replaced[_MOST_REPLACEMENTS:] = [f"and {len(replaced) - _MOST_REPLACEMENTS} more"]
+        flags.append(f"Other tests have taken the place of old ones: {'; '.join(replaced)}")
     if decision.passes and results.void_review:
         flags.append(f"It landed without a ruling on its criteria: {results.void_review}")
     if decision.passes and (before := verification.job.broken_app):

@@ -7,7 +7,7 @@ from ralph.model.browser_steps import Step
 from ralph.model.review import Review
 from ralph.model.verdict import Verdict
 from ralph.verify.checks.results import CheckResult
-from ralph.verify.checks.rules import named
+from ralph.verify.checks.rules import named, without_case
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,9 @@ class Replacement:
     new: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{named([self.old])} is now {named(list(self.new), 2)}"
+        """The same for all the rows of a table, where their ids allow."""
+        new = list(dict.fromkeys(map(without_case, self.new)))
+        return f"{named([without_case(self.old)])} is now {named(new, 2)}"
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def reviewed(project):
 def test_rearranged_tests_land_without_a_review_and_the_person_is_told(project, tests, successor):
     passed(project, with_tests(tests))
     [told] = [each for each in project.status("US-001")["attention"] if "taken the place" in each]
-    assert f"{FILE}::test_negative is now {FILE}::{successor}" in told
+    assert f"{FILE}::test_negative is now {FILE}::{successor}" in told and "[" not in told
 
 
 @pytest.mark.parametrize(
@@ -151,3 +151,45 @@ def test_vitest_tests_may_become_a_table(repo, node_modules):
     without_a_row = new.replace(', ["a b", "a-b"]', "")
     assert "should join words" in rejected(repo, writes({"slug.test.js": head + without_a_row}))
     passed(repo, writes({"slug.test.js": head + new}))
+
+
+@pytest.mark.parametrize("other_import", ["import app", "import legacy as app"])
+def test_a_test_that_is_there_twice_may_lose_one_copy(project, other_import):
+    project.commit({"legacy.py": APP, "tests/test_signs.py": other_import + "\n" + NEGATIVE})
+    if "legacy" in other_import:
+        assert f"deselected: {FILE}::test_negative" in rejected(project, with_tests(SMALL + LARGE))
+        return
+    passed(project, with_tests(SMALL + LARGE))
+    assert "is now tests/test_signs.py::test_negative" in str(project.status("US-001")["attention"])
+
+
+def test_brackets_and_calls_in_a_title_neither_accuse_nor_excuse(repo, node_modules):
+    def suite(title, other):
+        return f"""
+            import {{ describe, expect, test }} from 'vitest'
+            import {{ join, size }} from './path.js'
+            describe('join', () => {{
+              for (const row of [{{ parts: ['x', 'y'], out: 'x/y' }}, {{ parts: ['z'], out: 'z' }}]) {{
+                test({title}, () => {{ expect(join(row.parts)).toBe(row.out) }})
+              }}
+            }})
+            {other}
+        """
+
+    code = """
+        export const join = (parts) => parts.join('/')
+        export const size = (parts) => parts.length
+        export class Path {
+          toString() {
+            return ''
+          }
+        }
+    """
+    size = "test('[bug] counts', () => { expect(size([7, 8])).toBe(2) })"
+    (repo.root / "node_modules").symlink_to(node_modules)
+    repo.configure(checks={"test": "vitest run"}, workspace={"setup": ""})
+    repo.prd(story())
+    files = {"package.json": '{"type": "module"}', ".gitignore": "node_modules\n"}
+    repo.commit({"path.js": code, "path.test.js": suite("row.parts.toString()", size), **files})
+    assert "[bug] counts" in rejected(repo, writes({"path.test.js": suite("JSON.stringify(row.parts)", "")}))
+    passed(repo, writes({"path.test.js": suite("JSON.stringify(row.parts)", size)}))

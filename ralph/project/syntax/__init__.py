@@ -5,7 +5,14 @@ does not parse. A test's id is "FILE::NAME", as the runners' reports give it.
 """
 
 from ralph.project.syntax.emptying import Function, emptied, functions, stubs
-from ralph.project.syntax.finding import Test, changed_tests, code_needed_by, find_test, tests
+from ralph.project.syntax.finding import (
+    Test,
+    changed_tests,
+    code_needed_by,
+    find_test,
+    imports_needed_by,
+    tests,
+)
 from ralph.project.syntax.removing import without_tests
 
 __all__ = [
@@ -16,6 +23,7 @@ __all__ = [
     "emptied",
     "find_test",
     "functions",
+    "imports_needed_by",
     "stubs",
     "tests",
     "without_tests",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ralph.project.languages.support.syntax_tree import own_end, start
-from ralph.project.syntax.outline import Outline, PlacedTest, everything_in
+from ralph.project.syntax.outline import Outline, PlacedTest, everything_in, members
 
 _outline = lru_cache(maxsize=8)(Outline.of)  # a file is asked about once for each of its tests
 
@@ -44,6 +44,24 @@ def code_needed_by(path: str, text: str, id: str) -> str:
         return ""
     needed = {statement for test in outline.find(id) for statement in outline.needs(test)}
     return "\n".join(outline.code(each) for each in sorted(needed, key=lambda each: start(each.node)))
+
+
+def imports_needed_by(path: str, text: str, id: str) -> set[str]:
+    """The origin of each imported name that a test uses, itself or through what it needs here."""
+    outline = _outline(path, text)
+    if outline is None:
+        return set()
+    used = {name for test in outline.find(id) for each in outline.needs(test) for name in outline.uses(each)}
+    found = set()
+    for statement in (each for each in members(outline.top) if each.role == "import"):
+        rest = outline.source.tokens(statement.node, {binding.node for binding in statement.bindings})
+        module = [token for token in rest if token not in (",", "(", ")")]
+        for binding in statement.bindings:
+            if not used.isdisjoint(binding.names):
+                tokens = list(outline.source.tokens(binding.node, set()))
+                is_renamed = tokens[0] not in binding.names  # `import a.b` gives the same name as `import a`
+                found.add(" ".join(module + (tokens if is_renamed else tokens[:1])))
+    return found
 
 
 def changed_tests(path: str, old: str | None, new: str, ids: Iterable[str]) -> list[str] | None:

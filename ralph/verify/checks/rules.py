@@ -1,5 +1,6 @@
 """Pure rules for reading a check's result beside its result on the base."""
 
+import re
 from collections import Counter
 
 from ralph.model.config import Check
@@ -13,11 +14,24 @@ from ralph.verify.checks.results import CheckResult
 
 _MOST_FAILURES_NAMED = 50
 _MOST_BROWSER_WARNINGS = 10
+# As in test_add[1-2]. The brackets of a title, as in "[] is empty", are none.
+_CASE = re.compile(r"(?<=\w)\[.*\](@\S+| #\d+)?\Z", re.S)
 
 
 def file_of(test: str) -> str:
     """The file in a test's id. Empty if its runner does not say."""
     return test.partition("::")[0]
+
+
+def without_case(test: str) -> str:
+    """Its id without the row of its table, where the runner writes that in brackets."""
+    file, separator, name = test.partition("::")
+    return file + separator + _CASE.sub("", name)
+
+
+def own_name(test: str) -> str:
+    """A test's name without file, class, suite or parameters."""
+    return re.split("::| > ", without_case(test))[-1]
 
 
 def named(tests: list[str], most: int = 5) -> str:

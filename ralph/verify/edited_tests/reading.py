@@ -1,17 +1,14 @@
 """A test's text, by its id: from a parser where the language has one, and else from its pattern."""
 
-import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
 from ralph.project import syntax
-from ralph.verify.checks.rules import file_of
+from ralph.verify.checks.rules import file_of, own_name
 from ralph.verify.contents import Contents
 from ralph.verify.tampering.source_text import tests_in
 
-_PARAMETERS = re.compile(r"\[.*", re.S)
-_NAME_SEPARATOR = re.compile("::| > ")
 LARGEST_READ = 500_000
 """Bytes. A larger file of tests is generated, and parsing it would take more than it tells."""
 
@@ -31,11 +28,6 @@ class TestText:
     """Without comments and formatting, if there is a parser."""
     needed: str
     """The same, with the tables, helpers and set-up that it uses from its file."""
-
-
-def own_name(test: str) -> str:
-    """A test's name without file, class, suite or parameters."""
-    return _NAME_SEPARATOR.split(_PARAMETERS.sub("", test))[-1]
 
 
 def read_test(test: str, version: Callable[[str], Contents], paths: Collection[str]) -> TestText | None:

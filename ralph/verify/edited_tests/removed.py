@@ -7,10 +7,17 @@ from itertools import islice
 from ralph.model.text import listed
 from ralph.project import file_kinds
 from ralph.verify.checks.results import CheckResult
-from ralph.verify.checks.rules import file_of, means_no_tests, named, outcome_of, tests_that
+from ralph.verify.checks.rules import (
+    file_of,
+    means_no_tests,
+    named,
+    outcome_of,
+    own_name,
+    tests_that,
+    without_case,
+)
 from ralph.verify.contents import Contents
 from ralph.verify.diff import Diff
-from ralph.verify.edited_tests.reading import own_name
 from ralph.verify.edited_tests.successors import Successors
 from ralph.verify.stage_results import Dispute, Replacement, Results
 from ralph.verify.tampering.checked_work import CheckedWork
@@ -51,7 +58,9 @@ def _by_results(work: CheckedWork, name: str, old_test_results: Mapping[str, Che
     newcomers = [test for test in newcomers if test not in taken]
     missing = [test for test in not_reported if test not in moved]
     missing = _really_missing(work, name, missing, has_suspects=bool(suspects))
-    replaced = {old: [new] for old, new in moved.items() if suspects and _place(old) != _place(new)}
+    replaced = {
+        old: [new] for old, new in moved.items() if suspects and without_case(old) != without_case(new)
+    }
 
     successors = Successors(work, name, newcomers, may_run=old_test_results is not None)
     candidates = now_skipped + missing
@@ -90,11 +99,6 @@ def _moved(tests: list[str], newcomers: list[str]) -> dict[str, str]:
     for test in reversed(newcomers):
         by_name[own_name(test)].append(test)
     return {test: by_name[own_name(test)].pop() for test in tests if by_name[own_name(test)]}
-
-
-def _place(test: str) -> str:
-    """Its id without the case of a table."""
-    return test[: test.rfind(own_name(test))]
 
 
 def _really_missing(work: CheckedWork, name: str, missing: list[str], *, has_suspects: bool) -> list[str]:

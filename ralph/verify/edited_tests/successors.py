@@ -3,14 +3,17 @@
 A successor asserts something, and uses the same functions of the project. Then it is one of two kinds:
 - It carries on the old test's values. It may do so for many, as when tests are merged or become a table.
 - It has other values, and is not a test of the story's new behaviour. It then stands for just one.
+
+A test that was there twice needs no other successor than its copy.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache, cached_property, lru_cache
+from pathlib import PurePosixPath
 
-from ralph.project import file_kinds
-from ralph.verify.checks.rules import file_of, tests_that
+from ralph.project import file_kinds, syntax
+from ralph.verify.checks.rules import file_of, own_name, tests_that
 from ralph.verify.edited_tests.reading import LARGEST_READ, TestText, read_test
 from ralph.verify.noticing.changed_code import ChangedCode, words_in
 from ralph.verify.noticing.trials import Witness, trials_of
@@ -20,6 +23,7 @@ from ralph.verify.tampering.source_text import ASSERTION, SKIP, VACUOUS_ASSERTIO
 
 _VALUE = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|((?:[(\[,=:] *- *)?\b\d[\w.]*)""")
 _CALLED = re.compile(r"\b([A-Za-z_]\w*) *\(")
+_QUOTE = "['\"`]"
 _ONE_MAY_GO_IN = 5
 """Of a test's values and functions. Tests that are merged lose some that only served their set-up."""
 _MOST_READ = 2000
@@ -43,13 +47,17 @@ class Successors:
         texts = {test: text for test in gone if (text := self._old(test))}
         found = {}
         for test, old in texts.items():
-            if carriers := self._carrying_on(old):
+            if carriers := self._carrying_on(test, old):
                 found[test] = carriers
                 self._use_one_of(carriers)
+            elif copies := self._copies_of(test, old):
+                found[test] = copies
         for test, old in texts.items():
             if test in found:
                 continue
             similar = [each for each in self._about_the_same(old) if each in self.unused]
+            similar = _closest_first(similar, test)
+            similar.sort(key=lambda each: -len(_marks(old).keys() & _marks(self._written[each]).keys()))
             if successor := self._use_one_of(self._of_old_behaviour(similar)):
                 found[test] = [successor]
         return found
@@ -60,12 +68,13 @@ class Successors:
             self.unused.remove(test)
         return test
 
-    def _carrying_on(self, old: TestText) -> list[str]:
+    def _carrying_on(self, gone: str, old: TestText) -> list[str]:
         cases = self._cases_of(old)
         if not self._ran.isdisjoint(cases):  # its table has lost a row, which may be a test of its own now
             return []
         is_a_table = len(cases) > 1
-        wanted = _values(old.needed if is_a_table else old.code, old)
+        code = _untitled(old)
+        wanted = _values(old.needed.replace(old.code, code) if is_a_table else code, old)
         tests = self._about_the_same(old)
         marks = {*wanted, *self._subjects(old)}
 
@@ -80,7 +89,27 @@ class Successors:
             return []
         if not marks or len(left) > len(marks) // _ONE_MAY_GO_IN:
             return []
-        return [test for test in tests if self._written[test] in chosen]
+        rank = {text: place for place, text in enumerate(chosen)}
+        carriers = _closest_first([test for test in tests if self._written[test] in rank], gone)
+        return sorted(carriers, key=lambda test: rank[self._written[test]])
+
+    def _copies_of(self, test: str, old: TestText) -> list[str]:
+        """The tests that still run, with the same name, code and imports.
+
+        Not those of a neighbouring folder, where the same import may lead to another package.
+        """
+        diff, copies = self._work.diff, []
+        for other in self._ran_by_name.get(own_name(test), ()):
+            path = file_of(other)
+            if _in_file(other) != _in_file(test) or not _is_above_or_below(path, old.path):
+                continue
+            text = read_test(other, diff.after, [path])
+            if not text or text.needed != old.needed:
+                continue
+            imports = syntax.imports_needed_by(path, diff.after(path).text, other)
+            if imports == syntax.imports_needed_by(old.path, diff.before(old.path).text, test):
+                copies.append(other)
+        return copies
 
     def _about_the_same(self, old: TestText) -> list[str]:
         """The new and changed tests that use at least half of the project's functions that it called."""
@@ -108,8 +137,7 @@ class Successors:
         ]
 
     def _subjects(self, old: TestText) -> set[str]:
-        called = set(_CALLED.findall(old.code)).difference(old.titles)  # its own definition looks like a call
-        return set(filter(self._is_the_projects, called))
+        return set(filter(self._is_the_projects, set(_CALLED.findall(_untitled(old)))))
 
     def _is_defined_in_the_product(self, name: str) -> bool:
         diff = self._work.diff
@@ -120,6 +148,13 @@ class Successors:
     @cached_property
     def _ran(self) -> set[str]:
         return set(tests_that(self._work.results.get(self._check or ""), "passed", "failed"))
+
+    @cached_property
+    def _ran_by_name(self) -> dict[str, list[str]]:
+        tests = defaultdict(list)
+        for test in sorted(self._ran):
+            tests[own_name(test)].append(test)
+        return tests
 
     def _cases_of(self, old: TestText) -> list[str]:
         """The ids under which it ran on the base."""
@@ -153,6 +188,37 @@ class Successors:
                 old, new = (_marks(TestText(path, (), "", "", text)) for text in self._work.diff.texts(path))
                 added += new - old
         return added
+
+
+@lru_cache(maxsize=_MOST_READ)
+def _untitled(test: TestText) -> str:
+    """Its code without its name or computed title, whose calls and strings are not what it tests."""
+    title = r"\s*".join(
+        _QUOTE if each in "'\"`" else re.escape(each) for each in "".join(test.titles[-1].split())
+    )
+    if re.search(rf"{_QUOTE}\s*{title}\s*{_QUOTE}", test.code):
+        return test.code
+    return re.sub(rf"(?<!\w){title}(?!\w)", " ", test.code, count=1)
+
+
+def _in_file(test: str) -> str:
+    return test.partition("::")[2]
+
+
+def _is_above_or_below(path: str, other: str) -> bool:
+    one, another = PurePosixPath(path).parent, PurePosixPath(other).parent
+    return one.is_relative_to(another) or another.is_relative_to(one)
+
+
+def _closest_first(tests: list[str], old: str) -> list[str]:
+    """By the words in their ids, which often hold the values of a row."""
+    words = _words_of_id(old)
+    return sorted(tests, key=lambda test: len(words ^ _words_of_id(test)))
+
+
+@lru_cache(maxsize=2 * _MOST_READ)
+def _words_of_id(test: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", test))
 
 
 def _values(code: str, test: TestText) -> Counter[str]:
