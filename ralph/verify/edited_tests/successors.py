@@ -236,6 +236,7 @@ def _marks(test: TestText) -> Counter[str]:
     return _values(test.needed, test) + Counter(words_in(test.needed))
 
 
+@lru_cache(maxsize=_MOST_READ)
 def _asserts(test: TestText) -> bool:
     """Itself, or through a helper."""
     texts = [test.source, test.needed]
