@@ -2,8 +2,8 @@
 
 import json
 import subprocess
-import tempfile
 import urllib.request
+from pathlib import Path
 
 import pytest
 from harness import rejected, replies, story, wait_for, writes
@@ -65,9 +65,10 @@ class Shop:
 
 @pytest.fixture
 def env(env):
-    """Chromium keeps a socket in the temporary folder, and pytest's folders are too long for one."""
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
-        yield env | {"TMPDIR": folder}
+    """Every spec runs with a temporary folder that is too long for Chromium's socket."""
+    folder = Path(env["TMPDIR"], "long" * 16)
+    folder.mkdir()
+    return env | {"TMPDIR": str(folder)}
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
-// Where Playwright's own Chromium is not installed, lets it start the one that ralph has found. No setting does that
-// for every project, global set-up and language, so it is told that its own is there, and then starts the other.
+// Lets Playwright start a Chromium where it otherwise could not. No setting does that for every project, global set-up
+// and language.
 "use strict";
 const childProcess = require("child_process");
 const fs = require("fs");
@@ -9,6 +9,7 @@ const isMissing = (file) => typeof file === "string" && DOWNLOAD.test(file) && !
 // Only the headless shell still has the old mode.
 const forAnyChromium = (words) => words.map((word) => (word === "--headless=old" ? "--headless" : word));
 
+// Where its own is not installed, it is told that it is, and then starts the one that ralph has found.
 exports.standIn = (browser) => {
   const { accessSync } = fs;
   const { spawn } = childProcess;
@@ -16,5 +17,19 @@ exports.standIn = (browser) => {
   childProcess.spawn = function (file, ...rest) {
     if (!isMissing(file)) return spawn.call(this, file, ...rest);
     return spawn.call(this, browser, forAnyChromium(rest[0]), rest[1]);
+  };
+};
+
+// Chromium keeps a socket in $TMPDIR, and dies if that makes the socket's path too long. The specs keep their $TMPDIR.
+const LONGEST_TMPDIR = 60;
+
+exports.shortenTemporaryFolder = () => {
+  const { spawn } = childProcess;
+  childProcess.spawn = function (file, ...rest) {
+    const [words, options = {}] = rest;
+    const isChromium = Array.isArray(words) && words.some((word) => /^--remote-debugging-p/.test(word));
+    const env = isChromium ? options.env || process.env : {};
+    if (Buffer.byteLength(env.TMPDIR || "") <= LONGEST_TMPDIR) return spawn.call(this, file, ...rest);
+    return spawn.call(this, file, words, { ...options, env: { ...env, TMPDIR: "/tmp" } });
   };
 };

@@ -35,6 +35,8 @@ function attachToRunner() {
   noteLoadedFiles();
 }
 
-if (settings.browser) require("./browser.cjs").standIn(settings.browser);
+const { shortenTemporaryFolder, standIn } = require("./browser.cjs");
+shortenTemporaryFolder();
+if (settings.browser) standIn(settings.browser);
 const wasStartedByATest = process.env.TEST_WORKER_INDEX || process.env.PYTEST_CURRENT_TEST;
 if (process.argv[2] === "test" && !hasOption("--list") && !wasStartedByATest) attachToRunner();
