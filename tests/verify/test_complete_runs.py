@@ -152,6 +152,12 @@ def test_a_check_that_would_stop_at_a_known_failure_goes_on_to_the_new_one(repo,
     assert_tells_old_from_new(repo, check, command)
 
 
+def test_a_vitest_from_before_bail_is_not_given_that_option(repo, check):
+    refuses_bail = "process.exit(process.argv.some((word) => word.startsWith('--bail')) ? 1 : 0)"
+    repo.write({"vitest/vitest.mjs": refuses_bail, "vitest/package.json": '{"version": "0.29.7"}'})
+    assert check("node vitest/vitest.mjs").code == 0
+
+
 @pytest.mark.parametrize(("command", "files"), [("go test -v -failfast ./...", GO), ("cargo test", RUST)])
 def test_go_and_cargo_go_on_too_even_under_make(repo, check, command, files):
     if not shutil.which(command.split()[0]):

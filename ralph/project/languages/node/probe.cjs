@@ -97,7 +97,7 @@ function narrowVitestProject(project, only) {
 exports.VitestReporter = class {
   onInit(vitest) {
     const { only } = settings();
-    if (only) vitest.projects.forEach((project) => narrowVitestProject(project, only));
+    if (only) (vitest.projects || [vitest]).forEach((project) => narrowVitestProject(project, only));
   }
   onTestRunEnd(modules) {
     this.onFinished(modules.map((module) => module.task));
@@ -109,11 +109,22 @@ exports.VitestReporter = class {
   }
 };
 
+// Before 0.31 it has no `bail`, and refuses the option.
+function vitestCanBail() {
+  try {
+    const manifest = path.join(fs.realpathSync(process.argv[1]), "../package.json");
+    const [major, minor] = JSON.parse(fs.readFileSync(manifest, "utf8")).version.split(".").map(Number);
+    return major > 0 || minor >= 31;
+  } catch {
+    return true;
+  }
+}
+
 function attachToVitest() {
   if (["list", "bench", "init"].includes(process.argv[FIRST_ARGUMENT])) return;
   const { only, wantsReports } = settings();
   dropBail();
-  addArguments(["--bail=0"]);
+  if (vitestCanBail()) addArguments(["--bail=0"]);
   noteEnd("vitest", () => hasReported() && !wasVitestCutShort);
   if (!wantsReports) return;
   if (!hasOption("--reporter")) addArguments(["--reporter=default"]);
