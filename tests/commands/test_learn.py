@@ -46,6 +46,14 @@ def test_what_works_is_written_and_what_fails_becomes_a_comment_with_its_reason(
 
 
 @slow
+def test_an_app_whose_service_does_not_work_is_left_out_for_that_reason(repo):
+    browser = {"start": "serve", "env": {"API": "{ports.api}"}}
+    proposes(repo, checks={"test": "true"}, services={"api": "exit 1"}, browser=browser)
+    repo.ralph(*LEARN, expect=0)
+    assert "left out: cannot be tried: it needs the service api" in repo.read("ralph.toml")
+
+
+@slow
 def test_a_project_without_settings_gets_only_what_was_tried(repo):
     programs = repo.outside / "bin"
     programs.mkdir()

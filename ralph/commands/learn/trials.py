@@ -1,6 +1,7 @@
 """Trying each entry of a proposal in the checkout, as a run would, and leaving the files as they were."""
 
 import contextlib
+import json
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 from ralph.commands.app_trial import has_browser, output_of, try_app
 from ralph.commands.learn.proposal import Entry, laid_over
 from ralph.commands.plan.display import show_event
+from ralph.model import placeholders
 from ralph.model.config import Config
 from ralph.model.text import duration, listed, one_line
 from ralph.project import config_errors, runner_files
@@ -58,8 +60,10 @@ def try_all(project: Project, entries: list[Entry], cancel: Cancel) -> tuple[lis
         settings = laid_over(project.config.model_dump(exclude_unset=True), [*working, entry])
         try:
             config = Config.model_validate(settings)
-        except ValidationError as error:  # it needs the port of a service that has failed
-            why = f"cannot be tried: {config_errors.explain(error.errors()[0])}"
+        except ValidationError as error:
+            why = (
+                f"cannot be tried: {_failed_need(entry, trials) or config_errors.explain(error.errors()[0])}"
+            )
             return Trial(entry, _fails(entry.table, ".".join(entry.path), why, ""))
         before = workspace.tree
         failure = _Bench(config, environment.shell, logs).try_out(entry)
@@ -76,6 +80,15 @@ def try_all(project: Project, entries: list[Entry], cancel: Cancel) -> tuple[lis
                 trials.append(try_out(entry, logs_of(project)))
             old_checks = _old_checks(project.config, trials)
             return trials, [try_out(entry, logs_of(project) / "old") for entry in old_checks]
+
+
+def _failed_need(entry: Entry, trials: list[Trial]) -> str:
+    """Names a service whose port it uses, and which has failed its trial."""
+    failed = {trial.entry.path for trial in trials if trial.failure}
+    for name in placeholders.services_named_in(json.dumps(entry.values)):
+        if ("services", name) in failed:
+            return f"it needs the service {name}, which does not work"
+    return ""
 
 
 def _old_checks(config: Config, trials: list[Trial]) -> Iterator[Entry]:
