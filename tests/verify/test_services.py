@@ -127,6 +127,7 @@ def test_an_app_that_ignores_its_port_is_found_where_it_serves_pages(served, api
     api = f"{RUN} api {api_port.format(free=ports.free_port())}"
     with served(f"{api} & {RUN} page {port}") as app:
         assert (app.port, read(app.url)) == (port, "page")
+        assert ("[services.NAME]" in app.advice) == (api_port == "$PORT")
     assert time.monotonic() - began < 60
 
 

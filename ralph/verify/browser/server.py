@@ -91,6 +91,12 @@ def _move(app: App, settings: BrowserSettings, url: str) -> None:
             f"The app ignores the port that it is given, so ralph used {url}. To run it beside your own dev "
             "server, pass {port} to it in `start` under [browser]."
         )
+        if app.port in app.servers[-1].ports():
+            app.advice += (
+                " Another of its servers, such as an API, took that port. If the page looks for that server "
+                "at its usual port, it finds none, or yours with your data. Give it a [services.NAME], "
+                "and tell the app of {ports.NAME}."
+            )
         app.port = readiness.address(url)[1]
         app.shell = app.shell.with_env(_environment(app, settings.env, app.port))
     app.url = url
