@@ -99,9 +99,9 @@ def told(walkthrough: Walkthrough, logs: Path) -> list[str]:
         lines.append(one_line(walkthrough.on_the_old_code, 500))
     for scene in walkthrough.scenes:
         lines.append(f"{scene.name}:")
-        if scene.before and (logs / scene.before.file).is_file():
-            lines.append(f"  Before the work: {logs / scene.before.file}")
-        lines.append(f"  Screenshot: {logs / scene.after.file}")
+        if walkthrough.before and scene.before and (logs / scene.before.file).is_file():
+            lines.append(f"  {walkthrough.before.caption('Before the work')}: {logs / scene.before.file}")
+        lines.append(f"  {walkthrough.after.caption('Screenshot')}: {logs / scene.after.file}")
     return lines
 
 

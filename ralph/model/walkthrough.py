@@ -22,6 +22,12 @@ class Showing(Model):
     """One sentence. Empty if all steps passed."""
     failed_step: int | None = None
     screenshots: list[Screenshot] = []
+    had_data: bool = False
+    """Earlier steps may have left data in the app, which the screenshots would then show."""
+
+    def caption(self, words: str) -> str:
+        """For one of its screenshots."""
+        return f"{words} (may show data that earlier steps left)" if self.had_data else words
 
 
 class Scene(NamedTuple):

@@ -110,6 +110,29 @@ def test_steps_that_pass_on_the_base_only_by_leftover_data_still_prove_their_sto
     assert "proven" in repo.status("US-002")["evidence"]
 
 
+def test_a_picture_from_an_app_with_leftover_data_says_so_to_the_person_and_the_reviewer(repo):
+    first = story("US-001", browser=[HOME, {"click": {"text": "Buy"}}, sees("Milk")])
+    project(repo, first, story("US-002", browser=[HOME, sees("Welcome")]), review="auto")
+    repo.script(writes({"index.html": adds("Buy", "Milk")}), story="US-001")
+    repo.script("echo '<p>Welcome' >> index.html", story="US-002")
+    repo.script(replies(criteria=[{"index": 1, "met": True, "reason": "Seen"}]), role="review")
+    repo.ralph("run", expect=0)
+    note = "(may show data that earlier steps left)"
+    assert sum(f"Before the work {note}" in prompt for prompt in repo.prompts("US-002", "review")) == 1
+    report = (repo.root / ".git/ralph/report.html").read_text()
+    assert report.count(f"<figcaption>Before {note}") == 1
+    assert len(starts(repo)) == 3
+
+
+def test_a_count_that_fails_on_the_base_only_by_leftover_data_proves_nothing(repo):
+    first = story("US-001", browser=[HOME, {"click": {"text": "Buy"}}, sees("Milk")])
+    project(repo, first, story("US-002", browser=[HOME, {"expect": {"css": "li"}, "count": 0}]))
+    repo.script(writes({"index.html": adds("Buy", "Milk")}), story="US-001")
+    repo.script(writes({"notes.txt": "Nothing to do"}), story="US-002")
+    repo.ralph("run", expect=0)
+    assert "proven" not in repo.status("US-002")["evidence"]
+
+
 def test_an_app_whose_build_was_replaced_meanwhile_is_started_again(repo):
     """The old code's app builds into the same folder, and so would leave the work's app with the old page."""
     start = f"mkdir -p dist; cp index.html dist; exec {shlex.quote(sys.executable)} -m http.server -d dist"

@@ -47,7 +47,6 @@ class KeptApp:
             return None
         if not visit.on_old_code and leftovers.could_satisfy(self._left, visit.steps):
             return None
-        had_data = bool(self._left)
         printed = [len(server.output()) for server in self._app.servers]
         self._resume()
         result = self._take_steps(visit, browser)
@@ -59,12 +58,14 @@ class KeptApp:
             return None
         if not visit.on_old_code:
             return None if result.failure else result
+        if result.had_data and leftovers.could_explain(visit.steps, result.failed_step):
+            return None
         if result.failure:  # as expected, unless a server has died or restarted under the steps
             return result if self._listening() == self._listeners else None
-        return None if had_data else result
+        return None if result.had_data else result
 
     def _take_steps(self, visit: Visit, browser: Browser) -> BrowserResult:
-        result = take_steps(visit, self._app, browser)
+        result = take_steps(visit, self._app, browser).model_copy(update={"had_data": bool(self._left)})
         if result.may_have_stored:
             self._left |= leftovers.left_by(visit.steps[: _steps_taken(result)])
         return result

@@ -1,4 +1,4 @@
-"""Whether what earlier steps have left in an app's data could make other steps pass."""
+"""Whether what earlier steps have left in an app's data could make other steps pass or fail."""
 
 from collections.abc import Iterator
 from itertools import dropwhile
@@ -7,6 +7,7 @@ from typing import Any
 from ralph.model.browser_steps import Step, has_assertion
 
 _CHANGE_NOTHING = {"goto", "reload", "viewport", "screenshot", "emulate", "route", "unroute"}
+_FAIL_BY_MORE = {"count", "hidden"}
 _KINDS_OF_ELEMENT = {"role", "css", "testId", "frame"}
 
 
@@ -28,6 +29,11 @@ def could_satisfy(left: set[str], steps: list[Step]) -> bool:
             if not texts and left & {text for _, text in named}:
                 return True
     return False
+
+
+def could_explain(steps: list[Step], failed_step: int | None) -> bool:
+    """Whether the step that failed is one that fails if the page merely has more on it."""
+    return failed_step is not None and bool(steps[failed_step].keys() & _FAIL_BY_MORE)
 
 
 def _strings(value: Any, key: str = "") -> Iterator[tuple[str, str]]:

@@ -40,6 +40,8 @@ class BrowserResult(Model):
     console_errors: list[str] = []
     may_have_stored: bool = False
     """The steps may have left data in the app."""
+    had_data: bool = False
+    """Earlier steps may have done so."""
     detail: str = ""
     files: list[str] = []
     seconds: float = 0
@@ -50,7 +52,12 @@ class BrowserResult(Model):
 
     @property
     def showing(self) -> Showing:
-        return Showing(failure=self.failure, failed_step=self.failed_step, screenshots=self.screenshots)
+        return Showing(
+            failure=self.failure,
+            failed_step=self.failed_step,
+            screenshots=self.screenshots,
+            had_data=self.had_data,
+        )
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,16 @@ _ALL_PICTURES_BYTES = 8_000_000
 _ONE_PATCH_BYTES = 4_000_000
 _MARKUP_BYTES_A_ROW = 100
 _PNG_SIGNATURE = b"\x89PNG"
+_PNG_WIDTH = slice(16, 20)
+_WIDEST_PHONE_PX = 640
 
 
 class Picture(NamedTuple):
     name: str
     data: str
     """A PNG file in base64."""
+    is_wide: bool
+    """Too wide for two to be read side by side on a phone."""
 
 
 class AssetBudget:
@@ -41,7 +45,8 @@ class AssetBudget:
             data = self._read(attempt, name, self._picture_room + 1)  # one byte more shows that it is too big
             if data.startswith(_PNG_SIGNATURE) and len(data) <= self._picture_room:
                 self._picture_room -= len(data)
-                return Picture(name.removesuffix(".png"), Markup(base64.b64encode(data).decode()))
+                is_wide = int.from_bytes(data[_PNG_WIDTH]) > _WIDEST_PHONE_PX
+                return Picture(name.removesuffix(".png"), Markup(base64.b64encode(data).decode()), is_wide)
         return None
 
     def diffs(self, record: StoryRecord, attempt: AttemptRecord | None) -> tuple[list[FileDiff], int]:
