@@ -13,11 +13,13 @@ from ralph.model.config import BrowserSettings
 from ralph.verify.browser import find_browser
 
 # For each pair of pictures: whether they stand side by side, each whole and not enlarged.
+# On a phone, those of a wide window stand one above the other.
 PAIRS_ARE_SOUND = """() => [...document.querySelectorAll('.scene')].map(scene => {
   const images = [...scene.querySelectorAll('img')], boxes = images.map(each => each.getBoundingClientRect());
   const isSound = (image, at) => boxes[at].width <= image.naturalWidth
     && Math.abs(boxes[at].height - boxes[at].width * image.naturalHeight / image.naturalWidth) < 2;
-  return images.every(isSound) && boxes.every(box => box.top == boxes[0].top);
+  const edge = images.at(-1).naturalWidth > 640 && innerWidth < 640 ? 'left' : 'top';
+  return images.every(isSound) && boxes.every(box => box[edge] == boxes[0][edge]);
 })"""
 
 
