@@ -10,7 +10,7 @@ from harness import ROOT, TOOLS
 from playwright.sync_api import sync_playwright
 
 from ralph.model.config import BrowserSettings
-from ralph.verify.browser import find_browser
+from ralph.verify.browser.find import find_browser
 
 # For each pair of pictures: whether they stand side by side, each whole and not enlarged.
 # On a phone, those of a wide window stand one above the other.

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from ralph.model.config import BrowserSettings, Service
 from ralph.model.errors import RalphError
 from ralph.system.process import Shell
-from ralph.verify.browser import BrowserResult, find_browser, run_steps
 from ralph.verify.browser.app import NotServed, PortTaken
-from ralph.verify.browser.run import not_served
+from ralph.verify.browser.find import find_browser
+from ralph.verify.browser.run import BrowserResult, not_served, run_steps
 from ralph.verify.browser.server import serve
 
 

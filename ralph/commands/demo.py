@@ -29,7 +29,7 @@ from ralph.runner.options import Options
 from ralph.system import files
 from ralph.system.git import Git, checkouts, history
 from ralph.system.git import settings as git_settings
-from ralph.verify.browser import find_browser
+from ralph.verify.browser.find import find_browser
 from ralph.views.console import show_unwrapped
 
 _DEMO_FILES = Path(".git/ralph-demo")

@@ -25,7 +25,7 @@ from ralph.runner.settings import UNREVIEWED, can_do_without_reviewer, reviewer_
 from ralph.system import sandbox
 from ralph.system.git import settings as git_settings
 from ralph.system.process import Shell
-from ralph.verify.browser import find_browser
+from ralph.verify.browser.find import find_browser
 from ralph.verify.checks.diagnostics import says_not_installed
 from ralph.verify.checks.run import AddressTaken, run_check
 from ralph.views.checklist import Level, show_result, trying, with_output

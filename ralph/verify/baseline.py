@@ -6,7 +6,7 @@ from ralph.model.story import Task
 from ralph.model.text import clip
 from ralph.project.file_kinds import is_manifest
 from ralph.project.toolchain import story_checks
-from ralph.verify.browser import BrowserResult
+from ralph.verify.browser.run import BrowserResult
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks import rules
 from ralph.verify.checks.diagnostics import excerpt

@@ -19,7 +19,7 @@ from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import disk
 from ralph.system.process import Cancel, Finished
-from ralph.verify.browser import BrowserResult, Visit
+from ralph.verify.browser.run import BrowserResult, Visit
 from ralph.verify.browser.uploads import Uploads, agents_uploads, persons_uploads
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.run import run_check

@@ -14,7 +14,7 @@ from ralph.model.story import Story, Task
 from ralph.model.verdict import Evidence, Verdict
 from ralph.project.runner_files import RunnerFiles
 from ralph.project.toolchain import Toolchain
-from ralph.verify.browser import BrowserResult
+from ralph.verify.browser.run import BrowserResult
 from ralph.verify.checks.results import CheckResult
 
 

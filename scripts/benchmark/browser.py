@@ -9,7 +9,7 @@ from statistics import median
 import tomlkit
 
 from ralph.model.config import BrowserSettings
-from ralph.verify.browser import find_browser
+from ralph.verify.browser.find import find_browser
 
 from .project import RALPH, Project, prd
 from .results import Row

@@ -15,7 +15,8 @@ from ralph.model.ending import Ending, Halt
 from ralph.model.errors import RalphError
 from ralph.system.process import Shell
 from ralph.system.secrets import Secrets
-from ralph.verify.browser import find_browser, run_steps
+from ralph.verify.browser.find import find_browser
+from ralph.verify.browser.run import run_steps
 
 SERVER = """
 import os

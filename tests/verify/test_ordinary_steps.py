@@ -10,7 +10,7 @@ from harness import approves, replies, story, writes
 
 from ralph.model.config import BrowserSettings
 from ralph.system.process import Shell
-from ralph.verify.browser import run_steps
+from ralph.verify.browser.run import run_steps
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,8 @@ import pytest
 from harness import replies, story, wait_for, writes
 
 from ralph.model.config import BrowserSettings
-from ralph.verify.browser import find_browser, leftovers
+from ralph.verify.browser import leftovers
+from ralph.verify.browser.find import find_browser
 
 pytestmark = pytest.mark.slow
 

@@ -16,7 +16,7 @@ from ralph.model.verdict import Usage, Verdict
 from ralph.project.status import Overview
 from ralph.system.journal import DIFF
 from ralph.system.secrets import Secrets
-from ralph.verify.browser import find_browser
+from ralph.verify.browser.find import find_browser
 from ralph.views.report.diffs import read_patch
 from ralph.views.report.page import write_report
 

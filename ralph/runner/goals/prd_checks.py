@@ -8,7 +8,7 @@ from ralph.model.text import listed
 from ralph.project.prd.file import Prd
 from ralph.runner.context import Run
 from ralph.runner.settings import check_reviewer
-from ralph.verify.browser import find_browser
+from ralph.verify.browser.find import find_browser
 from ralph.verify.stages.browser import NO_SERVER
 
 

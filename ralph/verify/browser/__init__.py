@@ -1,6 +1,5 @@
-"""Runs browser steps against the app. Playwright lives in a child process, and is imported only there."""
+"""Runs browser steps against the app: see run.py.
 
-from ralph.verify.browser.find import find_browser
-from ralph.verify.browser.run import BrowserResult, Visit, run_steps
-
-__all__ = ["BrowserResult", "Visit", "find_browser", "run_steps"]
+Playwright lives in a child process, driver.py, and is imported only there. That process loads this file
+too, so it imports nothing.
+"""

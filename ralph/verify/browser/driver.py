@@ -6,9 +6,10 @@ import re
 import signal
 import sys
 import time
+from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
-from playwright.sync_api import Browser, Error, Request, Response, sync_playwright
+from playwright.sync_api import Browser, Error, Page, Request, Response, sync_playwright
 
 from ralph.model.browser_steps import Action, Step, has_assertion, parse
 from ralph.model.text import plain
@@ -45,14 +46,14 @@ def announce(report: DriverReport, seconds: float) -> None:
 class Driver:
     """Takes one page through the login and the steps, and fills in the report."""
 
-    def __init__(self, browser: Browser, request: DriverRequest, report: DriverReport) -> None:
+    def __init__(self, browser: Browser, page: Page, request: DriverRequest, report: DriverReport) -> None:
         self._browser = browser
         self._request = request
         self._report = report
         self._guard = OriginGuard(request.url)
         self._last_page_status = 0
 
-        self._context = browser.new_context(storage_state=request.storage_state, ignore_https_errors=True)
+        self._page, self._context = page, page.context
         self._context.set_default_timeout(request.timeout * 1000)
         if not request.on_old_code:
             self._context.tracing.start(snapshots=True)
@@ -62,7 +63,6 @@ class Driver:
         self._context.on("dialog", lambda dialog: dialog.accept())
         self._context.on("request", self._on_request)
         self._rest = Rest(self._context, gives_up_early=request.on_old_code)
-        self._page = self._context.new_page()
         self._camera = camera.Camera(self._page, request, report)
         self._page.on("websocket", lambda socket: socket.on("framesent", self._on_message))
 
@@ -208,14 +208,22 @@ def _record_fault(report: DriverReport, error: Exception) -> None:
     report.explanation = rest
 
 
-def _visit(browser: Browser, request: DriverRequest) -> None:
+def _new_page(browser: Browser, storage_state: Path | None = None) -> Page:
+    """In a context of its own."""
+    return browser.new_context(storage_state=storage_state, ignore_https_errors=True).new_page()
+
+
+def _visit(browser: Browser, page: Page, request: DriverRequest) -> None:
     report, driver = DriverReport(), None
     announce(report, _GRACE)
-    browser.new_browser_cdp_session().detach()  # raises if somebody has ended the browser since
+    page.evaluate("0")  # raises if somebody has ended the browser since
     try:
         report.phase = "login"
         announce(report, _LONGEST_LAUNCH)
-        driver = Driver(browser, request, report)
+        if request.storage_state:
+            page.context.close()
+            page = _new_page(browser, request.storage_state)
+        driver = Driver(browser, page, request, report)
         driver.run()
     except (Error, ValueError) as error:
         _record_fault(report, error)
@@ -235,10 +243,13 @@ def main(executable: str) -> None:
             _record_fault(report, error)
             announce(report, 0)
             return
-        signal.alarm(0)
-        for line in sys.stdin.buffer:
-            _visit(browser, DriverRequest.model_validate_json(line))
+        while True:
+            signal.alarm(_LONGEST_LAUNCH)
+            page = _new_page(browser)  # ahead of need, while ralph starts the app
             signal.alarm(0)
+            if not (line := sys.stdin.buffer.readline()):
+                return
+            _visit(browser, page, DriverRequest.model_validate_json(line))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ralph.model.config import BrowserSettings
 from ralph.model.errors import RalphError
 from ralph.project.languages.support.reports import Means
-from ralph.verify.browser import find_browser
+from ralph.verify.browser.find import find_browser
 
 BROWSER_VARIABLE = "RALPH_BROWSER"
 """Takes the setting `browser.executable` to wherever a workspace's checks run."""

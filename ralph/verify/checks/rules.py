@@ -9,7 +9,7 @@ from ralph.model.verdict import Stage, Verdict
 from ralph.model.walkthrough import Walkthrough
 from ralph.project.languages import gather
 from ralph.project.languages.support.reports import Cause, TestOutcome
-from ralph.verify.browser import BrowserResult
+from ralph.verify.browser.run import BrowserResult
 from ralph.verify.checks.results import CheckResult
 
 _MOST_FAILURES_NAMED = 50

@@ -5,8 +5,8 @@ from typing import Literal
 
 from ralph.model.browser_steps import Step, has_assertion, validate_steps
 from ralph.model.verdict import Verdict
-from ralph.verify.browser import BrowserResult
 from ralph.verify.browser.comparison import beside
+from ralph.verify.browser.run import BrowserResult
 from ralph.verify.browser.uploads import Uploads, first_problem
 from ralph.verify.checks.rules import browser_verdict
 from ralph.verify.verification import Verification

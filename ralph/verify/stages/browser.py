@@ -4,8 +4,8 @@ import posixpath
 
 from ralph.model.browser_steps import Step, has_assertion, uploaded_files, validate_steps
 from ralph.model.verdict import Verdict
-from ralph.verify.browser import BrowserResult
 from ralph.verify.browser.comparison import beside
+from ralph.verify.browser.run import BrowserResult
 from ralph.verify.browser.uploads import first_problem
 from ralph.verify.checks.rules import browser_verdict
 from ralph.verify.stage_results import Results
