@@ -23,7 +23,6 @@ class KeptApp:
         self._started_at = self._paused_at = time.time() - _CLOCK_SLACK
         self._stack = contextlib.ExitStack()
         self._app = self._stack.enter_context(visit.new_app())
-        self._listeners = self._listening()
         self._built: list[str] = []
         """The ignored files that it has written."""
         self._pid_files: dict[str, bytes] = {}
@@ -49,6 +48,7 @@ class KeptApp:
             return None
         printed = [len(server.output()) for server in self._app.servers]
         self._resume()
+        listeners = self._listening() if visit.on_old_code else None
         result = self._take_steps(visit, browser)
         for server, start in zip(self._app.servers, printed, strict=True):
             if server.log != visit.log_of(server.service):
@@ -61,7 +61,7 @@ class KeptApp:
         if result.had_data and leftovers.could_explain(visit.steps, result.failed_step):
             return None
         if result.failure:  # as expected, unless a server has died or restarted under the steps
-            return result if self._listening() == self._listeners else None
+            return result if self._listening() == listeners else None
         return None if result.had_data else result
 
     def _take_steps(self, visit: Visit, browser: Browser) -> BrowserResult:
@@ -103,7 +103,6 @@ class KeptApp:
             with contextlib.suppress(psutil.Error):
                 process.resume()
         readiness.wait_after_pause(self._app)
-        self._listeners = self._listening()
 
     def _listening(self) -> set[psutil.Process]:
         return {process for process in self._app.processes() if ports.listened_on([process])}

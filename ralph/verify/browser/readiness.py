@@ -16,7 +16,7 @@ from ralph.verify.browser.port_conflicts import check_alive
 
 _NOT_FOUND = 404  # a lower status shows a server that is ready, though it may want a login
 # In seconds
-_PAUSE = 0.03
+_PAUSE = 0.02
 _TO_ANSWER = 5
 _REST_AFTER_A_PAUSE = 0.03
 _REST_OF_A_SIBLING = 0.3
@@ -103,6 +103,8 @@ def _among_siblings(app: App, server: Server, url: str) -> str:
 def _may_yet_listen(server: Server) -> bool:
     """Whether it has a process that does not listen, and is neither above nor below one that does."""
     processes = set(server.command.processes())
+    if len(processes) == 1:
+        return False
     if not (listeners := [process for process in processes if ports.listened_on([process])]):
         return False  # the server is out of sight, as in a container
     for listener in listeners:
