@@ -9,16 +9,17 @@ from ralph.project.workspace.workspace import Workspace
 from ralph.system.git import reflog
 
 T = TypeVar("T")
+_MOVES_COMPARED = 20
 
 
 def watched(workspace: Workspace, name: str, command: Callable[[], T]) -> T:
     """Run a check or the like. Raises Disturbed if HEAD moved meanwhile, even if it came back."""
-    before = reflog.moves(workspace.git, "HEAD")
+    before = reflog.moves(workspace.git, "HEAD", _MOVES_COMPARED)
     result = command()
     if workspace.user_index.was_touched:  # by every git command that changes files or makes a commit
         workspace.head.look()
         workspace.head.require_in_place()
-        if reflog.moves(workspace.git, "HEAD") != before:
+        if reflog.moves(workspace.git, "HEAD", _MOVES_COMPARED) != before:
             workspace.head.suspect(name)
     return result
 

@@ -18,9 +18,9 @@ class Move(NamedTuple):
     what: str
 
 
-def moves(git: Git, ref: str) -> list[Move]:
+def moves(git: Git, ref: str, most: int = _MOST_MOVES) -> list[Move]:
     """The latest, newest first. Empty if the ref does not exist or has no reflog."""
-    options = ("-z", f"-{_MOST_MOVES}", "--no-show-signature", "--date=unix", "--format=%H%n%gn%n%gd%n%gs")
+    options = ("-z", f"-{most}", "--no-show-signature", "--date=unix", "--format=%H%n%gn%n%gd%n%gs")
     found = []
     for record in split_fields(git.try_run("log", "--walk-reflogs", *options, ref, "--")):
         commit, by, selector, what = record.split("\n", 3)
