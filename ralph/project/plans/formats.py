@@ -14,7 +14,6 @@ from ralph.project.plans.kiro import Kiro
 from ralph.project.plans.openspec import OpenSpec
 from ralph.project.plans.spec_kit import SpecKit
 from ralph.project.plans.task_master import TaskMaster
-from ralph.system.git.command import split_fields
 
 FORMATS: tuple[Format, ...] = (Beads(), TaskMaster(), bmad.Bmad(), SpecKit(), Kiro(), OpenSpec())
 _MOST_LISTED = 50
@@ -79,11 +78,7 @@ def _in_subfolders(project: Project, places: list[str]) -> list[Path]:
     """A package of a monorepo may have its own plans. Asking git spares a walk through what it ignores."""
     if project.repository is None:
         return []
-    patterns = [f":(glob)**/{place}" for place in places]
-    found = project.git.try_run(
-        "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns
-    )
-    return [project.root / name for name in split_fields(found)]
+    return [project.root / name for name in project.git.files_like(f"**/{place}" for place in places)]
 
 
 def _plans_within(folder: Path) -> dict[Path, Format]:

@@ -232,6 +232,11 @@ class Git(GitCommand):
         records = split_fields(self.try_run("ls-files", "-v", "-z"))
         return {record[2:] for record in records}, [record[2:] for record in records if record[0] in "Shs"]
 
+    def files_like(self, globs: Iterable[str]) -> list[str]:
+        """Tracked or not, but not ignored."""
+        options = ("-z", "--cached", "--others", "--exclude-standard", "--")
+        return split_fields(self.try_run("ls-files", *options, *(f":(glob){glob}" for glob in globs)))
+
     def tracks(self, folder: str) -> bool:
         """Whether the index has any file in it."""
         return bool(self.run("ls-files", "--", f":(literal){folder}"))
