@@ -63,6 +63,11 @@ class Objections(Model):
         return [objection for objection in self.raised if objection.state != "withdrawn"]
 
     @property
+    def first_is_withdrawn(self) -> bool:
+        """For a fix, that is the finding which it was made of."""
+        return bool(self.raised) and self.raised[0].state == "withdrawn"
+
+    @property
     def latest_additions(self) -> list[Addition]:
         """After an approval, these have been run only by themselves, and not with the whole suite."""
         return [addition for addition in self.additions if addition.review == self.reviews]

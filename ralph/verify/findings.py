@@ -55,6 +55,8 @@ def findings(verification: Verification, results: Results, decision: Decision) -
 
 def _only_gained_tests(verification: Verification, results: Results, paths: set[str]) -> Iterator[str]:
     """Those that are as they were, but for blank lines, once their new tests are taken out."""
+    if not paths:
+        return
     diff, old = verification.diff, all_outcomes(verification.job.baseline.results.values())
     new: dict[str, list[str]] = {}
     for test in all_outcomes(results.check_results.values()).keys() - old.keys():

@@ -39,9 +39,8 @@ def is_mended(state: RunState, finding: Finding) -> bool:
 
 
 def is_withdrawn(record: StoryRecord) -> bool:
-    """Whether it is a fix whose review has withdrawn the finding, which is its first objection."""
-    raised = record.objections.raised
-    return record.info.is_fix and bool(raised) and raised[0].state == "withdrawn"
+    """Whether it is a fix whose review has withdrawn the finding."""
+    return record.info.is_fix and record.objections.first_is_withdrawn
 
 
 def left_for_the_person(state: RunState) -> Iterator[str]:

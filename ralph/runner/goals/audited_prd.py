@@ -69,7 +69,7 @@ class AuditedPrdGoal(PrdGoal):
     def land(self, task: Task, outcome: Outcome, events_of: EventsOf) -> None:
         if not self._prd.story(task.id).is_fix:
             super().land(task, outcome, events_of)
-        elif prd_fixes.is_withdrawn(outcome):
+        elif outcome.objections and outcome.objections.first_is_withdrawn:
             prd = self._prd.with_fields(task.id, {"skipped": True})
             events = [event for event in events_of("") if not isinstance(event, StoryLanded)]
             self.run.branch.chore(

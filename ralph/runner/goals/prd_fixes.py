@@ -14,7 +14,6 @@ from ralph.model.text import safe_name
 from ralph.project.prd.file import Prd
 from ralph.runner.context import Run
 from ralph.verify.diff import Diff
-from ralph.verify.job import Outcome
 from ralph.verify.review.additions import additions_in, without_additions, without_tests
 
 REFS = "refs/ralph/audit"
@@ -110,9 +109,3 @@ def _tip_with_tests(run: Run, audit: Audited, finding: Finding) -> str | None:
         return without_tests(git, git.tree_of(commit), audit.additions, unwanted)
 
     return git.rebase_tree(with_those_of(landed), with_those_of([*landed, finding]), run.branch.tree)[0]
-
-
-def is_withdrawn(outcome: Outcome) -> bool:
-    """Whether the review of a fix has withdrawn the finding that it was made of."""
-    raised = outcome.objections.raised if outcome.objections else []
-    return bool(raised) and raised[0].state == "withdrawn"

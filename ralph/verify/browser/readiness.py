@@ -103,7 +103,7 @@ def _among_siblings(app: App, server: Server, url: str) -> str:
 def _may_yet_listen(server: Server) -> bool:
     """Whether it has a process that does not listen, and is neither above nor below one that does."""
     processes = set(server.command.processes())
-    if len(processes) == 1:
+    if len(processes) == 1:  # it has no sibling, and asking for its sockets is slow
         return False
     if not (listeners := [process for process in processes if ports.listened_on([process])]):
         return False  # the server is out of sight, as in a container

@@ -14,6 +14,7 @@ from ralph.verify.checks.results import CheckResult
 
 _MOST_FAILURES_NAMED = 50
 _MOST_BROWSER_WARNINGS = 10
+_SEPARATOR = re.compile("::| > ")
 # As in test_add[1-2]. The brackets of a title, as in "[] is empty", are none.
 _CASE = re.compile(r"(?<=\w)\[.*\](@\S+| #\d+)?\Z", re.S)
 
@@ -31,7 +32,12 @@ def without_case(test: str) -> str:
 
 def own_name(test: str) -> str:
     """A test's name without file, class, suite or parameters."""
-    return re.split("::| > ", without_case(test))[-1]
+    return _SEPARATOR.split(without_case(test))[-1]
+
+
+def ids_around(test: str) -> list[str]:
+    """Those of its file and of the groups that it is in."""
+    return [test[: separator.start()] for separator in _SEPARATOR.finditer(test)]
 
 
 def named(tests: list[str], most: int = 5) -> str:

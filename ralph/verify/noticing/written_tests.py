@@ -1,11 +1,10 @@
 """Which of the reported tests the work has added or changed."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from ralph.project import syntax
-from ralph.verify.checks.rules import file_of
+from ralph.verify.checks.rules import file_of, ids_around
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.source_text import tests_in
 
@@ -24,7 +23,7 @@ def written_tests(work: CheckedWork) -> set[str]:
         by_file[file_of(test)].append(test)
     before = {test for result in work.job.baseline.results.values() for test in result.tests or ()}
     # A file that will not load, or a group whose set-up fails, is reported under an id of its own.
-    known = before.union(*map(_around, before))
+    known = before.union(*map(ids_around, before))
 
     written: set[str] = set()
     for path, tests in by_file.items():
@@ -40,11 +39,6 @@ def written_tests(work: CheckedWork) -> set[str]:
         if not path or (has_comparable_ids and not is_product):
             written.update(test for test in tests if test not in known)
     return written
-
-
-def _around(test: str) -> list[str]:
-    """The ids of its file and of the groups that it is in."""
-    return [test[: separator.start()] for separator in re.finditer("::| > ", test)]
 
 
 def _changed_in(work: CheckedWork, path: str, tests: list[str]) -> Iterable[str]:
