@@ -26,3 +26,7 @@ class Policy(Model):
     def asks_even_if_proven(self) -> bool:
         """Only a reviewer can tie criteria to evidence. A loop's iteration has no such criteria."""
         return self.review == "auto" and self.needs_evidence
+
+    @property
+    def always_asks(self) -> bool:
+        return self.review == "always" or self.asks_even_if_proven

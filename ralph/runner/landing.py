@@ -10,6 +10,7 @@ from ralph.model.review import Review
 from ralph.model.text import listed
 from ralph.model.verdict import Verdict
 from ralph.project import file_kinds
+from ralph.project.languages.support.reports import Narrowing
 from ralph.project.toolchain import story_checks
 from ralph.runner import notify
 from ralph.runner.attempt import verify_again
@@ -153,7 +154,7 @@ def _find_a_fault(run: Run, job: Job, outcome: Outcome, logs: Path) -> bool:
     for name, check in run.toolchain.checks.items():
         if (before := job.baseline.results.get(name)) and before.tests is not None:
             known = files | {file_of(test) for test in before.tests}
-            red.update(failing(runner.run_only(check, f"{name} review", files, known)))
+            red.update(failing(runner.run_only(check, f"{name} review", Narrowing(files, known))))
     run.home.workspace.restore_after_checks(tree)
     return not red.isdisjoint(tests | files)
 

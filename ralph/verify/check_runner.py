@@ -3,9 +3,9 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,17 +13,20 @@ from ralph.model.browser_steps import Step
 from ralph.model.config import Check, Config
 from ralph.model.text import safe_name
 from ralph.project.file_kinds import is_manifest
+from ralph.project.languages.support.reports import Narrowing
 from ralph.project.toolchain import Toolchain
 from ralph.project.workspace.disturbance import watched
 from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.workspace import Workspace
 from ralph.system import disk
-from ralph.system.process import Cancel, Finished
+from ralph.system.files import changed_since
+from ralph.system.process import Cancel, Finished, Shell
 from ralph.verify.browser.run import BrowserResult, Visit
 from ralph.verify.browser.uploads import Uploads, agents_uploads, persons_uploads
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.run import run_check
-from ralph.verify.checks.schedule import batches
+from ralph.verify.checks.schedule import Turn, turns
+from ralph.verify.checks.spare_time import Load
 from ralph.verify.environment import Environment
 
 T = TypeVar("T")
@@ -48,86 +51,100 @@ class CheckRunner:
         return self.environment.workspace
 
     def in_turn(
-        self, checks: Mapping[str, Check], begin: Callable[[str], None], log: str = "", *, again: bool = False
+        self,
+        checks: Mapping[str, Check],
+        begin: Callable[[str], None],
+        log: str = "",
+        *,
+        again: bool = False,
+        parts: Mapping[str, Narrowing] | None = None,
     ) -> Iterator[str]:
         """The checks' names, in the order in which to `run` them. `begin` hears of those that have to run.
 
         Those that may run side by side have done so by the time that the first of them is named. So a
         rerun, which may move files, has the workspace to itself. `log` ends the names of their logs.
+        `parts` are for the checks that the caller will give to `run_only`.
         """
-        for batch in batches(checks, self.workspace.root):
-            due = {name: check for name, check in batch.items() if again or not self.recall(check)}
+        spare_time, parts = self.environment.spare_time, parts or {}
+        detected = self.toolchain.checks if self.config.checks is None else {}
+        for turn in turns(checks, detected, self.workspace.root, spare_time):
+            due = {name: check for name, check in turn.checks.items() if again or not self.recall(check)}
             if due:
                 begin(", ".join(due))
+            load_alone = Load() if len(due) == 1 else None
             try:
-                self._run_ahead({f"{name} {log}".strip(): check for name, check in due.items()})
-                yield from batch
+                self._run_ahead(turn._replace(checks=due), parts, log)
+                yield from turn.checks
             finally:
                 self._ahead.clear()
+            for check in due.values():
+                if result := self.recall(check):
+                    spare_time.note(check, result, load_alone)
 
-    def _run_ahead(self, checks: Mapping[str, Check]) -> None:
+    def _run_ahead(self, turn: Turn, parts: Mapping[str, Narrowing], log: str) -> None:
         together: dict[str, str] = {}
-        for name, check in checks.items():
+        for name, check in turn.checks.items():
             if not self.environment.own_faults.are_left_out_of(check.run):
-                together.setdefault(_key(check), name)
+                together.setdefault(_key(check, parts.get(name)), name)
         if len(together) < 2:
             return
         began = time.time()
 
-        def run(name: str) -> tuple[float, CheckResult]:
-            return began, run_check(checks[name], self.environment.shell, log=log_path(self.logs, name))
+        def run(name: str) -> CheckResult:
+            shell = replace(self.environment.shell, low_priority=name in turn.in_spare_time)
+            return _run(
+                turn.checks[name], parts.get(name), shell, log_path(self.logs, f"{name} {log}".strip())
+            )
 
-        def run_all() -> list[tuple[float, CheckResult]]:
+        def run_all() -> list[CheckResult]:
             with ThreadPoolExecutor(len(together), initializer=Cancel.current().make_current) as threads:
                 return list(threads.map(run, together.values()))
 
-        commands = ", ".join(checks[name].run for name in together.values())
-        self._ahead.update(zip(together, watched(self.workspace, commands, run_all), strict=True))
+        commands = ", ".join(turn.checks[name].run for name in together.values())
+        results = watched(self.workspace, commands, run_all)
+        # The tests may have got in an analyzer's way. If in doubt, `run` runs it again, alone.
+        saw_other_files = bool(turn.in_spare_time) and self._files_were_written_since(began)
+        for (key, name), result in zip(together.items(), results, strict=True):
+            if name not in turn.in_spare_time or not (result.code or saw_other_files):
+                self._ahead[key] = began, result
+            if saw_other_files:
+                self.environment.spare_time.keep_alone(turn.checks[name])
 
-    def start_of(self, check: Check) -> float:
-        """When the run began whose result `run` gives next."""
-        return self._ahead[_key(check)][0] if _key(check) in self._ahead else time.time()
+    def _files_were_written_since(self, moment: float) -> bool:
+        workspace = self.workspace
+        return any(
+            changed_since(workspace.root / path, moment) for path in workspace.git.files(workspace.tree)
+        )
+
+    def start_of(self, check: Check, part: Narrowing | None = None) -> float:
+        """When the run began whose result `run` or `run_only` gives next."""
+        key = _key(check, part)
+        return self._ahead[key][0] if key in self._ahead else time.time()
 
     def run(self, check: Check, name: str, *, again: bool = False) -> CheckResult:
         def run() -> CheckResult:
-            result = self._run_check(check, name)
+            result = self._run_check(check, name, None)
             if result.code:  # on a full disk that shows nothing
                 disk.require_room(self.workspace.root)
             return result
 
         return self._once(_key(check), check.run, run, again=again)
 
-    def run_only(
-        self,
-        check: Check,
-        name: str,
-        files: Collection[str],
-        known: Collection[str],
-        *,
-        tests_only: bool = False,
-        again: bool = False,
-    ) -> CheckResult:
-        """Just these test files, which may be new, where the test runner allows. See `run_check`."""
+    def run_only(self, check: Check, name: str, part: Narrowing, *, again: bool = False) -> CheckResult:
+        """Just some files, which may be new, where the check's tools allow. See `run_check`."""
+        return self._once(
+            _key(check, part), check.run, lambda: self._run_check(check, name, part), again=again
+        )
+
+    def _run_check(self, check: Check, name: str, part: Narrowing | None) -> CheckResult:
+        log, key = log_path(self.logs, name), _key(check, part)
 
         def run() -> CheckResult:
-            return self._run_check(check, name, files, known, tests_only)
-
-        return self._once(json.dumps([_key(check), sorted(files), tests_only]), check.run, run, again=again)
-
-    def _run_check(
-        self,
-        check: Check,
-        name: str,
-        only: Collection[str] | None = None,
-        known: Collection[str] = (),
-        tests_only: bool = False,
-    ) -> CheckResult:
-        log, shell = log_path(self.logs, name), self.environment.shell
-
-        def run() -> CheckResult:
-            if only is None and _key(check) in self._ahead:
-                return self._ahead.pop(_key(check))[1]
-            return run_check(check, shell, log=log, only=only, known_files=known, tests_only=tests_only)
+            return (
+                self._ahead.pop(key)[1]
+                if key in self._ahead
+                else _run(check, part, self.environment.shell, log)
+            )
 
         return self.environment.own_faults.left_out_of(check.run, log, run)
 
@@ -219,5 +236,13 @@ def log_path(logs: Path, name: str) -> Path:
     return logs / f"{safe_name(name.replace(' ', '-'))}.log"
 
 
-def _key(check: Check) -> str:
-    return json.dumps([check.run, check.junit])
+def _run(check: Check, part: Narrowing | None, shell: Shell, log: Path) -> CheckResult:
+    if part is None:
+        return run_check(check, shell, log=log)
+    return run_check(
+        check, shell, log=log, only=part.files, known_files=part.known_files, tests_only=part.tests_only
+    )
+
+
+def _key(check: Check, part: Narrowing | None = None) -> str:
+    return json.dumps([check.run, check.junit, part and [sorted(part.files), part.tests_only]])

@@ -27,6 +27,7 @@ from ralph.system.secrets import Secrets
 from ralph.verify.browser.apps import Apps
 from ralph.verify.browser.browsers import Browsers
 from ralph.verify.checks.means import BROWSER_VARIABLE
+from ralph.verify.checks.spare_time import SpareTime
 from ralph.verify.confinement import confined_shells
 from ralph.verify.isolation import own_variables
 from ralph.verify.memory import Installed, ResultCache
@@ -57,6 +58,7 @@ class Environment:
     outages: Outages
     installed: Installed
     results: ResultCache
+    spare_time: SpareTime
     hooks: Hooks | None
     verifiers: Sequence[Verifier]
     other_branches: OtherBranches
@@ -183,6 +185,7 @@ class Environments:
             outages=self._outages,
             installed=Installed(None if fresh else workspace.tree),
             results=ResultCache(),
+            spare_time=SpareTime(),
             hooks=hooks,
             verifiers=verifiers,
             other_branches=self._other_branches,

@@ -5,7 +5,6 @@ check. The failing files run first by themselves, so that a real failure costs l
 """
 
 import re
-import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from ralph.model.config import Check
 from ralph.model.events import Notice, StageStarted
 from ralph.project.languages import gather
 from ralph.project.languages.support.reading import reader
+from ralph.project.languages.support.reports import Narrowing
 from ralph.project.tracing import trace_command
 from ralph.system import files
 from ralph.verify.check_runner import CheckRunner
@@ -49,19 +49,11 @@ class Reruns:
             self.runner.remember(check, result)
         return result
 
-    def run_only(
-        self,
-        check: Check,
-        name: str,
-        paths: Collection[str],
-        known: Collection[str],
-        *,
-        tests_only: bool = False,
-    ) -> CheckResult:
+    def run_only(self, check: Check, name: str, part: Narrowing) -> CheckResult:
         """If a test turns out flaky, the result is that of the whole check."""
-        began = time.time()
-        first = self.runner.run_only(check, name, paths, known, tests_only=tests_only)
-        return self._settled(check, name, first, began, known)
+        began = self.runner.start_of(check, part)
+        first = self.runner.run_only(check, name, part)
+        return self._settled(check, name, first, began, part.known_files)
 
     def _settled(
         self, check: Check, name: str, first: CheckResult, began: float, known: Collection[str] = ()
@@ -77,6 +69,7 @@ class Reruns:
         else:
             return first
         if result.flaky:
+            self.runner.environment.spare_time.keep_alone(check)
             workspace = self.runner.workspace
             message = f"Failed, and then passed on the same code, so flaky: {rules.named(result.flaky)}"
             workspace.emit(
@@ -121,7 +114,7 @@ class Reruns:
             can_narrow = not check.junit and "" not in known and paths < known
             if can_narrow and passed_alone.isdisjoint(suspects):
                 log = self._prepare(name, f"rerun {number}, failed files", began)
-                alone = self.runner.run_only(check, log, paths, known, tests_only=True, again=True)
+                alone = self.runner.run_only(check, log, Narrowing(paths, known, tests_only=True), again=True)
                 passed_alone.update(test for test in suspects if _has_passed(alone, test))
                 if alone.timed_out:
                     break

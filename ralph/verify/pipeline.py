@@ -14,6 +14,7 @@ from ralph.verify.decide import Decision, decide
 from ralph.verify.findings import findings
 from ralph.verify.guards.files import guards
 from ralph.verify.guards.rejection import rejection
+from ralph.verify.noticing.new_tests import judge_waiting_tests
 from ralph.verify.review.reviewer import Reviewer
 from ralph.verify.review.stage import review
 from ralph.verify.review.subject import Subject
@@ -41,7 +42,7 @@ class Judgement:
     awaits_review: bool = False
 
 
-def _stages(verification: Verification) -> Iterator[Results]:
+def _stages(verification: Verification, review_follows: bool) -> Iterator[Results]:
     """In order, each with what it needs of the earlier ones. None runs after one has failed."""
     yield earlier_failure(verification)
     yield set_up(verification)
@@ -52,7 +53,7 @@ def _stages(verification: Verification) -> Iterator[Results]:
     browser = browser_steps(verification)
     yield browser
     yield objections.objections_mended(verification, checks)
-    yield cross_runs(verification, hook + checks + browser)
+    yield cross_runs(verification, hook + checks + browser, review_follows=review_follows)
     stories = earlier_stories(verification)
     yield stories
     custom = verifiers(verification)
@@ -135,7 +136,7 @@ def _judge_once(verification: Verification, reviewer: Reviewer | Results | None)
     with workspace.files.ignored.without_hidden() as hidden:
         verification = replace(verification, hidden=tuple(hidden))
         with objections.without_contested_tests(verification) as checked:
-            for found in _stages(checked):
+            for found in _stages(checked, isinstance(reviewer, Reviewer) and job.policy.always_asks):
                 results += found
                 if results.rewritten or results.has_failed:
                     break
@@ -154,6 +155,8 @@ def _judge_once(verification: Verification, reviewer: Reviewer | Results | None)
             )
         if results.review and workspace.tree != verification.diff.new_tree:
             verification = verification.of_the_files_now()
+        if results.waiting_tests and decide(results, job.policy).passes:
+            results += judge_waiting_tests(verification, results)
         return _concluded(verification, results)
 
 

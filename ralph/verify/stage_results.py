@@ -68,6 +68,8 @@ class Results:
 
     Tests that only miss a name there must also notice an emptied function, if one can be emptied.
     """
+    waiting_tests: tuple[str, ...] = ()
+    """Tests of the attempt's that meet the old code only after the review, together with the reviewer's."""
     untested: tuple[str, ...] = ()
     """Changed functions, as FILE::NAME, that can be emptied without any of the attempt's tests failing."""
     skipped_tests: tuple[str, ...] = ()

@@ -151,6 +151,8 @@ class Tool:
     """A test runner must be seen to end: by a probe, or by `ended`. Of others, a list of faults will do."""
     follows_tests: bool = False
     """It reads what a run of the tests has left."""
+    can_skip_files: bool = False
+    """It is a linter, and in a narrowed run its language's probe has it leave out the other files."""
     builds: Regexes = ()
     """Command lines with which it writes what tests may need. Else, a run of only tests leaves it out."""
     ended: Regexes = ()

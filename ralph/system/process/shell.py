@@ -26,6 +26,7 @@ from ralph.system.secrets import Secrets
 
 _TIME_TO_ANSWER = 2  # seconds, after SIGINT or SIGKILL
 _SIGNAL_DELAY = 0.5  # seconds by which a signal to a whole group may reach ralph later than its child
+_LOWEST_PRIORITY = 19
 
 
 def environment() -> dict[str, str]:
@@ -42,6 +43,8 @@ class Shell:
     cancel: Cancel = field(default_factory=Cancel)
     secrets: Secrets = field(default_factory=lambda: Secrets.of(None))
     wrap: Callable[[list[str]], list[str]] = list
+    low_priority: bool = False
+    """Its programs get only the processor time that others leave."""
 
     def with_env(self, env: Mapping[str, str]) -> "Shell":
         return replace(self, env={**self.env, **env})
@@ -86,6 +89,8 @@ class Shell:
             child = self._spawn(argv, mark, stdin)
             with reaper.following(child.pid, mark, older_pids):
                 try:
+                    if self.low_priority:
+                        _lower_priority(child.pid)
                     pipes.attach(child)
                     ending = self._watch(child, mark, pipes, timeout, idle_timeout, exit_by)
                     if ending == "lingered":
@@ -206,6 +211,13 @@ def _readable(stdin: str | socket.socket) -> Iterator[int]:
         source.write(stdin.encode(errors="replace"))
         source.seek(0)
         yield source.fileno()
+
+
+def _lower_priority(session: int) -> None:
+    """Linux shares the processor among sessions first, so the session needs that priority too."""
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PGRP, session, _LOWEST_PRIORITY)
+        Path(f"/proc/{session}/autogroup").write_text(str(_LOWEST_PRIORITY))
 
 
 def _interrupt(child: subprocess.Popen[bytes], pipes: Pipes) -> None:

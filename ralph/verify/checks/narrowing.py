@@ -38,6 +38,12 @@ def _is_an_analyzer(step: Step) -> bool:
     return tool is not None and not tool.runs_tests and not any_of(tool.builds).search(step.text)
 
 
+def lints_file_by_file(command: str, root: Path) -> bool:
+    """Whether it only analyzes the code, and a probe can keep one of its tools to some files."""
+    tools = [tool_of(step) for step in each_step(steps_of(command, root))]
+    return only_analyzes(command, root) and any(tool and tool.can_skip_files for tool in tools)
+
+
 def only_runs_tests(command: str, root: Path) -> bool:
     tools = [tool_of(step) for step in each_step(steps_of(command, root))]
     return bool(tools) and all(tool and tool.runs_tests for tool in tools)
@@ -59,7 +65,7 @@ def can_be_trusted(result: CheckResult, narrowing: Narrowing) -> bool:
     if result.timed_out:  # the whole check would take no less
         return True
     if result.tests is None:
-        return False
+        return narrowing.is_for_a_linter and result.code == 0
     if result.unfinished and not set(narrowing.files) <= {file_of(test) for test in result.tests}:
         return False
     return result.code == 0 or bool(failing(result)) or found_no_tests(result)

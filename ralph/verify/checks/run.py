@@ -19,7 +19,7 @@ from ralph.verify.checks.causes import cause
 from ralph.verify.checks.chain import Chain
 from ralph.verify.checks.completion import Completion, Observed, completion, tools_in
 from ralph.verify.checks.means import means_of
-from ralph.verify.checks.narrowing import can_be_trusted, command_for
+from ralph.verify.checks.narrowing import can_be_trusted, command_for, lints_file_by_file
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import failing
 
@@ -54,11 +54,16 @@ def run_check(
 ) -> CheckResult:
     """With `only`, run just those test files, as far as the check collects them and its runner allows.
 
-    They may be new. `known_files` are those that the check has reported on; with none, it runs whole.
+    They may be new. `known_files` are those that the check has reported on. With none, it runs whole,
+    unless it is a linter that can leave out the other files.
     With `tests_only`, a narrowed run also leaves out the check's linters and typecheckers.
     """
     shell = replace(shell, env=runtime.check_variables(shell.env))
-    if only is not None and any(known_files) and not check.junit:
+    if (
+        only is not None
+        and not check.junit
+        and (any(known_files) or lints_file_by_file(check.run, shell.cwd))
+    ):
         narrowing = Narrowing(only, known_files, tests_only)
         shortened = check.model_copy(update={"run": command_for(narrowing, check.run, shell.cwd)})
         result = _result(_CheckRun(shortened, shell, log, narrowing).to_its_end(), shell.cwd)

@@ -2,14 +2,44 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph.model.config import Check
 from ralph.project.languages.support.steps import each_step
 from ralph.project.steps import steps_of, tool_of
 from ralph.verify.checks.narrowing import only_analyzes, only_runs_tests
+from ralph.verify.checks.spare_time import SpareTime
 
 Batch = dict[str, Check]
-"""Checks that start together, by name."""
+"""By name."""
+
+
+class Turn(NamedTuple):
+    """Checks that start together."""
+
+    checks: Batch
+    in_spare_time: Batch
+    """Those of them that get only the time that the other one, a suite of tests, leaves."""
+
+
+def turns(
+    checks: Mapping[str, Check], detected: Mapping[str, Check], root: Path, spare: SpareTime
+) -> list[Turn]:
+    """The batches, with analyzers joined to the suite after them. Configured checks are never joined."""
+    found: list[Turn] = []
+    for batch in batches(checks, root):
+        analyzers = found[-1].checks if found else {}
+        if analyzers and {*analyzers, *batch} <= detected.keys() and _can_join(analyzers, batch, root, spare):
+            found[-1] = Turn(analyzers | batch, analyzers)
+        else:
+            found.append(Turn(batch, {}))
+    return found
+
+
+def _can_join(analyzers: Batch, suites: Batch, root: Path, spare: SpareTime) -> bool:
+    return all(
+        spare.is_left_by(each) and only_runs_tests(each.run, root) for each in suites.values()
+    ) and all(spare.is_of_use_to(each) and _needs_only_the_source(each, root) for each in analyzers.values())
 
 
 def batches(checks: Mapping[str, Check], root: Path) -> list[Batch]:

@@ -15,11 +15,16 @@ from ralph.verify.stage_results import Results
 from ralph.verify.tampering.checked_work import CheckedWork
 from ralph.verify.tampering.old_tests import runs_tests
 from ralph.verify.tampering.written_checks import written_for
+from ralph.verify.verification import Verification
 
 _SOURCE_BY_LANGUAGE = [any_path(language.files.source) for language in LANGUAGES if language.files.source]
 
 
-def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
+def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool, may_wait: bool) -> Results:
+    """With `may_wait`, tests of which a reviewer needs no warning are left to `judge_waiting_tests`.
+
+    One run on the old code then serves them and the reviewer's tests.
+    """
     own = [name for name, check in work.own_checks.items() if written_for(work.files, check)]
     projects = [name for name in work.verification.toolchain.checks if runs_tests(work, name)]
     if not own and not (projects and edited_test_files(work)):
@@ -34,25 +39,39 @@ def judge_new_tests(work: CheckedWork, *, steps_failed_before: bool) -> Results:
         # These runs come first, as they answer most of what weighing would ask.
         largest = functions[:HANDFUL]
         untested = [each.id for each in largest if scales.is_noticed(each, tests + whole_checks) is False]
+        skipped = _skipped(work, scales.written) + ([] if whole_checks else _skipped_files(work))
+        is_plain = not (whole_checks or skipped or steps_failed_before)
+        if may_wait and is_plain and scales.are_likely_to_show(tests):
+            return Results(untested=tuple(untested), waiting_tests=tuple(each.test for each in tests))
         weights = set(scales.weights(tests, one_is_enough=True).values())
         for check in whole_checks:
             if "shows" not in weights:
                 weights.update(scales.weights([check]).values())
 
-    skipped = _skipped(work, scales.written)
-    if not whole_checks:
-        skipped += _skipped_files(work)
     summary = _summary({"shows"} if steps_failed_before else weights, skipped)
-    if untested:
-        summary += f"; untested: {listed(untested, HANDFUL)}"
-    if skipped and weights:
-        summary += f"; skipped: {named(skipped, 3)}"
     results = Results(
         new_tests_failed_before="shows" in weights, untested=tuple(untested), skipped_tests=tuple(skipped)
     )
-    return results + work.verification.report(
-        Verdict(name="cross-run", stage="cross-run", ok=True, summary=summary)
+    return results + _report(work, summary, untested, skipped if weights else [])
+
+
+def judge_waiting_tests(verification: Verification, found: Results) -> Results:
+    work = CheckedWork.of(verification, found)
+    with trials_of(work) as trials:
+        tests = witnesses_for(work, found.waiting_tests)
+        weights = set(Scales(work, trials).weights(tests, one_is_enough=True).values())
+    untested = [each for each in found.untested if not (found.review and each in found.review.noticed)]
+    return Results(new_tests_failed_before="shows" in weights) + _report(
+        work, _summary(weights, []), untested, []
     )
+
+
+def _report(work: CheckedWork, summary: str, untested: list[str], skipped: list[str]) -> Results:
+    if untested:
+        summary += f"; untested: {listed(untested, HANDFUL)}"
+    if skipped:
+        summary += f"; skipped: {named(skipped, 3)}"
+    return work.verification.report(Verdict(name="cross-run", stage="cross-run", ok=True, summary=summary))
 
 
 def _has_tests_in_its_language(work: CheckedWork, path: str) -> bool:

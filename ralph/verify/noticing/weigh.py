@@ -109,6 +109,12 @@ class Scales:
             return True
         return False if set(seen) == {"passed"} else None
 
+    def are_likely_to_show(self, witnesses: Collection[Witness]) -> bool:
+        """One has noticed a new function emptied, and uses a new name. Only the old code can tell."""
+        new = [function for function in self.code.functions if function.is_new]
+        noticing = (each for each in witnesses if any(self._trials.recall(f, each) == "failed" for f in new))
+        return any(map(self._uses_a_new_name, noticing))
+
     def _before(self, witnesses: Collection[Witness]) -> dict[Witness, Seen]:
         """An unchanged test has been run on the old code already: on the base."""
         seen: dict[Witness, Seen] = {}

@@ -1,15 +1,15 @@
 """Runs the tests that a reviewer wrote, and the checks other than tests. The whole suite only if asked."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ralph.model.config import Check
 from ralph.model.text import clip
-from ralph.project.languages.support.reports import TestOutcome
+from ralph.project.languages.support.reports import Narrowing, TestOutcome
 from ralph.verify.checks import rules
 from ralph.verify.checks.diagnostics import excerpt
-from ralph.verify.checks.narrowing import passes_over
+from ralph.verify.checks.narrowing import lints_file_by_file, passes_over
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import file_of
 from ralph.verify.diff import Diff
@@ -91,8 +91,10 @@ def _run_once(subject: Subject, tree: str, paths: list[str], whole: bool) -> Fil
     def begin(names: str) -> None:
         verification.begin("check", f"{names}, with the reviewer's tests")
 
-    for name in verification.runner.in_turn(_checks_for(subject, paths, whole), begin, "review"):
-        results[name] = _run_check(subject, name, paths, whole)
+    checks = _checks_for(subject, paths)
+    parts = {} if whole else {name: part for name in checks if (part := _part_to_run(subject, name, paths))}
+    for name in verification.runner.in_turn(checks, begin, "review", parts=parts):
+        results[name] = _run_check(subject, name, parts.get(name))
         faults += _faults_of(subject, name, results[name], paths)
     changes = workspace.git.changes(tree, workspace.files.snapshot())
     tidied = {path: new for path, _, new in changes if path in paths and new}
@@ -100,18 +102,25 @@ def _run_once(subject: Subject, tree: str, paths: list[str], whole: bool) -> Fil
     return FileRuns(workspace.tree, results, faults)
 
 
-def _checks_for(subject: Subject, paths: list[str], whole: bool) -> dict[str, Check]:
-    """Those that these files may bear on. One that will be narrowed runs by itself."""
-    verification, checks = subject.verification, {}
-    for name, check in verification.checks.items():
-        before = subject.found.check_results[name]
-        if name in verification.own_checks and passes_over(
-            paths, check.run, before, verification.workspace.root
-        ):
-            continue
-        runs_whole = whole or before.tests is None
-        checks[name] = check if runs_whole else check.model_copy(update={"parallel": False})
-    return checks
+def _checks_for(subject: Subject, paths: list[str]) -> dict[str, Check]:
+    """Those that these files may bear on."""
+    verification, results = subject.verification, subject.found.check_results
+    return {
+        name: check
+        for name, check in verification.checks.items()
+        if name not in verification.own_checks
+        or not passes_over(paths, check.run, results[name], verification.workspace.root)
+    }
+
+
+def _part_to_run(subject: Subject, name: str, paths: list[str]) -> Narrowing | None:
+    """None if the check has to run whole."""
+    verification, before = subject.verification, subject.found.check_results[name]
+    if before.tests is not None:
+        return Narrowing(paths, {*paths, *map(file_of, before.tests)} - {""})
+    if not before.code and lints_file_by_file(verification.checks[name].run, verification.workspace.root):
+        return Narrowing(paths, ())
+    return None
 
 
 def _hook(subject: Subject, paths: list[str]) -> Iterator[Fault]:
@@ -123,16 +132,17 @@ def _hook(subject: Subject, paths: list[str]) -> Iterator[Fault]:
             yield Fault(f"The {PRE_COMMIT_HOOK} fails with what you wrote:\n{said}", _blamed(paths, said))
 
 
-def _run_check(subject: Subject, name: str, paths: Collection[str], whole: bool) -> CheckResult:
+def _run_check(subject: Subject, name: str, part: Narrowing | None) -> CheckResult:
     verification, before = subject.verification, subject.found.check_results[name]
     check, log = verification.checks[name], f"{name} review"
     passed = set(rules.tests_that(before, "passed"))
     reruns = Reruns(verification.runner, only=passed, without_tests=not rules.fault(before))
-    if whole or before.tests is None:
+    if part is None:
         return reruns.run(check, log)
-    known = {file_of(test) for test in before.tests} - {""}
-    result = reruns.run_only(check, log, paths, known | set(paths))
-    others = {test: outcome for test, outcome in before.tests.items() if file_of(test) not in paths}
+    result = reruns.run_only(check, log, part)
+    if before.tests is None:
+        return result
+    others = {test: outcome for test, outcome in before.tests.items() if file_of(test) not in part.files}
     update = {
         "tests": others | (result.tests or {}),
         "attachments": before.attachments | result.attachments,

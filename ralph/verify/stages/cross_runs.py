@@ -14,7 +14,7 @@ from ralph.verify.tampering.weakened_checks import find_weakening
 from ralph.verify.verification import Verification
 
 
-def cross_runs(verification: Verification, earlier: Results) -> Results:
+def cross_runs(verification: Verification, earlier: Results, *, review_follows: bool) -> Results:
     work = CheckedWork.of(verification, earlier)
     results = changed_tests(work)
     for name in verification.own_checks:
@@ -39,5 +39,8 @@ def cross_runs(verification: Verification, earlier: Results) -> Results:
 
     is_disputed = bool(earlier.disputes or results.disputes)
     if not is_disputed or verification.job.policy.review != "never":  # only a reviewer can settle a dispute
-        results += judge_new_tests(work, steps_failed_before=earlier.new_tests_failed_before)
+        may_wait = review_follows and not is_disputed and not verification.job.objections.contested
+        results += judge_new_tests(
+            work, steps_failed_before=earlier.new_tests_failed_before, may_wait=may_wait
+        )
     return results

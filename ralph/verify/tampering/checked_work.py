@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ralph.model.config import Check
+from ralph.project.languages.support.reports import Narrowing
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import failing, file_of
@@ -77,7 +78,8 @@ class CheckedWork:
         if not only or not known:
             return self.run_with(entries, check, f"{name} {label}", reruns=reruns)
         with self._swapped_in(entries):
-            return self._runner(reruns).run_only(check, f"{name} {label}", only, known, tests_only=True)
+            part = Narrowing(only, known, tests_only=True)
+            return self._runner(reruns).run_only(check, f"{name} {label}", part)
 
     def _runner(self, reruns: bool) -> CheckRunner | Reruns:
         if not reruns:

@@ -250,9 +250,26 @@ function onlyAnalyzes(name) {
   return name === "eslint" || (name === "prettier" && ["--check", "-c", "--list-different", "-l"].some(hasOption));
 }
 
+// ESLint is told what to leave out: a file that it was told to lint, it would lint against its settings.
+function narrowEslint() {
+  if (/--max-warnings[= ](?!0\b)/.test(process.argv.join(" "))) return; // that counts the warnings of all files
+  const wanted = settings().only.map((file) => path.relative(".", file).split("/"));
+  const onTheWay = new Set(wanted.flat());
+  const folders = wanted.flatMap((names) => names.map((_, depth) => path.join(".", ...names.slice(0, depth))));
+  const inside = [...new Set(folders)].filter((folder) => !folder.startsWith("..") && fs.existsSync(folder));
+  const others = inside.flatMap((folder) =>
+    fs
+      .readdirSync(folder)
+      .filter((name) => !onTheWay.has(name) && /^[\w.-]+$/.test(name)) // so no pattern matches more than it should
+      .map((name) => `--ignore-pattern=${path.join(folder, name)}`),
+  );
+  addArguments([...others, "--no-error-on-unmatched-pattern"]);
+}
+
 function watchProgram() {
   const name = process.execArgv.includes("--test") ? "node --test" : path.parse(process.argv[1] || "").name;
   if (settings().testsOnly && onlyAnalyzes(name)) process.exit(0);
+  if (settings().isForALinter && name === "eslint" && onlyAnalyzes(name)) narrowEslint();
   if (Object.keys(GO_ON).includes(name) && GO_ON[name]()) noteEnd(`${name} going on`);
   noteEnd(name);
 }

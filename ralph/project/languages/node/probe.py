@@ -29,6 +29,7 @@ class NodeProbe(Probe):
             "tasks": sorted(run.trace.workspace_scripts),
             "only": run.narrowing and [str(run.root / file) for file in run.narrowing.files],
             "testsOnly": run.narrowing and run.narrowing.tests_only,
+            "isForALinter": run.narrowing and run.narrowing.is_for_a_linter,
         }
         (run.scratch / "settings.json").write_text(json.dumps(settings))
 

@@ -42,6 +42,7 @@ TOOLS = (
     Tool(
         "eslint",
         "eslint",
+        can_skip_files=True,
         ended=(r"^✖ \d+ problems? ",),
         gave_up=("^Oops! Something went wrong",),
         fails_on_warnings=(" --max-warnings",),

@@ -51,6 +51,10 @@ class Narrowing:
     tests_only: bool = False
     """Linters and typecheckers need not run."""
 
+    @property
+    def is_for_a_linter(self) -> bool:
+        return not any(self.known_files)
+
 
 @dataclass(frozen=True)
 class Means:
