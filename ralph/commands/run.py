@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ralph.commands import dry_run
-from ralph.commands.report import leave_report, prepare_report
+from ralph.commands.report import leave_report
+from ralph.commands.warm_up import warm_up
 from ralph.model.ending import Halt
 from ralph.model.errors import RalphError
 from ralph.model.state import RunState
@@ -49,7 +50,7 @@ def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
     """Carry out the run, show it as it goes, and return its exit code."""
     state = RunState()
     signals = Signals()
-    prepare_report()
+    warm_up()
     with signals.handled() as cancel, spooled(lambda: _has_to_end(state)):
         with open_view(state, json=json) as view:
             person = PersonAtTerminal(view, signals) if _can_ask() else None

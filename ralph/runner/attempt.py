@@ -13,16 +13,11 @@ from ralph.project.workspace.claim import Claim
 from ralph.project.workspace.head import Disturbed
 from ralph.project.workspace.watched import WatchedFiles
 from ralph.runner.reply import read_lesson, read_reply
-from ralph.system import disk, journal
+from ralph.system import journal
 from ralph.verify import running_attempt
 from ralph.verify.environment import Environment
 from ralph.verify.guards.agent_cleanup import Cleanup, clean_up, watch_documents
 from ralph.verify.job import Job, Lesson, Outcome, Reply
-from ralph.verify.pipeline import Judgement, judge, judge_failed
-from ralph.verify.review.reviewer import Reviewer
-from ralph.verify.review.subject import removed_tests
-from ralph.verify.stage_results import Results
-from ralph.verify.verification import Verification
 
 
 def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
@@ -48,17 +43,6 @@ def attempt(job: Job, environment: Environment, logs: Path) -> Outcome:
     return outcome.model_copy(update={"lesson": lesson, "unaccounted": agents.unaccounted})
 
 
-def verify_again(job: Job, environment: Environment, logs: Path, outcome: Outcome) -> Outcome:
-    """Judge work that passed elsewhere, or on another base, as it now stands in this environment."""
-    job = job.model_copy(update={"objections": outcome.objections or job.objections})
-    verification = Verification.of(job, environment, logs, outcome.reply.browser, "landing")
-    judgement = judge(verification, Results(review=outcome.review, void_review=outcome.void_review))
-    again = _outcome(judgement, outcome.reply)
-    # The reviewer's tests are in the work by now, but `tested` is about those that were there before it.
-    evidence = [label for label in again.evidence if label != "tested" or label in outcome.evidence]
-    return again.model_copy(update={"lesson": outcome.lesson, "evidence": evidence})
-
-
 def _analyse(job: Job, environment: Environment, agents: Agents, logs: Path) -> Lesson | None:
     if job.analysis is None:
         return None
@@ -80,7 +64,7 @@ def _implement(
     prompt = job.prompt
     if lesson:
         prompt += "\n" + Templates(job.templates).render("lesson", lesson=lesson)
-    _write_log(environment, logs / journal.PROMPT, prompt)
+    environment.write_log(logs / journal.PROMPT, prompt)
     request = Request(
         role="implement",
         prompt=prompt,
@@ -127,15 +111,9 @@ def _verify(
 def _judged(
     job: Job, environment: Environment, agents: Agents, logs: Path, reply: Reply, failures: list[Verdict]
 ) -> Outcome:
-    """`failures` are those that are known already."""
-    verification = Verification.of(job, environment, logs, reply.browser, "attempt")
-    if failures:
-        judgement = judge_failed(verification, failures)
-    else:
-        judgement = judge(verification, Reviewer(agents, Templates(job.templates)))
-    if not judgement.decision.passes:  # a full disk is not the story's failure
-        disk.require_room(environment.workspace.root)
-    return _outcome(judgement, reply)
+    from ralph.runner.judging import judged  # see commands/warm_up.py
+
+    return judged(job, environment, agents, logs, reply, failures)
 
 
 def _unfinished(response: Response, reply: Reply) -> list[Verdict]:
@@ -157,30 +135,3 @@ def _cut_off(name: str, kind: Kind, summary: str) -> Verdict:
     return Verdict(
         name=name, kind=kind, stage="agent", ok=False, summary=summary, detail=advice, failures=[name]
     )
-
-
-def _outcome(judgement: Judgement, reply: Reply) -> Outcome:
-    verification, results, decision = judgement.verification, judgement.results, judgement.decision
-    _write_log(verification.environment, verification.logs / journal.DIFF, verification.diff.patch)
-    if decision.passes:  # only the steps that showed something are kept with the story
-        reply = reply.model_copy(update={"browser": list(results.agents_steps)})
-    review = results.review
-    replacements = review.replaced if review else {}
-    return Outcome(
-        tree=verification.workspace.tree,
-        passed=decision.passes,
-        verdicts=list(results.verdicts),
-        evidence=list(decision.evidence),
-        findings=judgement.findings,
-        review=review,
-        void_review=results.void_review,
-        objections=review.objections if review else verification.job.objections,
-        replaced={test: replacements.get(test, []) for test in removed_tests(verification, results)},
-        reply=reply,
-        files=list(verification.diff.changes),
-        toolchain=verification.toolchain,
-    )
-
-
-def _write_log(environment: Environment, path: Path, text: str) -> None:
-    path.write_text(environment.shell.secrets.mask(text), "utf-8", errors="replace")

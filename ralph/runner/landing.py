@@ -13,7 +13,6 @@ from ralph.project import file_kinds
 from ralph.project.languages.support.reports import Narrowing
 from ralph.project.toolchain import story_checks
 from ralph.runner import notify
-from ralph.runner.attempt import verify_again
 from ralph.runner.context import Answer, Run
 from ralph.runner.story_attempts import StoryAttempts
 from ralph.system.git import Git, history
@@ -21,8 +20,7 @@ from ralph.verify.checks.narrowing import only_analyzes, only_runs_tests
 from ralph.verify.checks.results import CheckResult
 from ralph.verify.checks.rules import failing, fault, file_of
 from ralph.verify.job import Job, Outcome
-from ralph.verify.review.additions import without_additions
-from ralph.verify.review.evidence import LEFT_OUT
+from ralph.verify.review.additions import LEFT_OUT, without_additions
 from ralph.verify.review.merging import rebased_with_tests
 from ralph.verify.verification import PRE_COMMIT_HOOK
 
@@ -45,6 +43,8 @@ def verify_on_tip(
     attempts: StoryAttempts, job: Job, outcome: Outcome, logs: Path
 ) -> tuple[Job, Outcome] | Conflict:
     """Work from another workspace counts only once it has passed here, on the present tip."""
+    from ralph.runner.judging import verify_again  # see commands/warm_up.py
+
     run, git = attempts.run, attempts.run.project.git
     run.emit(StageStarted(story=job.task.id, stage="landing"))
     run.branch.follow()

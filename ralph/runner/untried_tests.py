@@ -10,8 +10,7 @@ from ralph.runner.context import Run
 from ralph.runner.goals.base import Goal
 from ralph.verify.checks import rules
 from ralph.verify.flaky import Reruns
-from ralph.verify.review.additions import without_additions
-from ralph.verify.review.evidence import LEFT_OUT
+from ralph.verify.review.additions import LEFT_OUT, without_additions
 
 
 def are_at_fault(run: Run) -> bool:

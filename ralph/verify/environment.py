@@ -101,6 +101,9 @@ class Environment:
         self.git_config.repair(self.workspace.emit, story)
         self.other_branches.look(self.workspace.emit, story)
 
+    def write_log(self, path: Path, text: str) -> None:
+        path.write_text(self.shell.secrets.mask(text), "utf-8", errors="replace")
+
     def carry_over(self, old_tree: str, new_tree: str) -> None:
         """Keep the check results and set-up of a tree for one that differs only in ralph's own files."""
         self.results.move(old_tree, new_tree)

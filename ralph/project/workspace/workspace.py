@@ -126,7 +126,7 @@ class Workspace:
                 self._released = tree
                 return
             known = [self._released, safe, self.head.commit, self.head.found_commit]
-            restless = self.git.changed_paths(tree, self.tree)
+            restless = self.git.changed_paths(self.tree, tree)
             self.restore(tree, what, safe=known, expected=self.check_output)
         raise RalphError(
             f"These files change again each time that ralph puts them back: {listed(restless)}. "

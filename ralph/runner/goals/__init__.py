@@ -9,7 +9,6 @@ from ralph.runner.goal_spec import GoalSpec
 from ralph.runner.goals.audited_prd import AuditedPrdGoal
 from ralph.runner.goals.base import Goal
 from ralph.runner.goals.prd import PrdGoal
-from ralph.runner.goals.prompt_loop import LoopGoal
 from ralph.runner.options import Options
 
 __all__ = ["Goal", "goal_of", "spec_of"]
@@ -17,11 +16,15 @@ __all__ = ["Goal", "goal_of", "spec_of"]
 
 def spec_of(project: Project, options: Options) -> GoalSpec:
     if options.loop:
+        from ralph.runner.goals.prompt_loop import LoopGoal
+
         return LoopGoal.spec(project, options.loop)
     return PrdGoal.spec(project, options.stories)
 
 
 def goal_of(run: Run) -> Goal:
     if run.options.loop:
+        from ralph.runner.goals.prompt_loop import LoopGoal
+
         return LoopGoal(run, run.options.loop)
     return AuditedPrdGoal(run)

@@ -11,7 +11,6 @@ from ralph.project.prd.file import Prd
 from ralph.runner.context import Run
 from ralph.runner.whole_work import whole_work
 from ralph.system.git import history
-from ralph.verify.audit import Auditor
 
 _STORIES_BYTES = 24_000
 _ONLY_READ_BYTES = 6_000
@@ -46,6 +45,8 @@ def is_due(run: Run, prd: Prd) -> bool:
 
 def audit(run: Run, prd: Prd) -> Audit:
     """Afterwards the home workspace holds the tip with the auditor's tests."""
+    from ralph.verify.audit import Auditor  # see commands/warm_up.py
+
     run.emit(StageStarted(stage="audit"))
     criteria = [criterion for story in in_force(prd.stories) for criterion in story.acceptance_criteria]
     task = Task(id="", title=prd.project, description=prd.description, acceptance_criteria=criteria)

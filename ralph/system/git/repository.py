@@ -1,7 +1,9 @@
 """A repository's refs, trees and index."""
 
 import contextlib
+import functools
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -18,6 +20,7 @@ from ralph.system.git.status import Status, parse_status
 GITLINK, SYMLINK = "160000", "120000"
 """The modes of a submodule and of a symbolic link."""
 _ABSENT = "000000"
+_OBJECT_ID = re.compile("[0-9a-f]{40,}")
 _ALL_SUBMODULES = "--ignore-submodules=none"  # `ignore = all` in .gitmodules hides one even from diff-tree
 _STREAMED = ("core.bigFileThreshold=32m",)  # git holds a smaller file in memory while it hashes it
 RALPH_AS_AUTHOR = {
@@ -135,8 +138,8 @@ class Git(GitCommand):
     def changes(self, old: str, new: str) -> list[Change]:
         if old == new:
             return []
-        output = self.run("diff-tree", "-r", "-z", "--no-renames", _ALL_SUBMODULES, old, new)
-        return _parse_changes(split_fields(output))
+        are_fixed = _OBJECT_ID.fullmatch(old) and _OBJECT_ID.fullmatch(new)
+        return list((_remembered_changes if are_fixed else _changes)(replace(self, index=None), old, new))
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return [change.path for change in self.changes(old, new)]
@@ -311,6 +314,14 @@ def _is_special(path: Path) -> bool:
     with contextlib.suppress(OSError):
         return stat.S_IFMT(path.lstat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
     return False
+
+
+def _changes(git: Git, old: str, new: str) -> list[Change]:
+    output = git.run("diff-tree", "-r", "-z", "--no-renames", _ALL_SUBMODULES, old, new)
+    return _parse_changes(split_fields(output))
+
+
+_remembered_changes = functools.lru_cache(maxsize=16)(_changes)
 
 
 def _parse_changes(fields: list[str]) -> list[Change]:

@@ -10,6 +10,8 @@ from ralph.system.git import Git, TreeEntry
 from ralph.verify.checks.rules import file_of
 from ralph.verify.diff import Diff
 
+LEFT_OUT = "the reviewer's test could not pass the project's checks, and is left out"
+
 _CONTEXT_LINES = 2
 _WORD = re.compile(r"\w+")
 

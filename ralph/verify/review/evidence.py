@@ -11,11 +11,11 @@ from ralph.verify.checks import rules
 from ralph.verify.noticing.changed_code import ChangedCode, words_in
 from ralph.verify.noticing.weigh import Weight, weigh
 from ralph.verify.review import unreported
+from ralph.verify.review.additions import LEFT_OUT
 from ralph.verify.review.reply import OnCriterion
 from ralph.verify.review.trial import Trial
 from ralph.verify.tampering.checked_work import CheckedWork
 
-LEFT_OUT = "the reviewer's test could not pass the project's checks, and is left out"
 _COUNTS = ("shows", "holds")
 
 
