@@ -1,5 +1,6 @@
 """Slots run Jobs: in the home workspace, in a worktree, or (cluster/) on another machine."""
 
+import threading
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +14,9 @@ from ralph.verify.baseline import install
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.environment import Environment
 from ralph.verify.job import Job, Outcome
+
+_opening = threading.Lock()
+"""One worktree at a time: so the first agent starts sooner, and stories do not all come to land at once."""
 
 
 class SlotLost(Exception):
@@ -49,7 +53,8 @@ class WorktreeSlot:
 
     def run(self, job: Job, logs: Path) -> Outcome:
         if self._environment is None:
-            self._environment = self._open(job)
+            with _opening:
+                self._environment = self._open(job)
         outcome = attempt_detached(job, self._environment, logs)
         if outcome.tree != job.base_tree:  # it may wait a while for its turn to land
             git, feature = self._run.project.git, self._run.spec.feature
