@@ -1,6 +1,7 @@
 """The one loop: pick, submit, wait, land. Serial, parallel and remote runs differ only in their slots."""
 
 import contextlib
+import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,7 @@ from ralph.verify.job import Job, Outcome
 STOPPED = Ending("stopped", "Stopped by `ralph stop`.", RUN_AGAIN)
 ENDING = Ending("stopped", "The run is ending.")
 _LOOK_AT_INBOX_EVERY = 0.5
+_MOMENT_BEFORE_LANDING = 0.25
 
 
 @dataclass
@@ -43,7 +45,12 @@ class Attempt:
     logs: Path
     shares: int
     """Among how many attempts the budget was divided."""
-    holds_slot: bool = True
+    freed_at: float = 0
+    """When it gave up its slot."""
+
+    @property
+    def holds_slot(self) -> bool:
+        return not self.freed_at
 
 
 class Loop:
@@ -107,7 +114,7 @@ class Loop:
 
     def _free_slot(self, attempt: Attempt) -> None:
         if attempt.holds_slot:
-            attempt.holds_slot = False
+            attempt.freed_at = time.monotonic()
             self._free.append(attempt.slot)
 
     def _fill_slots(self, threads: ThreadPoolExecutor) -> Ending | None:
@@ -164,6 +171,8 @@ class Loop:
         if not ended:
             wait(self._running, _LOOK_AT_INBOX_EVERY if self._free else None, FIRST_COMPLETED)
             return None
+        if self._another_slot_comes_free(self._running[ended[0]]):
+            return None
         attempt = self._running.pop(ended[0])
         self._free_slot(attempt)
         try:
@@ -177,6 +186,15 @@ class Loop:
             if self._run.state.stories[attempt.job.task.id].state == "running":
                 self._finish(attempt, "conflict", "a git command got in the way of its landing")
             raise
+
+    def _another_slot_comes_free(self, passed: Attempt) -> bool:
+        """No story can start during a landing, so one that waits for a slot gets a moment's chance first."""
+        busy = {attempt.job.task.id for attempt in self._running.values()}
+        if passed.holds_slot or self._free or not self._goal.next(busy):
+            return False
+        at_work = [future for future, attempt in self._running.items() if attempt.holds_slot]
+        moment = passed.freed_at + _MOMENT_BEFORE_LANDING - time.monotonic()
+        return moment > 0 and bool(wait(at_work, moment, FIRST_COMPLETED).done)
 
     def _settle(self, attempt: Attempt, outcome: Outcome) -> Ending | None:
         series, asks_person = attempt.series, self._run.options.step
