@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from pathspec import GitIgnoreSpec
-
 # As an escape, a backslash before a letter would mean nothing.
 _WINDOWS_SEPARATOR = re.compile(r"\\(?=[\w.])")
 
@@ -14,14 +12,14 @@ def matcher(patterns: list[str]) -> Callable[[str], bool]:
     """Patterns as in .gitignore. A path also matches itself, whatever characters it has."""
     exact = {pattern.removeprefix("./") for pattern in patterns}
     lines = [_as_line(pattern) for pattern in patterns if fault_as_in_gitignore(pattern) is None]
-    spec = GitIgnoreSpec.from_lines(lines)
-    return lambda path: path in exact or spec.match_file(path)
+    matches = _compiled(lines)
+    return lambda path: path in exact or matches(path)
 
 
 def fault_as_in_gitignore(pattern: str) -> str | None:
     """What is wrong with the pattern, and the fix."""
     try:
-        GitIgnoreSpec.from_lines([_as_line(pattern)])
+        _compiled([_as_line(pattern)])
     except (ValueError, re.error):
         if "\\" in pattern:
             return _use_slashes(pattern)
@@ -39,6 +37,14 @@ def fault_as_a_glob(pattern: str) -> str | None:
     if any("**" in part and part != "**" for part in parts):
         return f'"{pattern}" is not a valid pattern. ** stands alone between slashes, as in "**/.env"'
     return None
+
+
+def _compiled(lines: list[str]) -> Callable[[str], bool]:
+    if not lines:
+        return lambda _: False
+    from pathspec import GitIgnoreSpec  # slow to load, and most projects have no pattern
+
+    return GitIgnoreSpec.from_lines(lines).match_file
 
 
 def _use_slashes(pattern: str) -> str:

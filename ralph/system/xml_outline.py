@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 from xml.parsers import expat
-from xml.sax.saxutils import quoteattr
 
 _CHUNK = 1 << 20
 _MOST_ELEMENTS = 120_000
@@ -89,6 +88,8 @@ class _Outline:
         self._parser.EndElementHandler = self._close
 
     def _open(self, tag: str, attributes: dict[str, str]) -> None:
+        from xml.sax.saxutils import quoteattr  # it loads all of urllib
+
         if "message" in attributes:
             attributes["message"] = attributes["message"][:_LONGEST_MESSAGE]
         if self._depth == 0:

@@ -4,11 +4,14 @@ import contextlib
 import hashlib
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from ralph.model.errors import RalphError
 from ralph.project.workspace import attic, other_repositories
 from ralph.system import files
+from ralph.system.cancel import Cancel
 from ralph.system.git import Git, checkouts, submodules
 
 _lock = threading.Lock()  # git stumbles over a worktree that is half made
@@ -87,15 +90,18 @@ def copy_files(source: Git, target: Path, patterns: list[str]) -> list[str]:
 
 
 def remove_all(git: Git) -> None:
-    for path in list(folder_of(git).glob("*")):
-        remove(git, path)
+    """Side by side, as each may hold many installed files."""
+    with ThreadPoolExecutor(initializer=Cancel.current().make_current) as threads:
+        list(threads.map(partial(remove, git), list(folder_of(git).glob("*"))))
 
 
 def remove(git: Git, path: Path) -> None:
-    for inner in checkouts.worktrees_within(git, path):
-        _rescue(git, inner)
+    with _lock:
+        for inner in checkouts.worktrees_within(git, path):
+            _rescue(git, inner)
     files.remove(path)
-    checkouts.forget_worktree(git, path)
+    with _lock:
+        checkouts.forget_worktree(git, path)
     with contextlib.suppress(OSError):
         path.parent.rmdir()
 

@@ -3,8 +3,6 @@
 import tomllib
 from typing import Any
 
-import tomlkit
-
 from ralph.project.languages.support.settings import SettingsEdit, copy_keys, shadows_a_folder
 
 _CHECKING_TOOLS = ("pytest", "mypy", "pyright", "basedpyright", "ruff", "coverage", "tox", "ty", "poe")
@@ -23,6 +21,8 @@ def restore_pyproject(edit: SettingsEdit) -> str:
     if all(allowed.get(tool) == tools.get(tool) for tool in _CHECKING_TOOLS):
         return edit.new
     copy_keys(allowed, tools, _CHECKING_TOOLS)
+    import tomlkit  # slow to load, and seldom needed
+
     return tomlkit.dumps(pyproject)
 
 
