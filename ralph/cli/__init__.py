@@ -39,7 +39,7 @@ from ralph.cli import (
 from ralph.cli.help import Command
 from ralph.model.version import VERSION
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports make many, and no garbage
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports make many, and no garbage
 
 app = typer.Typer(
     name="ralph",

@@ -20,7 +20,7 @@ from ralph.system import files
 from ralph.system.cancel import Cancel
 from ralph.system.git import Git, settings
 from ralph.system.secrets import Secrets
-from ralph.views.console import Output, spooled
+from ralph.views.output import Output, spooled
 
 
 def handle(error: Exception) -> int:

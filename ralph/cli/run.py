@@ -48,13 +48,16 @@ def run(
 
     Exit codes: 0 done and verified, 1 a limit was reached, 2 did not start, 3 needs a person.
     """
-    from ralph.commands.run import run_in_terminal, show_dry_run
-
     if iterations and max_iterations and iterations != max_iterations:
         raise RalphError(f"N is {iterations}, but --max-iterations is {max_iterations}. Give one of them.")
     project = find_project(prd)
     options = run_options(context, stories=story or (), max_iterations=iterations or max_iterations)
     if dry_run:
-        show_dry_run(project, options, json=json)
+        from ralph.commands.dry_run import plan
+        from ralph.views.dry_run import print_plan
+
+        print_plan(plan(project, options), json=json)
     else:
+        from ralph.commands.run import run_in_terminal
+
         raise Exit(run_in_terminal(project, options, json=json))

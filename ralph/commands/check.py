@@ -26,7 +26,8 @@ from ralph.system.signals import Signals
 from ralph.verify.job import Job
 from ralph.verify.running_attempt import RunningAttempt, running_in
 from ralph.views.check import CheckView
-from ralph.views.console import spooled, warn
+from ralph.views.console import warn
+from ralph.views.output import spooled
 
 
 def check(

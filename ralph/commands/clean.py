@@ -18,7 +18,8 @@ from ralph.system import files
 from ralph.system.git import Git, history
 from ralph.system.git.history import DatedRef
 from ralph.views import ask, wording
-from ralph.views.console import Output, say
+from ralph.views.console import say
+from ralph.views.output import Output, has_keyboard
 
 
 class RunLogs(NamedTuple):
@@ -106,7 +107,7 @@ def _print_list(found: Leftovers) -> None:
 
 
 def _is_confirmed(found: Leftovers) -> bool:
-    if not ask.has_keyboard():
+    if not has_keyboard():
         raise RalphError("Nothing was removed, as there is no terminal to ask in. Add --yes to remove these.")
     return ask.confirm(f"Remove {_amounts(found)}?")
 

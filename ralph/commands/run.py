@@ -5,45 +5,20 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
-from ralph.commands import dry_run
 from ralph.commands.report import leave_report
 from ralph.commands.warm_up import warm_up
 from ralph.model.ending import Halt
 from ralph.model.errors import RalphError
 from ralph.model.state import RunState
-from ralph.model.story import Task
-from ralph.model.verdict import Verdict
 from ralph.project import status
 from ralph.project.locations import Project
-from ralph.runner.context import Answer
+from ralph.runner.context import Person
 from ralph.runner.options import Options
 from ralph.runner.session import execute
 from ralph.system.signals import Signals
-from ralph.views import ask, run_questions
-from ralph.views.console import Output, spooled
-from ralph.views.dry_run import print_plan
 from ralph.views.listeners import JsonView, PlainView, View
-from ralph.views.live import LiveView
-from ralph.views.summary import print_summary
-
-
-@dataclass
-class PersonAtTerminal:
-    """Puts the runner's questions to the user. The view is paused meanwhile."""
-
-    view: View
-    signals: Signals
-
-    def step(self, task: Task, diff: str, verdicts: list[Verdict], evidence: list[str]) -> tuple[Answer, str]:
-        with self.view.paused(), self.signals.asking():
-            return run_questions.ask_step(task, diff, verdicts, evidence)
-
-    def red_base(self, text: str) -> Literal["allow", "fix", "quit"]:
-        with self.view.paused(), self.signals.asking():
-            return run_questions.ask_red_base(text)
+from ralph.views.output import Output, has_keyboard, spooled
 
 
 def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
@@ -53,10 +28,11 @@ def run_in_terminal(project: Project, options: Options, *, json: bool) -> int:
     warm_up()
     with signals.handled() as cancel, spooled(lambda: _has_to_end(state)):
         with open_view(state, json=json) as view:
-            person = PersonAtTerminal(view, signals) if _can_ask() else None
-            ending = execute(project, options, state, [view], cancel, person)
+            ending = execute(project, options, state, [view], cancel, _person(view, signals))
         report = leave_report(project)
         if not json:
+            from ralph.views.summary import print_summary  # see warm_up.py
+
             add_stories_passed_elsewhere(project, state)
             print_summary(state, report)
     return ending.exit_code
@@ -77,16 +53,14 @@ def _has_to_end(state: RunState) -> bool:
     return started is not None and time.time() > started.time + (started.limits.seconds or math.inf)
 
 
-def show_dry_run(project: Project, options: Options, *, json: bool) -> None:
-    print_plan(dry_run.plan(project, options), json=json)
-
-
 @contextlib.contextmanager
 def open_view(state: RunState, *, json: bool) -> Iterator[View]:
     """The view that suits the output. However the block ends, the terminal is left as it was found."""
     if json:
         yield JsonView()
     elif Output().can_redraw:
+        from ralph.views.live import LiveView
+
         view = LiveView(state)
         with view.shown():
             yield view
@@ -94,6 +68,10 @@ def open_view(state: RunState, *, json: bool) -> Iterator[View]:
         yield PlainView(state)
 
 
-def _can_ask() -> bool:
-    """Whether a person could both see a question and answer it."""
-    return ask.has_keyboard() and (sys.stdout.isatty() or sys.stderr.isatty())
+def _person(view: View, signals: Signals) -> Person | None:
+    """None unless somebody could both see a question and answer it."""
+    if not (has_keyboard() and (sys.stdout.isatty() or sys.stderr.isatty())):
+        return None
+    from ralph.commands.person import PersonAtTerminal
+
+    return PersonAtTerminal(view, signals)

@@ -4,8 +4,8 @@ import json
 
 from ralph.project import status
 from ralph.project.locations import Project
-from ralph.views.console import Output
 from ralph.views.follow import follow
+from ralph.views.output import Output
 from ralph.views.summary import print_status
 
 

@@ -30,7 +30,7 @@ from ralph.system.signals import Signals
 from ralph.verify.check_runner import CheckRunner
 from ralph.verify.environment import Environments
 from ralph.views import checked_evidence
-from ralph.views.console import spooled
+from ralph.views.output import spooled
 from ralph.views.verify import print_conclusion, print_event
 
 

@@ -7,7 +7,12 @@ import importlib
 import threading
 
 _SECONDS_TO_START = 1
-_NEEDED_LATER = ("ralph.runner.judging", "ralph.verify.audit", "ralph.views.report.page")
+_NEEDED_LATER = (
+    "ralph.runner.judging",
+    "ralph.verify.audit",
+    "ralph.views.summary",
+    "ralph.views.report.page",
+)
 
 
 def warm_up() -> None:

@@ -15,7 +15,8 @@ from rich.text import Text
 from ralph.model.errors import RalphError
 from ralph.model.text import plain
 from ralph.system import files
-from ralph.views.console import Output, console, say
+from ralph.views.console import console, say
+from ralph.views.output import Output, has_keyboard
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -27,10 +28,6 @@ class Cancelled(RalphError):
 
     def __init__(self) -> None:
         super().__init__("Cancelled. Nothing was written.", 1)
-
-
-def has_keyboard() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def is_interactive() -> bool:

@@ -9,7 +9,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from ralph.model.text import one_line
-from ralph.views.console import Output, cleaned, console, show
+from ralph.views.console import cleaned, console, show
+from ralph.views.output import Output
 from ralph.views.rows import beside
 from ralph.views.wrapping import keep_whole, margin
 

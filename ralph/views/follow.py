@@ -8,8 +8,9 @@ from ralph.project import status
 from ralph.project.status import Overview
 from ralph.views import wording
 from ralph.views.board import board
-from ralph.views.console import Output, console
+from ralph.views.console import console
 from ralph.views.live import new_live
+from ralph.views.output import Output
 from ralph.views.summary import print_status
 
 Load = Callable[[], Overview]

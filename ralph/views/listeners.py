@@ -8,8 +8,8 @@ from ralph.model.events import Activity, Event
 from ralph.model.state import RunState
 from ralph.model.text import one_line
 from ralph.views import wording
-from ralph.views.console import Output
 from ralph.views.lines import Line, describe
+from ralph.views.output import Output
 
 _SILENCE = 15
 """Seconds without a line, after which the plain view shows what the agent is doing."""

@@ -14,9 +14,10 @@ from ralph.model import events as ev
 from ralph.model.state import RunState
 from ralph.views import wording
 from ralph.views.board import board
-from ralph.views.console import Output, console
+from ralph.views.console import console
 from ralph.views.lines import Line, describe
 from ralph.views.listeners import View
+from ralph.views.output import Output
 from ralph.views.rows import COMMAND_STYLE, STYLES
 from ralph.views.work_panel import ACTIVITY_LINES
 

@@ -15,8 +15,9 @@ from ralph.project.status import Overview, attention, changed_nothing, patch_in_
 from ralph.system import files
 from ralph.system.journal import DIFF
 from ralph.views import wording
-from ralph.views.console import Output, console, show
+from ralph.views.console import console, show
 from ralph.views.objections import fates
+from ralph.views.output import Output
 from ralph.views.rows import (
     COMMAND_STYLE,
     STYLES,

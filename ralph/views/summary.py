@@ -19,7 +19,8 @@ from ralph.project.status import (
 )
 from ralph.project.status.audits import audit_in_short
 from ralph.views import wording
-from ralph.views.console import Output, show
+from ralph.views.console import show
+from ralph.views.output import Output
 from ralph.views.rows import COMMAND_STYLE, STYLES, criterion_lines, labelled, marked, story_rows
 from ralph.views.wording import Tone
 

@@ -20,7 +20,8 @@ from ralph.runner.options import Options
 from ralph.runner.settings import check_reviewer, settings
 from ralph.system.signals import Signals
 from ralph.views import ask
-from ralph.views.console import mask_secrets_of, say, spooled
+from ralph.views.console import mask_secrets_of, say
+from ralph.views.output import has_keyboard, spooled
 
 _DEFAULT_GENERATIONS = 3
 _DEFAULT_TRIALS = 2
@@ -149,7 +150,7 @@ def _choose(cases: list[Case], most: int, solver: Solver) -> tuple[list[Case], l
 
 
 def _ask_to_start() -> None:
-    if not ask.has_keyboard():
+    if not has_keyboard():
         raise RalphError("Not started, as there is no terminal to ask in. Add --yes to agree to these runs.")
     if not ask.confirm("\nStart?"):
         raise RalphError("Not started. No agent was run.")

@@ -12,7 +12,8 @@ from ralph.model.text import count, listed, one_line, spelled_out
 from ralph.project.locations import Project
 from ralph.project.prd.file import Prd
 from ralph.views import ask
-from ralph.views.console import Output, say, show, warn
+from ralph.views.console import say, show, warn
+from ralph.views.output import Output
 from ralph.views.rows import beside
 from ralph.views.wrapping import margin
 
