@@ -335,3 +335,49 @@ def test_what_a_check_builds_from_a_mutant_is_built_again(project):
     project.commit({".gitignore": "dist/\n"})
     assert judged(project, {"app.py": TRIPLE, "tests/test_triple.py": REAL})[0]
     assert project.read("dist/app.py") == TRIPLE
+
+
+def judged_after_review(repo, test, reviewer):
+    """Whether the story is tested, the runs on the old code, and the first review's prompt."""
+    repo.configure(checks={"test": PYTEST}, review={"when": "auto"})
+    repo.prd(story(checks=["grep -q triple app.py"]))
+    repo.commit()
+    repo.script(writes({"app.py": TRIPLE + HALVE, "tests/test_triple.py": test}))
+    repo.script(reviewer, role="review")
+    result = repo.ralph("run", "1", "--json", expect=0)
+    assert repo.is_clean()
+    runs = [event["name"] for event in result.events("stage_started")].count("test, old code")
+    return "tested" in result.events("story_landed")[0]["evidence"], runs, repo.prompts(role="review")[0]
+
+
+def cites(*tests):
+    more = writes({"tests/test_more.py": REAL.replace("2) == 6", "3) == 9")})
+    return more + replies(criteria=[{"index": 1, "met": True, "tests": tests}])
+
+
+def test_one_run_on_the_old_code_serves_the_implementers_tests_and_the_reviewers(project):
+    tested, runs, prompt = judged_after_review(
+        project, REAL, cites("tests/test_triple.py", "tests/test_more.py")
+    )
+    assert tested and runs == 1
+    assert "app.py::halve" in prompt
+
+
+@slow
+@pytest.mark.parametrize("reviewer", [cites("tests/test_more.py"), approves(), "echo No ruling"])
+def test_tests_meet_the_old_code_whatever_the_reviewer_cites(project, reviewer):
+    assert judged_after_review(project, REAL, reviewer)[0]
+
+
+@slow
+def test_a_test_that_notices_a_mutant_but_passes_on_the_old_code_is_not_tested(project):
+    test = "import app\n\n\ndef test_triple():\n    assert getattr(app, 'triple', lambda x: 6)(2) == 6\n"
+    assert not judged_after_review(project, test, cites("tests/test_triple.py", "tests/test_more.py"))[0]
+
+
+@slow
+def test_the_reviewer_is_warned_of_tests_that_prove_little(project):
+    tested, _, prompt = judged_after_review(
+        project, IMPORT + "def test_triple():\n    assert triple\n", approves()
+    )
+    assert not tested and "the new tests prove only that a name exists" in prompt
