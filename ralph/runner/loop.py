@@ -192,7 +192,7 @@ class Loop:
         busy = {attempt.job.task.id for attempt in self._running.values()}
         if passed.holds_slot or self._free or not self._goal.next(busy):
             return False
-        at_work = [future for future, attempt in self._running.items() if attempt.holds_slot]
+        at_work = [future for future in self._running if not future.done()]
         moment = passed.freed_at + _MOMENT_BEFORE_LANDING - time.monotonic()
         return moment > 0 and bool(wait(at_work, moment, FIRST_COMPLETED).done)
 

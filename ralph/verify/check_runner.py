@@ -88,33 +88,40 @@ class CheckRunner:
                 together.setdefault(_key(check, parts.get(name)), name)
         if len(together) < 2:
             return
-        began = time.time()
+        checks, began = {name: turn.checks[name] for name in together.values()}, time.time()
+        suite = turn.suite if turn.suite in checks else None
 
         def run(name: str) -> CheckResult:
-            shell = replace(self.environment.shell, low_priority=name in turn.in_spare_time)
-            return _run(
-                turn.checks[name], parts.get(name), shell, log_path(self.logs, f"{name} {log}".strip())
-            )
+            check, shell = checks[name], self.environment.shell
+            if suite and name != suite:
+                check = self.environment.spare_time.with_time_limit(check, checks[suite])
+                shell = replace(shell, low_priority=True)
+            return _run(check, parts.get(name), shell, log_path(self.logs, f"{name} {log}".strip()))
 
-        def run_all() -> list[CheckResult]:
-            with ThreadPoolExecutor(len(together), initializer=Cancel.current().make_current) as threads:
-                return list(threads.map(run, together.values()))
+        def run_all() -> dict[str, CheckResult]:
+            with ThreadPoolExecutor(len(checks), initializer=Cancel.current().make_current) as threads:
+                return dict(zip(checks, threads.map(run, checks), strict=True))
 
-        commands = ", ".join(turn.checks[name].run for name in together.values())
-        results = watched(self.workspace, commands, run_all)
-        # The tests may have got in an analyzer's way. If in doubt, `run` runs it again, alone.
-        saw_other_files = bool(turn.in_spare_time) and self._files_were_written_since(began)
-        for (key, name), result in zip(together.items(), results, strict=True):
-            if name not in turn.in_spare_time or not (result.code or saw_other_files):
-                self._ahead[key] = began, result
-            if saw_other_files:
-                self.environment.spare_time.keep_alone(turn.checks[name])
+        results = watched(self.workspace, ", ".join(check.run for check in checks.values()), run_all)
+        if suite:
+            results = self._beyond_doubt(checks, results, suite, began)
+        self._ahead.update({key: (began, results[name]) for key, name in together.items() if name in results})
 
-    def _files_were_written_since(self, moment: float) -> bool:
-        workspace = self.workspace
-        return any(
-            changed_since(workspace.root / path, moment) for path in workspace.git.files(workspace.tree)
+    def _beyond_doubt(
+        self, checks: Mapping[str, Check], results: dict[str, CheckResult], suite: str, began: float
+    ) -> dict[str, CheckResult]:
+        """Without those of the analyzers that the suite may have disturbed, which then run again, alone."""
+        workspace, spare_time = self.workspace, self.environment.spare_time
+        analyzers = {name: result for name, result in results.items() if name != suite}
+        paths = (workspace.root / name for name in workspace.git.files(workspace.tree))
+        saw_other_files = any(changed_since(path, began) for path in paths)
+        starved = (
+            spare_time.was_starved(checks[name], analyzers[name], results[suite]) for name in analyzers
         )
+        if saw_other_files or any(starved):
+            spare_time.keep_alone(checks[suite])
+        doubtful = [name for name, result in analyzers.items() if saw_other_files or result.code]
+        return {name: result for name, result in results.items() if name not in doubtful}
 
     def start_of(self, check: Check, part: Narrowing | None = None) -> float:
         """When the run began whose result `run` or `run_only` gives next."""
@@ -140,11 +147,9 @@ class CheckRunner:
         log, key = log_path(self.logs, name), _key(check, part)
 
         def run() -> CheckResult:
-            return (
-                self._ahead.pop(key)[1]
-                if key in self._ahead
-                else _run(check, part, self.environment.shell, log)
-            )
+            if key in self._ahead:
+                return self._ahead.pop(key)[1]
+            return _run(check, part, self.environment.shell, log)
 
         return self.environment.own_faults.left_out_of(check.run, log, run)
 

@@ -115,3 +115,15 @@ def test_only_a_green_analyzer_joins_and_only_a_long_steady_suite_that_leaves_co
     spare.note(checks["test"], CheckResult(code=0, seconds=case.seconds), case)
     found = turns(checks, {} if case.is_configured else checks, tmp_path, spare)
     assert "; ".join(" & ".join(turn.checks) for turn in found) == order
+
+
+def test_an_analyzer_that_gets_no_time_is_not_waited_for_until_its_own_limit():
+    lint, test, spare = Check(run="ruff check .", timeout=3600), Check(run="pytest"), SpareTime()
+    spare.note(lint, CheckResult(code=0, seconds=10), None)
+    spare.note(test, CheckResult(code=0, seconds=100), None)
+    assert spare.with_time_limit(lint, test).timeout == 180
+    starved = [
+        spare.was_starved(lint, CheckResult(code=0, seconds=seconds), CheckResult(code=0, seconds=100))
+        for seconds in (110, 170)
+    ]
+    assert starved == [False, True]

@@ -18,8 +18,8 @@ class Turn(NamedTuple):
     """Checks that start together."""
 
     checks: Batch
-    in_spare_time: Batch
-    """Those of them that get only the time that the other one, a suite of tests, leaves."""
+    suite: str | None = None
+    """The one of them, if any, in whose spare time the others run."""
 
 
 def turns(
@@ -30,9 +30,9 @@ def turns(
     for batch in batches(checks, root):
         analyzers = found[-1].checks if found else {}
         if analyzers and {*analyzers, *batch} <= detected.keys() and _can_join(analyzers, batch, root, spare):
-            found[-1] = Turn(analyzers | batch, analyzers)
+            found[-1] = Turn(analyzers | batch, suite=next(iter(batch)))
         else:
-            found.append(Turn(batch, {}))
+            found.append(Turn(batch))
     return found
 
 

@@ -8,6 +8,8 @@ from ralph.verify.checks.results import CheckResult
 
 _LONG_ENOUGH = 5  # seconds
 _MOST_OF_THE_CORES = 0.75
+_SLACK = 5  # seconds
+_PATIENCE = 60  # seconds
 
 
 class Load:
@@ -34,15 +36,19 @@ class SpareTime:
         self._passed: dict[str, bool] = {}
         self._leaves_time: dict[str, bool] = {}
         self._needs_quiet: set[str] = set()
+        self._seconds: dict[str, float] = {}
+        """At the usual priority."""
 
     def note(self, check: Check, result: CheckResult, load_alone: Load | None) -> None:
         self._passed[check.run] = result.code == 0
+        self._seconds.setdefault(check.run, result.seconds)
         if load_alone:
+            self._seconds[check.run] = result.seconds
             is_long = result.seconds >= _LONG_ENOUGH
             self._leaves_time[check.run] = is_long and load_alone.share_of_the_cores <= _MOST_OF_THE_CORES
 
     def keep_alone(self, suite: Check) -> None:
-        """For one that has a flaky test, or that writes to the project's files."""
+        """It has a flaky test or writes to the project's files, or the machine has no time to spare."""
         self._needs_quiet.add(suite.run)
 
     def is_left_by(self, suite: Check) -> bool:
@@ -51,3 +57,12 @@ class SpareTime:
     def is_of_use_to(self, analyzer: Check) -> bool:
         """Not if it is likely to fail, as it would then have to run again."""
         return self._passed.get(analyzer.run, False)
+
+    def with_time_limit(self, analyzer: Check, suite: Check) -> Check:
+        """On a busy machine, a program at the lowest priority may get next to no time."""
+        seconds = self._seconds[suite.run] + 2 * self._seconds[analyzer.run] + _PATIENCE
+        return analyzer.model_copy(update={"timeout": min(analyzer.timeout, seconds)})
+
+    def was_starved(self, analyzer: Check, result: CheckResult, of_suite: CheckResult) -> bool:
+        """Whether it would clearly have ended sooner if it had run after the suite."""
+        return result.seconds > of_suite.seconds + 2 * self._seconds[analyzer.run] + _SLACK
