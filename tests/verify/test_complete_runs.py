@@ -224,6 +224,7 @@ OPAQUE = "print('FAIL: old')\nexit(1)\n"
         ("python -m pyright", {}, "nothing shows"),
         ("sh ci.sh", {**PYTHON, "ci.sh": "out=$(pytest a) || exit 1\npytest b\n"}, "`pytest b`"),
         ("no-such-program", {}, "could not be started"),
+        ("npm test", package(test="no-such-program && pytest"), "could not be started"),
     ],
 )
 def test_a_failure_that_may_hide_others_is_not_tolerated_and_the_fix_is_named(

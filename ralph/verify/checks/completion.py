@@ -82,6 +82,7 @@ def completion(failed: Steps | None, earlier: Steps | None, run: Observed, *, vo
     """Of the steps that `failed` after the `earlier` ones had passed. A person may have `vouched`."""
     reading = _Reading(run, [*each_step(earlier), *each_step(failed)])
     try:
+        reading.check_it_started_and_survived()
         suspects = list(each_step(failed)) if vouched else reading.suspects(failed)
         judges = [step for step in suspects if step.program not in _UTILITIES]
         reading.check_it_gave_up_nowhere(judges)
@@ -163,12 +164,14 @@ class _Reading:
                     f"{_quoted(steps)}. {_SPLIT}"
                 )
 
-    def check_it_gave_up_nowhere(self, judges: list[Step]) -> None:
-        done = self._run.done
-        if was_killed(done.code):
+    def check_it_started_and_survived(self) -> None:
+        code = self._run.done.code
+        if was_killed(code):
             raise _Unfinished("it was killed before its end. Mend what makes it crash")
-        if done.code in _NOT_STARTED:
+        if code in _NOT_STARTED:
             raise _Unfinished("a program that it needs could not be started. Install it, or mend the check")
+
+    def check_it_gave_up_nowhere(self, judges: list[Step]) -> None:
         if self._run.remarks.unfinished:
             raise _Unfinished(self._run.remarks.unfinished)
         for step in judges:
