@@ -56,3 +56,15 @@ def test_the_new_failure_is_named_before_the_known_one():
     assert fault(result("a.py: old", "b.py: new"), result("a.py: old")) == "exit code 1: b.py: new"
     before, after = result(tests={"a": "failed"}), result(tests={"a": "failed", "b": "failed"})
     assert fault(after, before).startswith("2 tests failed: b")
+
+
+def test_the_failure_is_named_with_its_line_numbers(repo, check):
+    repo.write({"report": "a.py:12: error: x is already defined on line 3\n"})
+    assert fault(check("cat report; exit 1")) == "exit code 1: a.py:12: error: x is already defined on line 3"
+
+
+def test_a_new_failure_is_not_given_the_line_of_a_known_one_like_it(repo, check):
+    repo.write({"report": "a.py:3: error: no x\n"})
+    base = check("cat report; exit 1")
+    repo.write({"report": "a.py:3: error: no x\na.py:9: error: no x\n"})
+    assert fault(check("cat report; exit 1"), base) == "exit code 1: a.py: error: no x"

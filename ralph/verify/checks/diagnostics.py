@@ -125,6 +125,12 @@ def normalize(text: str) -> str:
     return text.strip()
 
 
+def as_printed(diagnostic: str, output: str) -> str:
+    """The diagnostic with its line numbers and the like, if it comes of a line of this output."""
+    lines = (line.strip() for line in output.split("\n") if normalize(line) == diagnostic)
+    return _PADDING.sub(" ", next(lines, diagnostic))
+
+
 def diagnostics(output: str, root: Path) -> list[str]:
     """A line for each fault, duplicates kept. For output in no known form, all lines that may tell of one."""
     lines = _telling_lines(_without_root(output, root))

@@ -10,6 +10,7 @@ from ralph.model.walkthrough import Walkthrough
 from ralph.project.languages import gather
 from ralph.project.languages.support.reports import Cause, TestOutcome
 from ralph.verify.browser.run import BrowserResult
+from ralph.verify.checks.diagnostics import as_printed
 from ralph.verify.checks.results import CheckResult
 
 _MOST_FAILURES_NAMED = 50
@@ -108,6 +109,8 @@ def fault(result: CheckResult, base: CheckResult | None = None, *, own: bool = F
         return f"{count(len(tests), 'test')} failed: {named(_new_first(tests, failing(base)), 3)}"
     if result.code and result.diagnostics:
         first = _new_first(result.diagnostics, base.diagnostics if base else [])[0]
+        if result.diagnostics.count(first) == 1:  # of several alike, the new one cannot be told
+            first = as_printed(first, result.excerpt)
         return f"exit code {result.code}: {first[:160]}"
     if result.code:
         return f"exit code {result.code}"
