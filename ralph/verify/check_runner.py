@@ -4,13 +4,14 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
 from ralph.model.browser_steps import Step
 from ralph.model.config import Check, Config
+from ralph.model.ending import Ending
 from ralph.model.text import safe_name
 from ralph.project.file_kinds import is_manifest
 from ralph.project.languages.support.reports import Narrowing
@@ -91,37 +92,47 @@ class CheckRunner:
         checks, began = {name: turn.checks[name] for name in together.values()}, time.time()
         suite = turn.suite if turn.suite in checks else None
 
-        def run(name: str) -> CheckResult:
-            check, shell = checks[name], self.environment.shell
-            if suite and name != suite:
-                check = self.environment.spare_time.with_time_limit(check, checks[suite])
-                shell = replace(shell, low_priority=True)
-            return _run(check, parts.get(name), shell, log_path(self.logs, f"{name} {log}".strip()))
+        def run(name: str, shell: Shell) -> CheckResult:
+            return _run(checks[name], parts.get(name), shell, log_path(self.logs, f"{name} {log}".strip()))
 
-        def run_all() -> dict[str, CheckResult]:
-            with ThreadPoolExecutor(len(checks), initializer=Cancel.current().make_current) as threads:
-                return dict(zip(checks, threads.map(run, checks), strict=True))
-
-        results = watched(self.workspace, ", ".join(check.run for check in checks.values()), run_all)
+        commands = ", ".join(check.run for check in checks.values())
+        results = watched(self.workspace, commands, lambda: self._side_by_side(checks, suite, run))
         if suite:
             results = self._beyond_doubt(checks, results, suite, began)
         self._ahead.update({key: (began, results[name]) for key, name in together.items() if name in results})
+
+    def _side_by_side(
+        self, checks: Mapping[str, Check], suite: str | None, run: Callable[[str, Shell], CheckResult]
+    ) -> dict[str, CheckResult]:
+        """Analyzers that are still at work long after the `suite` are ended, and have no result."""
+        shell = self.environment.shell
+        humble = replace(shell, low_priority=True, cancel=Cancel(shell.cancel))
+        analyzers = {name: check for name, check in checks.items() if suite and name != suite}
+        with ThreadPoolExecutor(len(checks), initializer=Cancel.current().make_current) as threads:
+            runs = {
+                name: threads.submit(run, name, humble if name in analyzers else shell) for name in checks
+            }
+            if suite:
+                wait([runs[suite]])
+                ended, _ = wait(runs.values(), self.environment.spare_time.patience_with(analyzers.values()))
+                runs = {name: future for name, future in runs.items() if future in ended}
+                humble.cancel.set(Ending("stopped", "no time to spare"))
+            return {name: future.result() for name, future in runs.items()}
 
     def _beyond_doubt(
         self, checks: Mapping[str, Check], results: dict[str, CheckResult], suite: str, began: float
     ) -> dict[str, CheckResult]:
         """Without those of the analyzers that the suite may have disturbed, which then run again, alone."""
-        workspace, spare_time = self.workspace, self.environment.spare_time
-        analyzers = {name: result for name, result in results.items() if name != suite}
+        workspace = self.workspace
         paths = (workspace.root / name for name in workspace.git.files(workspace.tree))
         saw_other_files = any(changed_since(path, began) for path in paths)
-        starved = (
-            spare_time.was_starved(checks[name], analyzers[name], results[suite]) for name in analyzers
-        )
-        if saw_other_files or any(starved):
-            spare_time.keep_alone(checks[suite])
-        doubtful = [name for name, result in analyzers.items() if saw_other_files or result.code]
-        return {name: result for name, result in results.items() if name not in doubtful}
+        if saw_other_files or results.keys() != checks.keys():
+            self.environment.spare_time.keep_alone(checks[suite])
+        return {
+            name: result
+            for name, result in results.items()
+            if name == suite or not (saw_other_files or result.code)
+        }
 
     def start_of(self, check: Check, part: Narrowing | None = None) -> float:
         """When the run began whose result `run` or `run_only` gives next."""

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 
 from ralph.model.config import Check
 from ralph.verify.checks.results import CheckResult
@@ -9,7 +10,6 @@ from ralph.verify.checks.results import CheckResult
 _LONG_ENOUGH = 5  # seconds
 _MOST_OF_THE_CORES = 0.75
 _SLACK = 5  # seconds
-_PATIENCE = 60  # seconds
 
 
 class Load:
@@ -58,11 +58,9 @@ class SpareTime:
         """Not if it is likely to fail, as it would then have to run again."""
         return self._passed.get(analyzer.run, False)
 
-    def with_time_limit(self, analyzer: Check, suite: Check) -> Check:
-        """On a busy machine, a program at the lowest priority may get next to no time."""
-        seconds = self._seconds[suite.run] + 2 * self._seconds[analyzer.run] + _PATIENCE
-        return analyzer.model_copy(update={"timeout": min(analyzer.timeout, seconds)})
+    def patience_with(self, analyzers: Iterable[Check]) -> float:
+        """The seconds to wait for them after the suite: little more than they would take from the start.
 
-    def was_starved(self, analyzer: Check, result: CheckResult, of_suite: CheckResult) -> bool:
-        """Whether it would clearly have ended sooner if it had run after the suite."""
-        return result.seconds > of_suite.seconds + 2 * self._seconds[analyzer.run] + _SLACK
+        On a busy machine the lowest priority gets next to no time, and only root could raise it again.
+        """
+        return max(self._seconds[analyzer.run] for analyzer in analyzers) + _SLACK
