@@ -67,8 +67,8 @@ class Run:
     tolerance: Tolerance
     blank: bool
     """The project has no source yet."""
-    faulty_tests: dict[str, bool] = field(default_factory=dict)
-    """By a story's commit: whether its reviewer's tests were found to fail the whole suite."""
+    faulty_tests: dict[str, dict[str, bool]] = field(default_factory=dict)
+    """By a story's commit and a check's name: whether its reviewer's tests were found to fail that check."""
     _attempt_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     _disturbances: Counter[int] = field(default_factory=Counter)
     """By the number of iterations that had been made."""

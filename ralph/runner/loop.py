@@ -242,7 +242,8 @@ class Loop:
         run = self._run
         if outcome.failed[0].stage != "check":
             return False
-        if untried_tests.are_at_fault(run):
+        passed = [verdict.name for verdict in outcome.verdicts if verdict.stage == "check" and verdict.ok]
+        if untried_tests.are_at_fault(run, passed):
             untried_tests.leave_out(run, self._goal)
             self._left_out_at = run.branch.tip
         return bool(self._left_out_at) and not run.project.git.is_ancestor(self._left_out_at, job.base)

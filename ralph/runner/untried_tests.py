@@ -3,6 +3,8 @@
 If that round is red because of them, they are taken out again. That never fails a story.
 """
 
+from collections.abc import Collection
+
 from ralph.model.events import Notice, StageStarted, StoryReviewed
 from ralph.model.objections import Addition
 from ralph.model.text import listed
@@ -13,28 +15,30 @@ from ralph.verify.flaky import Reruns
 from ralph.verify.review.additions import LEFT_OUT, without_additions
 
 
-def are_at_fault(run: Run) -> bool:
+def are_at_fault(run: Run, passed: Collection[str] = ()) -> bool:
     """After a red round: whether the last story's commit fails with its reviewer's tests, and not without.
 
     Only the last story's can be untried, as each story lands after a round of its own.
+    The checks that have `passed` in the red round are not run for this.
     """
     landed, workspace = run.state.last_landed, run.home.workspace
     if landed is None or not _untried(run) or not workspace.git.is_ancestor(landed.commit, run.branch.tip):
         return False
-    if landed.commit not in run.faulty_tests:
+    known = run.faulty_tests.setdefault(landed.commit, {})
+    if names := [name for name in run.toolchain.checks if name not in passed and name not in known]:
         run.branch.check_out()
         tree = workspace.git.tree_of(landed.commit)
-        red = _red_checks(run, tree, list(run.toolchain.checks), landed.known_failures)
+        red = _red_checks(run, tree, names, landed.known_failures)
         without = without_additions(workspace.git, tree, _untried(run))
         still_red = red and _red_checks(run, without, red, landed.known_failures)
-        run.faulty_tests[landed.commit] = len(still_red) < len(red)
-    return run.faulty_tests[landed.commit]
+        known |= {name: name in red and name not in still_red for name in names}
+    return any(known.values())
 
 
 def leave_out(run: Run, goal: Goal) -> None:
     """Commit their removal, if they have been found at fault."""
     landed, additions, branch = run.state.last_landed, _untried(run), run.branch
-    if not (landed and landed.story and additions and run.faulty_tests.get(landed.commit)):
+    if not (landed and landed.story and additions and any(run.faulty_tests.get(landed.commit, {}).values())):
         return
     branch.follow()
     written, events = goal.without_evidence_of([test for each in additions for test in each.tests], LEFT_OUT)

@@ -149,7 +149,8 @@ def test_a_demonstration_that_stays_faulty_is_left_out_and_fails_no_story(repo, 
     shop = shop_project.set_up(repo, NO_TODO)
     bad = writes({REVIEW_FILE: file_with(TEST_TENTH + "  # TODO")})
     shop.script(bad + rules(TENTH, None, TOTAL), second, role="review")
-    passed(shop, WHOLE_WORK)
+    shop.script(WHOLE_WORK)
+    assert f"fails a check: {REVIEW_FILE}" in shop.ralph("run", "1", expect=0).out and shop.is_clean()
     assert evidence(shop) == ["read", "read", "holds"]
     assert len(reviews(shop)) == 2 and in_head(shop, REVIEW_FILE) is None
 
@@ -165,6 +166,20 @@ def test_the_reviewers_tests_cost_no_round_of_the_whole_suite(shop):
     shop.script(approves(), role="review")
     shop.ralph("run", expect=0)
     assert count.read_text() == "xxxx"  # the base, each story, and the final commit
+
+
+@slow
+def test_a_failed_lint_costs_no_round_of_the_suite_to_clear_the_last_reviewers_tests(repo):
+    shop = shop_project.set_up(repo, NO_TODO)
+    count = shop.outside / "rounds"
+    shop.commit({"tests/test_count.py": f"def test_count():\n    open({str(count)!r}, 'a').write('x')\n"})
+    shop.prd(shop_story(), proven("US-002"))
+    shop.script(WHOLE_WORK, story="US-001")
+    shop.script(DONE + writes({"tests/notes.py": "# TODO"}), "rm tests/notes.py")
+    shop.script(REVIEWERS_TESTS + rules(TENTH, NEGATIVE, TOTAL), role="review", story="US-001")
+    shop.script(approves(), role="review")
+    shop.ralph("run", expect=0)
+    assert count.read_text() == "xxxxx"  # the base, three attempts, and the final commit
 
 
 POLLUTING = file_with(TEST_TENTH + "\n    shop.total = None")

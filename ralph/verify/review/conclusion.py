@@ -3,9 +3,10 @@
 import itertools
 from collections.abc import Collection
 
+from ralph.model.events import Notice
 from ralph.model.objections import Objections
 from ralph.model.review import Review
-from ralph.model.text import clip
+from ralph.model.text import clip, listed
 from ralph.model.verdict import Ruling
 from ralph.project import file_kinds
 from ralph.verify.checks import attachments
@@ -21,6 +22,7 @@ _MOST_TRIMS = 2
 
 
 def concluded(first: Trial) -> Results:
+    _say_what_is_left_out(first)
     trial = _without_faults(first)
     if trial.written.changes and not trial.whole and (trial.complaints() or trial.still_red()):
         # They stay in the tree, so they must not fail the next attempt for a fault of their own.
@@ -49,6 +51,13 @@ def concluded(first: Trial) -> Results:
         check_results=trial.runs.results,
         page_errors=tuple(error for visit in trial.steps.visits for error in visit.page_errors),
     )
+
+
+def _say_what_is_left_out(trial: Trial) -> None:
+    verification = trial.subject.verification
+    if blamed := sorted({name for fault in trial.faults for name in fault.tests or fault.paths}):
+        message = f"What the reviewer wrote is left out where it errs or fails a check: {listed(blamed)}"
+        verification.workspace.emit(Notice(story=verification.job.task.id, message=message))
 
 
 def _with_visits(review: Review, trial: Trial) -> Review:
