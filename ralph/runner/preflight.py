@@ -111,7 +111,7 @@ def _failing_on_the_base(run: Run, first: Task) -> list[Verdict]:
         if problem and not rules.found_no_tests(result):
             verdict = rules.check_verdict(name, run.toolchain.checks[name], result, problem)
             if why := result.unfinished:
-                warning = f"The check {name} cannot keep its failure, which may hide new ones: {why}."
+                warning = f"The check {name} has to pass, as its failure may hide new ones: {why}."
                 verdict = verdict.model_copy(update={"warnings": [warning]})
             verdicts.append(verdict)
     return verdicts
